@@ -1,0 +1,1 @@
+"""Bridge drawings to georeferenced IFC models."""

@@ -1,0 +1,28 @@
+"""The command line: arguments in, one job called, a summary out.
+
+Commands import their job when they run, so that ``--help`` loads no numerical library.
+"""
+
+from __future__ import annotations
+
+import sys
+
+import typer
+
+from infra_gis.errors import InfraGisError
+
+app = typer.Typer(
+    help="Turn bridge drawings into cross-sections and georeferenced IFC models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    try:
+        app(prog_name="infra-gis")
+    except InfraGisError as error:
+        print(f"error: {' '.join(str(error).splitlines())}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,24 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Output = Annotated[Path, Option("--output", "-o", metavar="DIR", help="Folder for the results.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace earlier results in that folder.")]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+
+Page = Annotated[int | None, Option(metavar="N", help="Read only this page, counted from 1.")]
+Box = Annotated[
+    str | None,
+    Option(metavar="X0,Y0,X1,Y1", help="Look only here: fractions of the page from its top left corner."),
+]
+Scale = Annotated[str | None, Option(metavar="1:50", help="The scale of the drawing at its paper size.")]
+PixelSize = Annotated[
+    str | None, Option(metavar="M", help="Metres that one pixel covers, or with a unit, as in 9mm.")
+]
+Method = Annotated[str, Option(metavar="default|paper", help="'paper' fits by CIoU and dual annealing.")]
+Model = Annotated[Path | None, Option(metavar="FILE", help="An ONNX model in place of the shipped one.")]

@@ -1,0 +1,1 @@
+"""Images to class masks with ONNX, and the shipped weights."""

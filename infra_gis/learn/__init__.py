@@ -1,0 +1,1 @@
+"""PyTorch networks and the training loop that they share."""

@@ -1,0 +1,1 @@
+"""The objects that readers produce, stages annotate and writers store."""

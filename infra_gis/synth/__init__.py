@@ -1,0 +1,1 @@
+"""Seeded generators with known answers."""
