@@ -140,5 +140,7 @@ def describe(shape: Shape) -> str:
     title, values = TEMPLATES[shape.template].title, Values(shape.parameters)
     if values.count("girders") == 2 and title.endswith("T"):
         return f"double {title}"
-    counts = [f"{values.count(name)} {name}" for name in ("girders", "cells", "voids") if values.count(name) > 1]
+    counts = [
+        f"{values.count(name)} {name}" for name in ("girders", "cells", "voids") if values.count(name) > 1
+    ]
     return f"{title} ({', '.join(counts)})" if counts else title

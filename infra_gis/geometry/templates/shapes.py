@@ -85,12 +85,16 @@ def _cell(seat: Seat, left: Wall, right: Wall) -> Void:
         p.room("the slabs and haunches leave no height for the cell", upper[1] - lower[1])
 
     def flat(start: Point, end: Point, haunch: str) -> tuple[float, float]:
-        half = p.room(f"the webs and {haunch} leave no width for the cell", (end[0] - start[0]) / 2 - p[haunch])
+        half = p.room(
+            f"the webs and {haunch} leave no width for the cell", (end[0] - start[0]) / 2 - p[haunch]
+        )
         return (start[0] + end[0]) / 2 - half, (start[0] + end[0]) / 2 + half
 
     ceiling = surface.ceiling(*flat(upper_left, upper_right, "cell_top_haunch_length"), roof)
     base = [seat.above(x, floor) for x in flat(lower_left, lower_right, "cell_bottom_haunch_length")]
-    return Void([upper_left, *ceiling, upper_right], [upper_left, lower_left, *base, lower_right, upper_right])
+    return Void(
+        [upper_left, *ceiling, upper_right], [upper_left, lower_left, *base, lower_right, upper_right]
+    )
 
 
 def cells(seat: Seat) -> list[Void]:

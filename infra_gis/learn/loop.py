@@ -1,0 +1,92 @@
+"""The training loop that every network uses."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+
+Batch = tuple[Tensor, ...]
+"""The network's input, then whatever the loss compares its output with."""
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How long and how fast to train.
+
+    The rate warms up, holds, and falls to zero over the last ``decay_share`` of the steps. So a run that is
+    resumed with more steps loses nothing, as long as its fall has not begun.
+    """
+
+    steps: int
+    rate: float = 2e-3
+    weight_decay: float = 0.03
+    warm_up: int = 200
+    decay_share: float = 0.45
+    average: float = 0.995
+    checkpoint_every: int = 250
+
+    def rate_at(self, step: int) -> float:
+        return self.rate * min(1, (step + 1) / self.warm_up, (1 - step / self.steps) / self.decay_share)
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported()
+    return bool(torch.cpu._is_avx512_bf16_supported())
+
+
+def train(
+    network: nn.Module,
+    batches: Callable[[int], Iterator[Batch]],
+    loss: Callable[..., Tensor],
+    recipe: Recipe,
+    checkpoint: Path,
+    on_step: Callable[[int, float], None],
+) -> nn.Module:
+    """Train on a GPU if there is one, resuming from ``checkpoint`` if it exists.
+
+    ``batches(step)`` yields batches from that step on. Returns the running average of the weights.
+    """
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(recipe.average), use_buffers=True)
+    optimiser = torch.optim.AdamW(
+        network.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
+    )
+    stateful: dict[str, nn.Module | torch.optim.Optimizer] = {
+        "network": network,
+        "averaged": averaged,
+        "optimiser": optimiser,
+    }
+    first = 0
+    if checkpoint.exists():
+        state = torch.load(checkpoint, device, weights_only=True)
+        first = state["step"]
+        for name, holder in stateful.items():
+            holder.load_state_dict(state[name])
+    for step, batch in zip(range(first, recipe.steps), batches(first), strict=False):
+        inputs, *targets = (tensor.to(device) for tensor in batch)
+        optimiser.param_groups[0]["lr"] = recipe.rate_at(step)
+        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+            output = network(inputs)
+        value = loss(output.float(), *targets)
+        optimiser.zero_grad()
+        value.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 1.0)
+        optimiser.step()
+        if step < recipe.warm_up:
+            averaged.n_averaged.zero_()  # random early weights stay out of the average
+        averaged.update_parameters(network)
+        if (step + 1) % recipe.checkpoint_every == 0 or step + 1 == recipe.steps:
+            partial = checkpoint.with_suffix(".partial")
+            torch.save(
+                {"step": step + 1} | {name: holder.state_dict() for name, holder in stateful.items()}, partial
+            )
+            partial.replace(checkpoint)
+        on_step(step + 1, value.item())
+    return averaged.module.cpu().eval()

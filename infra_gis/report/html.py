@@ -1,0 +1,59 @@
+"""The self-contained report that every job writes."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import jinja2
+import shapely
+
+from infra_gis.geometry.templates import count_webs, describe
+from infra_gis.geometry.templates.parameters import definition, kind_of
+from infra_gis.model.section import Section
+
+
+def _view(section: Section) -> dict[str, object]:
+    shape, unit = (section.shape, "m") if section.shape else (section.drawn, "px")
+    forms = {"count": "{:.0f}", "percent": "{:.2f} %"}
+    length = "{:.3f} m" if section.shape else "{:.1f} px"
+    rows = [
+        (name, forms.get(kind_of(name), length).format(value), getattr(definition(name), "meaning", ""))
+        for name, value in shape.parameters.items()
+    ]
+    left, bottom, right, top = shape.outline.buffer(0.02 * shape.width).bounds
+    rings = shapely.get_rings(shapely.get_parts(shape.outline))
+    return {
+        "section": section,
+        "name": describe(shape),
+        "webs": count_webs(shape),
+        "width": length.format(shape.width),
+        "depth": length.format(shape.depth),
+        "area": f"{shape.area:.{3 if section.shape else 0}f} {unit}²",
+        "rows": rows,
+        "view_box": f"{left:.4f} {-top:.4f} {right - left:.4f} {top - bottom:.4f}",
+        "path": " ".join("M" + " ".join(f"{x:.4f},{-y:.4f}" for x, y in ring.coords) + "Z" for ring in rings),
+    }
+
+
+def write_report(
+    path: Path,
+    *,
+    title: str,
+    sections: Sequence[Section],
+    pictures: Mapping[str, bytes],
+    facts: Mapping[str, str],
+    notes: Sequence[str],
+) -> None:
+    """Write the findings, then PNG pictures by caption, then each section's parameters."""
+    loader = jinja2.PackageLoader("infra_gis.report", "")
+    template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
+    page = template.render(
+        title=title,
+        facts=facts,
+        notes=notes,
+        views=[_view(section) for section in sections],
+        pictures={name: base64.b64encode(png).decode() for name, png in pictures.items()},
+    )
+    path.write_text(page, encoding="utf-8")

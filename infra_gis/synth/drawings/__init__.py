@@ -1,0 +1,150 @@
+"""Drawings of bridge sections with known answers, as vector PDFs and as worn scans."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from shapely import Geometry
+
+from infra_gis.io.pdf import render_pdf
+from infra_gis.io.pdf_canvas import PdfCanvas
+from infra_gis.model.section import TRACED, Scale, Section, Shape
+from infra_gis.model.sheet import Image
+from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.drawings.negatives import NEGATIVES
+from infra_gis.synth.drawings.scene import Scene, Style, rings_of
+from infra_gis.synth.drawings.shapes import odd_shape, random_shape
+from infra_gis.synth.drawings.structure import draw_section
+from infra_gis.synth.drawings.wear import wear
+
+DPI = 144
+"""Pixels to an inch of the generated page."""
+
+CLASSES = ("section", "void")
+"""The masks that a drawing has, in order."""
+
+TRAINING_SIZES = (85, 260)
+"""Pixels across a section, as the square root of its box's area, around the size that the stage zooms to."""
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A generated page: the vector PDF, a scan of it, and the true sections with their outlines in pixels."""
+
+    pdf: bytes
+    image: Image
+    sections: list[Section]
+    outlines: list[Geometry]
+
+    def masks(self) -> Image:
+        """The share of each pixel that each class covers, from 0 to 255; shape (height, width, classes)."""
+        height, width = self.image.shape
+        rings = [ring * [1, -1] + [0, height] for outline in self.outlines for ring in rings_of(outline)]
+        voids = [ring for ring in rings if not shapely.LinearRing(ring).is_ccw]
+        layers = []
+        for layer in (rings, voids):
+            canvas = PdfCanvas(width, height, DPI)
+            canvas.fill(layer, 0)
+            layers.append(255 - render_pdf(canvas.finish(), DPI))
+        return np.stack(layers, axis=-1)
+
+
+def _as_drawn(r: Dice, shape: Shape, odd: bool) -> Geometry:
+    """The outline, sometimes with rounded corners and, among odd views, cut off at a break line."""
+    outline = shape.outline
+    if r.chance(0.12):
+        radius = r(0.02, 0.12 if odd else 0.04)
+        outline = outline.buffer(radius, quad_segs=4).buffer(-radius, quad_segs=4)
+    if odd and shape.width > 3 and r.chance(0.5):
+        ends = r.choice(((-1, 0), (0, 1), (r(-0.5, -0.25), r(0.25, 0.5))))
+        outline &= shapely.box(ends[0] * shape.width, -20, ends[1] * shape.width, 20)
+    return shapely.orient_polygons(outline)
+
+
+def _shapes(r: Dice, odd: bool) -> list[Shape]:
+    if odd and r.chance(0.35):
+        return [odd_shape(r)]
+    first = random_shape(r)
+    count = r.choice((1, 1, 1, 1, 1, 1, 1, 2)) if first.width > 4 else r.choice((1, 1, 2, 3))
+    return [first, *(random_shape(r, first.template) for _ in range(count - 1))]
+
+
+def make_drawing(
+    seed: int,
+    *,
+    pixel_size: float | None = None,
+    shapes: Sequence[Shape] | None = None,
+    worn: bool | None = None,
+) -> Drawing:
+    """Generate one page.
+
+    Parameters
+    ----------
+    pixel_size
+        Metres a pixel. Without it the page is made for training: its size suits the network, and it may hold
+        no section, part of one, or one that no template fits.
+    shapes
+        The sections to draw, in place of random ones.
+    worn
+        Whether the image is a worn scan; by default two in three are.
+
+    Examples
+    --------
+    >>> drawing = make_drawing(1, pixel_size=0.02)
+    >>> drawing.sections[0].scale.metres_per_pixel
+    0.02
+    """
+    r = Dice(seed)
+    odd = pixel_size is None and r.chance(0.14)
+    if shapes is None:
+        shapes = [] if pixel_size is None and r.chance(0.09) else _shapes(r, odd)
+    across = math.sqrt(shapes[0].width * shapes[0].depth) if shapes else 3.0
+    px = pixel_size or across / r.spread(*TRAINING_SIZES)
+    style = Style.random(r, across / px)
+    outlines = [_as_drawn(r, shape, odd) for shape in shapes]
+    sizes = [np.ptp(np.reshape(outline.bounds, (2, 2)), axis=0) / px for outline in outlines]
+    others = r.choice((0, 0, 0, 1, 1)) if shapes else r.randint(1, 3)
+    breadth = max([size[0] for size in sizes] + [r(250, 450 if shapes else 900)])
+    sizes += [np.array([breadth * r(0.7, 1.2), r(60, 200)]) for _ in range(others)]
+    corners, (width, height) = _arrange(r, sizes, style.letters, 1.3 / px if across > 2 else 0)
+
+    canvas = PdfCanvas(width, height, DPI)
+    for corner, size in list(zip(corners, sizes, strict=True))[len(shapes) :]:
+        r.choice(NEGATIVES)(Scene(canvas, r, style, px, corner), *(size * px))
+    sections, placed = [], []
+    for shape, outline, corner in zip(shapes, outlines, corners, strict=False):
+        x, y = corner - np.array(outline.bounds[:2]) / px
+        draw_section(Scene(canvas, r, style, px, (x, y)), shape, outline)
+        placed.append(shapely.affinity.affine_transform(outline, [1 / px, 0, 0, -1 / px, x, height - y]))
+        box = tuple(np.divide(placed[-1].bounds, [width, height] * 2).tolist())
+        true = Shape(TRACED, {}, outline) if odd else shape
+        drawn = Shape(TRACED, {}, shapely.affinity.scale(outline, 1 / px, 1 / px, origin=(0, 0)))
+        sections.append(Section(f"{seed}", 1, box, (x, height - y), drawn, true, Scale(px, "generated")))
+    if r.chance(0.2):
+        canvas.lines(
+            [[(3, 3), (width - 3, 3), (width - 3, height - 3), (3, height - 3)]], style.heavy, closed=True
+        )
+    pdf = canvas.finish()
+    image = render_pdf(pdf, DPI)
+    return Drawing(
+        pdf, wear(image, r) if (r.chance(2 / 3) if worn is None else worn) else image, sections, placed
+    )
+
+
+def _arrange(
+    r: Dice, sizes: Sequence[np.ndarray], letters: float, parapet: float
+) -> tuple[list[np.ndarray], tuple[int, int]]:
+    """The lower left corner of each view, in a row or a column, and the size of the page."""
+    axis = int(sizes[0][0] > 2 * sizes[0][1] and r.chance(0.8))
+    before = np.array([letters * r(1, 7), letters * r(1, 9)])
+    after = np.array([letters * r(1, 7), letters * r(1, 7) + parapet])
+    corners, cursor = [np.zeros(2)] * len(sizes), before.copy()
+    for index in r.sample(range(len(sizes)), len(sizes)):
+        corners[index] = cursor.copy()
+        cursor[axis] += sizes[index][axis] + (letters * r(6, 11) + parapet if axis else letters * r(4, 10))
+    page = np.max([corner + size for corner, size in zip(corners, sizes, strict=True)], axis=0) + after
+    return corners, (int(page[0]) + 1, int(page[1]) + 1)
