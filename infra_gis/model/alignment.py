@@ -23,7 +23,8 @@ class Alignment:
 
     A distance is metres along the plan from its start. A station is in the alignment's own units and
     follows its station equations. Positions and elevations are metres from the origin of `frame`.
-    `notes` says what the reader assumed or changed, for the job to report.
+    `notes` says what the reader assumed or changed, for the job to report. `profile_fault` says why
+    the source's profile is unusable: it becomes an error when an elevation is asked for.
 
     Examples
     --------
@@ -39,6 +40,7 @@ class Alignment:
     profile: Profile | None = None
     stationing: Stationing = field(default_factory=Stationing)
     notes: tuple[str, ...] = ()
+    profile_fault: str | None = None
 
     @classmethod
     def straight(cls, length_m: float) -> Alignment:
@@ -52,7 +54,8 @@ class Alignment:
         if not math.isfinite(z):
             raise UsageError(f"an elevation of {z} is impossible; give --elevation as a number")
         height = float(self.frame.from_source([0.0, 0.0, z])[2])
-        return replace(self, profile=Profile((ProfileSegment(0.0, self.length, height, 0.0, 0.0),)))
+        level = Profile((ProfileSegment(0.0, self.length, height, 0.0, 0.0),))
+        return replace(self, profile=level, profile_fault=None)
 
     @property
     def length(self) -> float:
@@ -130,6 +133,10 @@ class Alignment:
         return along
 
     def _profile_over(self, along: Floats) -> Profile:
+        if self.profile_fault:
+            raise InputError(
+                f"alignment {self.name!r}: {self.profile_fault}, or give a level with --elevation"
+            )
         if self.profile is None or self.profile_range is None:
             raise InputError(f"alignment {self.name!r} has no profile; give a level with --elevation")
         first, last = self.profile_range

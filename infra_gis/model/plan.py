@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -38,7 +39,7 @@ class PlanSegment(NamedTuple):
 
     @property
     def kind(self) -> Literal["line", "arc", "clothoid"]:
-        if self.start_curvature != self.end_curvature:
+        if abs(self.end_curvature - self.start_curvature) * self.length**2 > NEGLIGIBLE_M:
             return "clothoid"
         return "arc" if self.start_curvature else "line"
 
@@ -46,6 +47,10 @@ class PlanSegment(NamedTuple):
     def end(self) -> Floats:
         """The last point."""
         return _positions(np.array([self]), np.array([self.length]))[0]
+
+    @property
+    def end_heading(self) -> float:
+        return self.heading + self.length * (self.start_curvature + self.end_curvature) / 2
 
     @classmethod
     def between(cls, start: Floats, end: Floats) -> PlanSegment:
@@ -72,6 +77,11 @@ class Plan:
                 f"the plan jumps by {gaps[joint]:.3f} m between segments {joint + 1} and {joint + 2}; "
                 "close the gap in the program that made it"
             )
+
+    @classmethod
+    def of(cls, segments: Iterable[PlanSegment]) -> Plan:
+        """Chain segments, leaving out those with no length: repeated vertices and end markers."""
+        return cls(tuple(segment for segment in segments if not abs(segment.length) <= NEGLIGIBLE_M))
 
     @cached_property
     def breaks(self) -> Floats:

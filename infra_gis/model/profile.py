@@ -28,9 +28,18 @@ class ProfileSegment(NamedTuple):
 
     @property
     def kind(self) -> Literal["grade", "parabola", "circle"]:
-        if self.start_grade == self.end_grade:
+        if abs(self.end_grade - self.start_grade) * self.length <= NEGLIGIBLE_M:
             return "grade"
         return "circle" if self.circular else "parabola"
+
+    @property
+    def radius(self) -> float | None:
+        """A circle's radius, or a parabola's at its vertex: positive in a sag, None for a constant grade."""
+        if self.kind == "grade":
+            return None
+        grades = self.start_grade, self.end_grade
+        first, last = (math.sin(math.atan(grade)) if self.circular else grade for grade in grades)
+        return self.length / (last - first)
 
 
 class Pvi(NamedTuple):
@@ -73,6 +82,10 @@ class Profile:
         >>> crest.elevation(np.array([100.0])).tolist()
         [3.0]
         """
+        if len(pvis) < 2:
+            raise GeometryError("the profile has only one point; add a second PVI")
+        if any(any(end[2:]) for end in (pvis[0], pvis[-1])):
+            raise GeometryError("the profile ends in a curve with only one grade; add a PVI beyond it")
         for first, second in pairwise(pvis):
             if not second.distance > first.distance:
                 raise GeometryError(
@@ -110,6 +123,18 @@ class Profile:
         """Rise over run at distances."""
         return _evaluate(*self._locate(distances, before=before))[1]
 
+    def between(self, first: float, last: float) -> list[ProfileSegment]:
+        """The segments, cut to a range of distances."""
+        starts, ends = np.clip([self.breaks[:-1], self.breaks[1:]], first, last)
+        heights, start_grades = _evaluate(self._table, starts - self.breaks[:-1])
+        end_grades = _evaluate(self._table, ends - self.breaks[:-1])[1]
+        rows = np.column_stack([starts, ends - starts, heights, start_grades, end_grades]).tolist()
+        return [
+            ProfileSegment._make([*row, segment.circular])
+            for row, segment in zip(rows, self.segments, strict=True)
+            if row[1] > NEGLIGIBLE_M
+        ]
+
     @cached_property
     def _table(self) -> Floats:
         return np.array(self.segments, dtype=np.float64)
@@ -139,7 +164,7 @@ def _vertical_curve(pvi: Pvi, grade_in: float, grade_out: float) -> list[Profile
 
 
 def _evaluate(rows: Floats, along: Floats) -> tuple[Floats, Floats]:
-    """Heights and grades. With distance, a parabola's grade changes linearly, and a circle's sine of slope."""
+    """Heights and grades. What changes linearly is a parabola's grade and a circle's sine of slope."""
     _, length, height, first, last, circular = rows.T
     share = along / length
     grade = first + (last - first) * share

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from infra_gis.errors import UsageError
@@ -54,6 +54,13 @@ class Stationing:
     def regions(self) -> tuple[StationEquation, ...]:
         """Where each region begins."""
         return (StationEquation(0.0, self.start, self.increasing), *self.equations)
+
+    def with_equation(self, equation: StationEquation) -> Stationing:
+        """Add an equation further along. One at or before the start sets the start station instead."""
+        if equation.distance > ROUNDING_M:
+            return replace(self, equations=(*self.equations, equation))
+        start = equation.station - equation.distance / self._step(equation)
+        return replace(self, start=start, increasing=equation.increasing)
 
     def station_at(self, distance: float, *, before: bool = False) -> float:
         """The station at a distance: on an equation the one ahead, or with `before` the one back."""
