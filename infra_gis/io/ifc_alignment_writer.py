@@ -15,12 +15,18 @@ from ifcopenshell.util.representation import get_context
 from infra_gis.io.ifc_alignment_curves import Curves
 from infra_gis.io.ifc_alignment_frame import Entity
 from infra_gis.model.alignment import Alignment
-from infra_gis.model.plan import PlanSegment
+from infra_gis.model.plan import Plan, PlanSegment
 from infra_gis.model.profile import ProfileSegment
 from infra_gis.model.stationing import StationEquation
 
 PLAN_TYPES = {"line": "LINE", "arc": "CIRCULARARC", "clothoid": "CLOTHOID"}
 PROFILE_TYPES = {"grade": "CONSTANTGRADIENT", "parabola": "PARABOLICARC", "circle": "CIRCULARARC"}
+
+MAX_CLOTHOID_TURN = math.tau
+"""Radians from a clothoid's straight end. IfcOpenShell integrates from there, and is 1 mm off by 20."""
+
+ARC_MISS_M = 1e-5
+"""How far an arc that stands in for part of a clothoid may end from it: the usual precision of a model."""
 
 
 def add_alignment(model: ifcopenshell.file, alignment: Alignment) -> Entity:
@@ -61,7 +67,22 @@ def _plan_segments(alignment: Alignment) -> list[PlanSegment]:
     """The segments, then the one of no length that IFC wants at the end of a layout."""
     last = alignment.plan.segments[-1]
     x, y = last.end.tolist()
-    return [*alignment.plan.segments, PlanSegment(x, y, last.end_heading, 0.0)]
+    segments = [piece for segment in alignment.plan.segments for piece in _evaluable(segment)]
+    return [*segments, PlanSegment(x, y, last.end_heading, 0.0)]
+
+
+def _evaluable(segment: PlanSegment) -> list[PlanSegment]:
+    """The segment itself or, for a clothoid between nearly equal radii, arcs that follow it."""
+    curvature, length = segment.start_curvature, segment.length
+    rate = (segment.end_curvature - curvature) / length
+    if segment.kind != "clothoid" or curvature**2 <= 2 * abs(rate) * MAX_CLOTHOID_TURN:
+        return [segment]
+    count = math.ceil(length * (abs(rate) / (12 * ARC_MISS_M)) ** (1 / 3))
+    step, plan = length / count, Plan((segment,))
+    starts = np.arange(count) * step
+    means = curvature + rate * (starts + step / 2)
+    rows = np.column_stack([plan.position(starts), plan.heading(starts), np.full(count, step), means, means])
+    return [PlanSegment._make(row) for row in rows.tolist()]
 
 
 def _profile_segments(alignment: Alignment) -> list[ProfileSegment]:

@@ -98,7 +98,7 @@ def read_plan(elements: list[Element], points: Points, reference: Georeference) 
         if abs(length - stated) > ROUNDING_M + LENGTH_MISMATCH * stated:
             raise GeometryError(
                 f"element {number}, a <{element.tag}>, states {stated:.3f} m but its points give "
-                f"{length:.3f} m; check that points are northing, then easting, and export the alignment again"
+                f"{length:.3f} m; check that points are northing, then easting, and export it again"
             )
         segments += pieces
     return Plan.of(segments)
