@@ -131,6 +131,13 @@ def test_millimetres_on_a_map_in_metres(tmp_path, scale):
     assert_allclose(points(read(tmp_path, model), [100]), [[EAST + 100, NORTH, 102]], atol=1e-6, rtol=0)
 
 
+def test_a_model_in_millimetres_has_stations_and_levels_in_metres(tmp_path):
+    stationing = Stationing(5000, (StationEquation(50_000, 200_000),))
+    road = read(tmp_path, model_of(replace(Alignment.straight(100_000), stationing=stationing), "MILLI"))
+    assert_allclose([road.distance_at(15), road.distance_at(210)], [10, 60])
+    assert_allclose(road.with_elevation(12).elevation(0), 12)
+
+
 def test_metres_on_a_map_in_feet(tmp_path):
     model = model_of(Alignment.straight(100 * US_FOOT).with_elevation(7 * US_FOOT))
     georeference(model, 300_000.0, 1_600_000.0, 0.0, None, None, 1 / US_FOOT, crs="EPSG:2965")
@@ -168,6 +175,7 @@ def test_transitions_say_how_smooth_each_joint_is():
         (".CLOTHOID.", ".BLOSSCURVE.", "BLOSSCURVE transitions are not supported"),
         (",90.,90.,", ",-90.,-90.,", "jumps by"),
         (",90.,90.,60.", ",90.,90.,$", "lacks a value"),
+        ("((0.,0.,0.))", "((0.,0.))", "lacks a value"),
         ("IFC4X3_ADD2", "IFC4", "its schema is IFC4"),
         ("END-ISO-10303-21;", "", "cut short"),
         ("IFCALIGNMENTHORIZONTAL(", "IFCALIGNMENTVERTICAL(", "no horizontal layout"),

@@ -97,7 +97,7 @@ def test_true_arcs_are_followed_within_a_millimetre(tmp_path):
     [
         ("MULTILINESTRING ((500 0, 510 0), (511 0, 520 0))", None, "gap or branch"),
         ("LINESTRING (500 0, 500 0)", None, "no length"),
-        ("POINT (9 60)", None, "no alignment or line"),
+        ("POINT (9 60)", None, "no alignment or valid line"),
         ("LINESTRING (9 60, 9.1 60)", "EPSG:3857", "does not give true lengths"),
         ("LINESTRING (9 60, 9.1 60)", "EPSG:32615", "does not give true lengths"),
     ],
@@ -113,3 +113,9 @@ def test_damaged_files(tmp_path, suffix):
     path.write_text("{ not a line")
     with pytest.raises(InputError, match="damaged"):
         read_alignment(path)
+
+
+def test_unreadable_features_are_counted(tmp_path):
+    path = geojson(tmp_path, "LINESTRING (500 0, 510 0)", "LINESTRING (777 5, 520 5)")
+    path.write_text(path.read_text().replace("777.0", "null"))
+    assert "1 feature(s) with no readable geometry" in read_alignment(path).notes[0]

@@ -28,7 +28,7 @@ class Candidate(NamedTuple):
 def choose(candidates: Sequence[Candidate], name: str | None) -> tuple[str, Candidate]:
     """The candidate that the user means, with a name that no other has."""
     if not candidates:
-        raise InputError("it holds no alignment or line; export the alignment with its horizontal geometry")
+        raise InputError("it holds no alignment or valid line; export one with its plan geometry")
     matches = list(zip(_labels(candidates), candidates, strict=True))
     if name is not None:
         found = [match for match in matches if match[0] == name] or [

@@ -74,7 +74,7 @@ def stated_crs(*texts: str | None) -> CRS | None:
 
 def horizontal_part(crs: CRS) -> CRS:
     """The CRS without its heights and without a datum shift bound to it."""
-    flat = crs.to_2d()
+    flat = crs.to_2d() if len(crs.axis_info) > 2 else crs
     return flat.source_crs if flat.is_bound and flat.source_crs else flat
 
 

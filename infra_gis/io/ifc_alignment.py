@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from pyproj import CRS
 
 from infra_gis.errors import InputError
 from infra_gis.io.alignment_choice import Candidate
-from infra_gis.io.ifc_alignment_frame import Entity, Placement, read_placement
+from infra_gis.io.ifc_alignment_frame import SMALLEST_SURVEY_UNIT_M, Entity, Placement, read_placement
 from infra_gis.model.alignment import Alignment
 from infra_gis.model.plan import NEGLIGIBLE_M, ROUNDING_M, Plan, PlanSegment
 from infra_gis.model.profile import Profile, ProfileSegment
@@ -29,6 +30,16 @@ _DRAFT_START = re.compile(
 """The release candidates keep the start station in a last attribute that the final schema dropped."""
 
 
+@contextmanager
+def _schema_faults() -> Iterator[None]:
+    """IfcOpenShell parses without checking the schema: a missing or mistyped value shows only on use."""
+    try:
+        yield
+    except (AttributeError, TypeError, ValueError, IndexError, RuntimeError) as error:
+        raise InputError("it lacks a value that IFC requires of an alignment; export it again") from error
+
+
+@_schema_faults()
 def find_alignments(path: Path) -> list[Candidate]:
     """One candidate for each pair of a horizontal and a vertical layout."""
     text = path.read_text(encoding="utf-8-sig", errors="replace")
@@ -67,16 +78,8 @@ class _Layouts:
     vertical: Entity
     draft_start: float | None
 
+    @_schema_faults()
     def read(self, name: str, given: CRS | None) -> Alignment:
-        try:
-            return self._read(name, given)
-        except (AttributeError, TypeError, IndexError, RuntimeError) as error:
-            # IfcOpenShell parses without checking the schema: a missing or mistyped value shows only on use.
-            raise InputError(
-                f"alignment {name!r} lacks a value that IFC requires; export it again"
-            ) from error
-
-    def _read(self, name: str, given: CRS | None) -> Alignment:
         designs = _designs(self.horizontal)
         placements = (each.ObjectPlacement for each in (*self.owners, self.horizontal))
         start = designs[0].StartPoint.Coordinates
@@ -89,6 +92,8 @@ class _Layouts:
             stationing = Stationing(self.draft_start or 0.0, unit=placement.unit)
             if self.draft_start is None:
                 notes += ("The file gives no stationing: stations start at 0.",)
+        if placement.unit < SMALLEST_SURVEY_UNIT_M:
+            stationing = _in_metres(stationing)
         alignment = Alignment(name, placement.frame, plan, None, stationing, notes)
         try:
             return replace(alignment, profile=_profile(self.vertical, placement, alignment))
@@ -150,7 +155,7 @@ def _profile(vertical: Entity, placement: Placement, alignment: Alignment) -> Pr
         segments.append(ProfileSegment(start, length, height, *grades, circular=kind == "CIRCULARARC"))
     if not segments:
         return None
-    origin = alignment.stationing.start * placement.unit
+    origin = alignment.stationing.start * alignment.station_unit
     span = segments[0].start, segments[-1].start + segments[-1].length
     if abs(origin) > ROUNDING_M and math.dist(span, (origin, origin + alignment.length)) <= ROUNDING_M:
         # The profile spans the plan exactly, but was written in stations.
@@ -180,6 +185,12 @@ def _stationing(owners: list[Entity], unit: float, length: float) -> Stationing 
         ):
             stationing = stationing.with_equation(mark)
     return stationing
+
+
+def _in_metres(stationing: Stationing) -> Stationing:
+    unit = stationing.unit
+    equations = tuple(each._replace(station=each.station * unit) for each in stationing.equations)
+    return Stationing(stationing.start * unit, equations, 1.0, stationing.increasing)
 
 
 def _station_marks(owners: list[Entity], unit: float) -> list[tuple[float, Entity, dict[str, Entity]]]:

@@ -22,6 +22,9 @@ Entity = Any
 GRID_SCALE_LIMIT = 0.01
 """A scale within this share of 1 is a grid scale factor; any other stands for a change of unit."""
 
+SMALLEST_SURVEY_UNIT_M = 0.1
+"""Nobody types stations or levels in a smaller unit: a model in millimetres has them in metres."""
+
 LEVEL = 1e-7
 """Radians of tilt that count as none: 1 mm in 10 km."""
 
@@ -65,7 +68,8 @@ def read_placement(
     if not np.allclose(matrix[:3, 2], [0, 0, 1], atol=LEVEL, rtol=0):
         raise InputError("the alignment's placement is tilted; export it with a vertical z axis")
 
-    conversion = _conversion(operation, unit) if operation else _Conversion(unit)
+    unmapped = _Conversion(1.0 if unit < SMALLEST_SURVEY_UNIT_M else unit)
+    conversion = _conversion(operation, unit) if operation else unmapped
     rotation = conversion.rotation + math.atan2(matrix[1, 0], matrix[0, 0])
     to_map = unit / conversion.unit * conversion.scale
     zero = np.array(conversion.offset[:2]) + _rotate(matrix[:2, 3], conversion.rotation) * to_map

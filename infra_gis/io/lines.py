@@ -42,6 +42,7 @@ def find_alignments(path: Path) -> list[Candidate]:
     try:
         with _fine_arcs(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Measured .* geometry types are not supported")
+            warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's, on features that the notes count
             layers = [name for name, geometry_type in pyogrio.list_layers(path) if geometry_type]
             return [candidate for layer in layers for candidate in _layer(path, layer)]
     except (DataSourceError, DataLayerError, UnicodeDecodeError):
@@ -63,7 +64,10 @@ def _layer(path: Path, layer: str) -> Iterator[Candidate]:
     meta, _, wkb, fields = pyogrio.raw.read(path, layer=layer, columns=columns)
     stated = CRS.from_user_input(meta["crs"]) if meta["crs"] else None
     groups = defaultdict(list)
-    for row, geometry in enumerate(shapely.from_wkb(wkb, on_invalid="ignore")):
+    geometries = shapely.from_wkb(wkb, on_invalid="ignore")
+    missing = shapely.is_missing(geometries).sum()
+    skipped = [f"Layer {layer!r} has {missing} feature(s) with no readable geometry."] if missing else []
+    for row, geometry in enumerate(geometries):
         parts = shapely.get_parts(shapely.get_parts(geometry))
         if lines := [part for part in parts if isinstance(part, shapely.LineString) and not part.is_empty]:
             name = fields[0][row] if columns else None
@@ -71,7 +75,7 @@ def _layer(path: Path, layer: str) -> Iterator[Candidate]:
     for name, features in groups.items():
         together = [line for lines in features for line in lines]
         for lines in [together] if _join(together) is not None else features:
-            yield Candidate([name, layer], partial(_read, lines, stated))
+            yield Candidate([name, layer], partial(_read, lines, stated, skipped))
 
 
 def _join(lines: list[shapely.LineString]) -> Floats | None:
@@ -86,7 +90,9 @@ def _join(lines: list[shapely.LineString]) -> Floats | None:
     return shapely.get_coordinates(merged if against.is_empty else merged.reverse(), include_z=True)
 
 
-def _read(lines: list[shapely.LineString], stated: CRS | None, name: str, given: CRS | None) -> Alignment:
+def _read(
+    lines: list[shapely.LineString], stated: CRS | None, skipped: list[str], name: str, given: CRS | None
+) -> Alignment:
     vertices = _join(lines)
     if vertices is None:
         raise GeometryError(f"the parts of line {name!r} leave a gap or branch; snap them into one line")
@@ -99,7 +105,7 @@ def _read(lines: list[shapely.LineString], stated: CRS | None, name: str, given:
     unit = systems.unit_of(source) if source and source.is_projected else 1.0
     vertical = systems.vertical_part(stated, given)
     vertical_unit = systems.unit_of(vertical) if vertical else unit
-    notes = []
+    notes = [*skipped]
     if source is None:
         if _fits_degrees(xy) and np.ptp(xy, axis=0).max() < SHORTEST_WITHOUT_CRS:
             raise InputError(
