@@ -1,0 +1,125 @@
+"""The bridge command."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, echo
+
+from infra_gis.cli import options
+
+Source = Annotated[Path, Argument(metavar="DRAWING|sections.json", help="Where the cross-section is.")]
+Section = Annotated[int | None, Option(metavar="N", help="Which of several sections, counted from 1.")]
+AcceptReview = Annotated[bool, Option("--accept-review", help="Build a section whose status is 'review'.")]
+
+Alignment = Annotated[Path | None, Option(metavar="FILE", help="LandXML, IFC 4.3, GeoPackage or GeoJSON.")]
+AlignmentName = Annotated[str | None, Option(metavar="NAME", help="Which of several alignments in the file.")]
+Start = Annotated[str | None, Option(metavar="S", help="The first station, as in 230 or 12+34.56.")]
+End = Annotated[str | None, Option(metavar="S", help="The last station.")]
+Elevation = Annotated[float | None, Option(metavar="Z", help="A level profile, in the alignment's units.")]
+Length = Annotated[str | None, Option(metavar="M", help="A straight bridge this long, without an alignment.")]
+Crs = Annotated[str | None, Option("--crs", metavar="CRS", help="The CRS of an alignment that states none.")]
+
+Offset = Annotated[
+    str | None, Option(metavar="Y,Z", help="Move the deck right and up from the alignment, in metres.")
+]
+Supports = Annotated[
+    list[str] | None, Option(metavar="S,S...", help="Stations at which to divide it into spans.")
+]
+Skew = Annotated[
+    str | None,
+    Option(
+        metavar="DEG[,DEG...]",
+        help="Degrees from square, right edge ahead: one, both ends', or every support's.",
+    ),
+]
+Mirror = Annotated[bool, Option("--mirror", help="The drawing looks from the end back to the start.")]
+SectionAt = Annotated[list[str] | None, Option(metavar="S:N", help="Section N at a station. Repeat it.")]
+Vary = Annotated[
+    list[str] | None, Option(metavar="S:NAME=VALUE", help="A parameter at a station. Repeat it.")
+]
+Crossfall = Annotated[
+    list[str] | None,
+    Option(
+        metavar="[S:]LEFT,RIGHT", help="Percent that each side falls from the crown. Repeat it by station."
+    ),
+]
+Material = Annotated[str | None, Option(metavar="TEXT", help="The members' material; concrete if not given.")]
+Name = Annotated[str | None, Option(metavar="TEXT", help="The bridge's name; the drawing's if not given.")]
+
+
+def bridge(
+    source: Source,
+    output: options.Output,
+    page: options.Page = None,
+    box: options.Box = None,
+    scale: options.Scale = None,
+    pixel_size: options.PixelSize = None,
+    method: options.Method = "default",
+    model: options.Model = None,
+    section: Section = None,
+    accept_review: AcceptReview = False,
+    alignment: Alignment = None,
+    alignment_name: AlignmentName = None,
+    start: Start = None,
+    end: End = None,
+    elevation: Elevation = None,
+    length: Length = None,
+    crs: Crs = None,
+    offset: Offset = None,
+    supports: Supports = None,
+    skew: Skew = None,
+    mirror: Mirror = False,
+    section_at: SectionAt = None,
+    vary: Vary = None,
+    crossfall: Crossfall = None,
+    material: Material = None,
+    name: Name = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Build a georeferenced IFC bridge from a cross-section and an alignment."""
+    from infra_gis.jobs.bridge import Layout, Reading, Route, build_bridge
+
+    route = Route(
+        alignment=alignment,
+        alignment_name=alignment_name,
+        start=start,
+        end=end,
+        elevation=elevation,
+        length=length,
+        crs=crs,
+    )
+    reading = Reading(
+        page=page,
+        box=box,
+        scale=scale,
+        pixel_size=pixel_size,
+        method=method,
+        model=model,
+        section=section,
+        accept_review=accept_review,
+    )
+    layout = Layout(
+        name=name,
+        material=material,
+        offset=offset,
+        supports=supports or (),
+        skew=skew or (),
+        mirror=mirror,
+        sections_at=section_at or (),
+        vary=vary or (),
+        crossfall=crossfall or (),
+    )
+    result = build_bridge(source, output, route, reading=reading, layout=layout, overwrite=overwrite)
+    if as_json:
+        echo(json.dumps(result.summary(), indent=2))
+        return
+    for label, fact in result.facts.items():
+        echo(f"{label}: {fact}")
+    echo("Assumed:")
+    for subject, text in result.bridge.assumptions.items():
+        echo(f"  {subject}: {text}")
+    echo(f"Wrote {', '.join(file.relative_to(output).as_posix() for file in result.files)} in {output}")
