@@ -9,6 +9,9 @@ import sys
 
 import typer
 
+from infra_gis.cli import learning
+from infra_gis.cli.bridge import bridge
+from infra_gis.cli.sections import sections
 from infra_gis.errors import InfraGisError
 
 app = typer.Typer(
@@ -18,6 +21,11 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(sections)
+app.command()(bridge)
+app.add_typer(learning.synth, name="synth")
+app.add_typer(learning.train, name="train")
+app.add_typer(learning.evaluate, name="evaluate")
 
 
 def main() -> None:

@@ -38,8 +38,8 @@ class MaskSet:
                 f"{self.folder}: {stem} needs an image and masks of one size ({error})"
             ) from error
 
-    def write(self, stem: str, image: Image, masks: Image) -> None:
-        layers = [image, *np.moveaxis(masks, -1, 0)]
+    def write(self, stem: str, image: Image, masks: Sequence[Image]) -> None:
+        layers = [image, *masks]
         for path, layer in zip(self._paths(stem)[::-1], layers[::-1], strict=True):
             path.parent.mkdir(exist_ok=True)
             Pillow.fromarray(layer).save(path, compress_level=1)

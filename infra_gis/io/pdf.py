@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ctypes
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,9 @@ MAX_RENDER_PIXELS = 70e6
 """An A0 sheet at that resolution. Larger pages are rendered coarser."""
 
 SCAN_SHARE = 0.5
-"""A bitmap that covers this much of a page is a scan, and the page is rendered on its pixels."""
+FIGURE_SHARE = 0.05
+FIGURE_PATHS = 50
+"""A page is rendered on a bitmap's pixels if that covers half of it, or a twentieth among few paths."""
 
 MAX_SEGMENTS = 300_000
 """Past this many path segments, reading them takes seconds, and edges are snapped to the ink alone."""
@@ -47,15 +50,17 @@ def _to_page(item: pdfium.PdfObject) -> pdfium.PdfMatrix:
     return matrix.multiply(_to_page(item.container)) if item.container else matrix
 
 
-def _dpi(page: pdfium.PdfPage) -> float:
-    width, height = page.get_size()
-    areas: Counter[float] = Counter()  # a scan may be cut into strips of one resolution
+def _bitmap_dpi(page: pdfium.PdfPage) -> float | None:
+    """The resolution of the bitmap that holds the page's drawing; None for a vector page."""
+    strips: dict[int, list[tuple[float, float]]] = defaultdict(list)  # a scan may be cut into several
     for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
         a, b, c, d, _, _ = _to_page(image).get()
         if area := abs(a * d - b * c):
-            areas[round(72 * math.sqrt(math.prod(image.get_px_size()) / area))] += area
-    scans = [dpi for dpi, area in areas.items() if area > SCAN_SHARE * width * height and dpi > 0]
-    return min(max(scans, default=VECTOR_DPI), 72 * math.sqrt(MAX_RENDER_PIXELS / (width * height)))
+            dpi = 72 * math.sqrt(math.prod(image.get_px_size()) / area)
+            strips[round(dpi)].append((area / math.prod(page.get_size()), dpi))
+    paths = sum(1 for _ in islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH]), FIGURE_PATHS))
+    least = SCAN_SHARE if paths == FIGURE_PATHS else FIGURE_SHARE
+    return max((max(s)[1] for s in strips.values() if sum(share for share, _ in s) > least), default=None)
 
 
 def _segments(page: pdfium.PdfPage) -> Array:
@@ -108,11 +113,15 @@ def read_pages(path: Path, numbers: range) -> Iterator[Sheet]:
         for number in numbers:
             try:
                 page = document[number - 1]
-                dpi = _dpi(page)
+                bitmap = _bitmap_dpi(page)
+                dpi = min(
+                    bitmap or VECTOR_DPI, 72 * math.sqrt(MAX_RENDER_PIXELS / math.prod(page.get_size()))
+                )
+                own_pixels = dpi == bitmap
                 image = _render(page, dpi)
                 segments = _to_pixels(_segments(page), page, image.shape)
                 dpi = 72 * image.shape[1] / page.get_width()
                 page.close()
             except pdfium.PdfiumError as error:
                 raise InputError(f"{path}: page {number} is broken; export the PDF again") from error
-            yield Sheet(path.name, number, image, dpi, segments)
+            yield Sheet(path.name, number, image, dpi, segments, own_pixels)

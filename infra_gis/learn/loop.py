@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from infra_gis.learn.optimiser import Optimiser
+
 Batch = tuple[Tensor, ...]
 """The network's input, then whatever the loss compares its output with."""
 
@@ -24,7 +26,7 @@ class Recipe:
 
     steps: int
     rate: float = 2e-3
-    weight_decay: float = 0.03
+    weight_decay: float = 0.05
     warm_up: int = 200
     decay_share: float = 0.45
     average: float = 0.995
@@ -55,10 +57,8 @@ def train(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(recipe.average), use_buffers=True)
-    optimiser = torch.optim.AdamW(
-        network.parameters(), betas=(0.9, 0.98), weight_decay=recipe.weight_decay, fused=True
-    )
-    stateful: dict[str, nn.Module | torch.optim.Optimizer] = {
+    optimiser = Optimiser(network, recipe.weight_decay)
+    stateful: dict[str, nn.Module | Optimiser] = {
         "network": network,
         "averaged": averaged,
         "optimiser": optimiser,
@@ -71,14 +71,13 @@ def train(
             holder.load_state_dict(state[name])
     for step, batch in zip(range(first, recipe.steps), batches(first), strict=False):
         inputs, *targets = (tensor.to(device) for tensor in batch)
-        optimiser.param_groups[0]["lr"] = recipe.rate_at(step)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
             output = network(inputs)
         value = loss(output.float(), *targets)
-        optimiser.zero_grad()
+        network.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimiser.step()
+        optimiser.step(recipe.rate_at(step))
         if step < recipe.warm_up:
             averaged.n_averaged.zero_()  # random early weights stay out of the average
         averaged.update_parameters(network)

@@ -27,6 +27,8 @@ class Sheet:
         Pixels per inch of paper; None where the file does not say.
     segments
         The straight pieces of the page's vector paths, shape (n, 2, 2).
+    own_pixels
+        Whether the pixels are the file's own, and not those of a rendering.
     """
 
     source: str
@@ -34,3 +36,4 @@ class Sheet:
     image: Image
     dpi: float | None = None
     segments: Array = field(default_factory=lambda: np.empty((0, 2, 2)))
+    own_pixels: bool = True

@@ -41,10 +41,10 @@ def write_report(
     path: Path,
     *,
     title: str,
-    sections: Sequence[Section],
-    pictures: Mapping[str, bytes],
     facts: Mapping[str, str],
-    notes: Sequence[str],
+    sections: Sequence[Section] | None = None,
+    pictures: Mapping[str, bytes] | None = None,
+    notes: Sequence[str] = (),
 ) -> None:
     """Write the findings, then PNG pictures by caption, then each section's parameters."""
     loader = jinja2.PackageLoader("infra_gis.report", "")
@@ -53,7 +53,7 @@ def write_report(
         title=title,
         facts=facts,
         notes=notes,
-        views=[_view(section) for section in sections],
-        pictures={name: base64.b64encode(png).decode() for name, png in pictures.items()},
+        views=None if sections is None else [_view(section) for section in sections],
+        pictures={name: base64.b64encode(png).decode() for name, png in (pictures or {}).items()},
     )
     path.write_text(page, encoding="utf-8")

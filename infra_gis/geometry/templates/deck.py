@@ -133,6 +133,7 @@ def _cantilever(p: Values, surface: Surface, tip: float, root: Point, thickness:
     clear = p.room("cantilever_haunch_length exceeds a cantilever", length - p["cantilever_haunch_length"])
     share = clear / length if length > 0 else 1.0
     rise = p["cantilever_haunch_height"]
+    p.room("cantilever_haunch_height exceeds flange_root_thickness", p["flange_root_thickness"] - rise)
     return [end, (tip + share * (root[0] - tip), end[1] + share * (root[1] + rise - end[1]))]
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 from shapely import Geometry
 
+from infra_gis.geometry.templates import scale_shape
 from infra_gis.io.pdf import render_pdf
 from infra_gis.io.pdf_canvas import PdfCanvas
 from infra_gis.model.section import TRACED, Scale, Section, Shape
@@ -24,8 +25,8 @@ from infra_gis.synth.drawings.wear import wear
 DPI = 144
 """Pixels to an inch of the generated page."""
 
-CLASSES = ("section", "void")
-"""The masks that a drawing has, in order."""
+TEST_PIXEL_SIZES = (0.010, 0.020)
+"""Metres a pixel, around the mean of 16.8 mm in the paper's drawings."""
 
 TRAINING_SIZES = (85, 260)
 """Pixels across a section, as the square root of its box's area, around the size that the stage zooms to."""
@@ -40,8 +41,8 @@ class Drawing:
     sections: list[Section]
     outlines: list[Geometry]
 
-    def masks(self) -> Image:
-        """The share of each pixel that each class covers, from 0 to 255; shape (height, width, classes)."""
+    def masks(self) -> list[Image]:
+        """The share of each pixel that the sections cover, and that their voids do, from 0 to 255."""
         height, width = self.image.shape
         rings = [ring * [1, -1] + [0, height] for outline in self.outlines for ring in rings_of(outline)]
         voids = [ring for ring in rings if not shapely.LinearRing(ring).is_ccw]
@@ -50,7 +51,7 @@ class Drawing:
             canvas = PdfCanvas(width, height, DPI)
             canvas.fill(layer, 0)
             layers.append(255 - render_pdf(canvas.finish(), DPI))
-        return np.stack(layers, axis=-1)
+        return layers
 
 
 def _as_drawn(r: Dice, shape: Shape, odd: bool) -> Geometry:
@@ -122,7 +123,7 @@ def make_drawing(
         placed.append(shapely.affinity.affine_transform(outline, [1 / px, 0, 0, -1 / px, x, height - y]))
         box = tuple(np.divide(placed[-1].bounds, [width, height] * 2).tolist())
         true = Shape(TRACED, {}, outline) if odd else shape
-        drawn = Shape(TRACED, {}, shapely.affinity.scale(outline, 1 / px, 1 / px, origin=(0, 0)))
+        drawn = scale_shape(true, 1 / px)
         sections.append(Section(f"{seed}", 1, box, (x, height - y), drawn, true, Scale(px, "generated")))
     if r.chance(0.2):
         canvas.lines(
@@ -133,6 +134,11 @@ def make_drawing(
     return Drawing(
         pdf, wear(image, r) if (r.chance(2 / 3) if worn is None else worn) else image, sections, placed
     )
+
+
+def make_test_drawing(seed: int) -> Drawing:
+    """A worn page of whole, templated sections at a pixel size like that of real scans."""
+    return make_drawing(seed, pixel_size=round(Dice(seed + 1)(*TEST_PIXEL_SIZES), 5), worn=True)
 
 
 def _arrange(

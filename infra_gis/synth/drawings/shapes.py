@@ -210,7 +210,7 @@ def _voided_slab(r: Dice) -> Values:
 
 def _box_beams(r: Dice) -> Values:
     width, depth, web = r(0.9, 1.5), r(0.55, 1.15), r(0.1, 0.17)
-    p = {"girders": r.choice((1, 2, 2, 3, 5, 6, 7, 8, 9, 11)), "girder_width": width, "depth": depth}
+    p = {"girders": r.choice((2, 2, 3, 4, 5, 6, 7, 8, 9, 11)), "girder_width": width, "depth": depth}
     p |= {"web_width": web, "top_slab_thickness": r(0.1, 0.17), "bottom_slab_thickness": r(0.1, 0.16)}
     chamfer = r(0.07, min(0.15, (depth - 0.36) / 2))
     corners = {

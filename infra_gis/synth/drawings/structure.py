@@ -171,7 +171,7 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
     parts = [
         (part.role, Polygon(part.rings[0], part.rings[1:]).buffer(0)) for part in profile_of(shape).parts
     ]
-    members = [body & outline for _, body in parts]
+    members = [body & outline for _, body in parts if body.intersects(outline)]
     girders = [body for role, body in parts if role == "girder" and body.intersects(outline)]
     axes = [girder.centroid.x for girder in girders]
     left, bottom, right, _ = outline.bounds

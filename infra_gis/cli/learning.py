@@ -1,0 +1,70 @@
+"""The synth, train and evaluate commands. Each has one subcommand for each kind of network."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from infra_gis.cli import options
+from infra_gis.cli.summary import print_summary
+
+synth = Typer(help="Generate a data set with known answers.", no_args_is_help=True)
+train = Typer(help="Train a network (needs the train extra).", no_args_is_help=True)
+evaluate = Typer(help="Score a method or a model on a test set.", no_args_is_help=True)
+
+Data = Annotated[Path, Argument(metavar="DATA", help="A folder as `synth` writes it.")]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+
+
+@synth.command("sections")
+def synth_sections(
+    output: options.Output,
+    count: Annotated[int, Option(metavar="N", help="Drawings, with the seeds from --seed on.")] = 200,
+    seed: Seed = 0,
+    test: Annotated[bool, Option("--test", help="Write a set for `evaluate`, not for `train`.")] = False,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Generate drawings of bridge sections."""
+    from infra_gis.jobs.synth import generate_drawings
+
+    folder = generate_drawings(output, count=count, seed=seed, test=test, overwrite=overwrite)
+    print_summary(
+        {"drawings": count, "folder": str(folder)}, [f"Wrote {count} drawings in {folder}"], as_json
+    )
+
+
+@train.command("sections")
+def train_sections(
+    data: Data,
+    output: options.Output,
+    steps: Annotated[int | None, Option(metavar="N", help="Batches of six crops.")] = None,
+    seed: Seed = 0,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train the network that outlines sections. A stopped run resumes."""
+    from infra_gis.jobs import train as job
+
+    model = job.train_sections(
+        data, output, steps=job.STEPS if steps is None else steps, seed=seed, overwrite=overwrite
+    )
+    print_summary({"model": str(model)}, [f"Wrote {model} and its card"], as_json)
+
+
+@evaluate.command("sections")
+def evaluate_sections(
+    data: Data,
+    output: options.Output,
+    method: options.Method = "default",
+    model: options.Model = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Score the sections found in a test set."""
+    from infra_gis.jobs import evaluate as job
+
+    result = job.evaluate_sections(data, output, method=method, model=model, overwrite=overwrite)
+    print_summary(result.summary(), [f"{name}: {fact}" for name, fact in result.facts.items()], as_json)

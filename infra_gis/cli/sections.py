@@ -1,0 +1,55 @@
+"""The sections command."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, echo
+
+from infra_gis.cli import options
+from infra_gis.cli.summary import print_summary
+
+
+def sections(
+    drawings: Annotated[list[Path], Argument(metavar="DRAWING...", help="PDF, TIFF, PNG or JPEG files.")],
+    output: options.Output,
+    page: options.Page = None,
+    box: options.Box = None,
+    scale: options.Scale = None,
+    pixel_size: options.PixelSize = None,
+    method: options.Method = "default",
+    model: options.Model = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Find the cross-sections in drawings and measure them."""
+    from infra_gis.geometry.templates import describe
+    from infra_gis.jobs.sections import extract_sections
+
+    result = extract_sections(
+        drawings,
+        output,
+        page=page,
+        box=box,
+        scale=scale,
+        pixel_size=pixel_size,
+        method=method,
+        model=model,
+        overwrite=overwrite,
+    )
+    for failure in result.failures:
+        echo(f"error: {failure}", err=True)
+    lines = []
+    for number, section in enumerate(result.sections, 1):
+        shape, place = section.shape, f"{section.source}, page {section.page}"
+        size = f"{shape.width:.3f} m wide, {shape.depth:.3f} m deep" if shape else "no scale"
+        status = f"review: {'; '.join(section.reasons)}" if section.reasons else "ok"
+        lines.append(f"{number}. {place}: {describe(shape or section.drawn)}, {size}, {status}")
+    if not result.sections:
+        lines.append("No section was found. If there is one, point to it with --page and --box.")
+    elif result.sections[0].shape is None:
+        lines.append("Give --scale or --pixel-size for metres.")
+    print_summary(result.summary(), [*lines, f"Check the overlays in {output / 'report.html'}"], as_json)
+    if result.failures:
+        raise Exit(1)

@@ -1,0 +1,222 @@
+"""Where the fit of each template starts. A function yields nothing for an outline that is plainly not its own."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from infra_gis.geometry.templates.cues import SLACK, Cues, Face
+from infra_gis.model.sheet import Array
+
+Start = dict[str, float]
+Starts = Iterator[Start]
+
+
+def _tips(c: Cues, reach: float) -> Start:
+    return {
+        "cantilever_left": max(0.0, c.axes[0] - reach),
+        "cantilever_right": max(0.0, c.width - c.axes[-1] - reach),
+        "flange_thickness": c.tip,
+    }
+
+
+def _knee(under: Array, root: float, far: float) -> tuple[float, float]:
+    """The length and height of a haunch, from depths that run from a girder's face outward."""
+    if len(under) < 4:
+        return 1.0, 0.0
+    share = np.linspace(0, 1, len(under))
+    inside = root + share * (far - root) - under
+    knee = int(inside[:-2].argmax())
+    if inside[knee] < SLACK / 2:
+        return 0.3 * len(under), 0.0
+    return knee + 1.0, float(inside[knee] / (1 - share[knee]))
+
+
+def _slab_on(c: Cues, face: Face, inner_root: float | None = None) -> Start:
+    """The cantilevers and bays of a slab that meets its girders at a face."""
+    p = _tips(c, face.reach) | {"depth": c.depth, "flange_root_thickness": face.root}
+    length, height = _knee(c.beside(face.reach), face.root, c.tip)
+    length = min(length, 0.8 * p["cantilever_left"], 0.8 * p["cantilever_right"])
+    p |= {"cantilever_haunch_length": length, "cantilever_haunch_height": height}
+    if c.girders > 1:
+        under = c.beside(face.reach, inner=True)
+        slab = float(np.median(under[-1 - len(under) // 10 :])) if len(under) else c.tip
+        root = c.row_within(c.inner, face.reach) if inner_root is None else inner_root
+        height = max(0.0, min(root, 0.7 * c.depth) - slab)
+        length = (under > slab + 0.3 * height).sum() / 0.7 if height > SLACK else 0.3 * len(under)
+        p |= {"girders": c.girders, "girder_spacing": float(np.diff(c.axes).mean()), "slab_thickness": slab}
+        p |= {"haunch_height": height, "haunch_length": float(np.clip(length, 1, max(1, len(under))))}
+    return p
+
+
+def _has_cantilevers(c: Cues) -> bool:
+    return c.tip < 0.75 * c.depth and c.width / 2 - c.outer[-2] > 3 * SLACK
+
+
+def _solid(c: Cues) -> bool:
+    return not len(c.voids) and not c.is_open
+
+
+def _bulb(c: Cues) -> Start:
+    """The bottom flange; empty where there is none."""
+    side = np.median(c.sides, axis=0) if c.girders < 3 else np.percentile(c.sides, 30, axis=0)
+    foot = side[len(side) * 2 // 3 :][::-1]
+    widest = int(foot.argmax())
+    if foot[widest] < c.web + SLACK:
+        return {}
+    edge = widest + c.row_within(foot[widest:], foot[widest] - 2 * SLACK + 0.5)
+    taper = max(1, widest + c.row_within(side[::-1][widest:], c.web - 0.5) - edge)
+    return {
+        "web_width": 2 * c.web,
+        "bottom_flange_width": 2 * foot[widest],
+        "bottom_flange_thickness": edge,
+        "bottom_flange_taper": taper,
+        "bottom_fillet_width": 0.35 * (foot[widest] - c.web),
+        "bottom_fillet_height": 0.1 * taper,
+    }
+
+
+def slab(c: Cues) -> Starts:
+    if _solid(c) and c.girders == 1 and c.corner[1] < 0.25 * c.depth:
+        yield _plain_slab(c)
+
+
+def _plain_slab(c: Cues) -> Start:
+    if not _has_cantilevers(c):
+        return {"depth": c.depth, "bottom_width": c.width}
+    half = float(c.outer[int(0.85 * len(c.outer))])
+    half -= 0.15 * c.depth * (c.width / 2 - half) / max(1.0, 0.85 * c.depth - c.tip)
+    half = max(half, 0.1 * c.width)
+    return {"depth": c.depth, "bottom_width": 2 * half} | _tips(c, half)
+
+
+def tapered_t(c: Cues) -> Starts:
+    if _solid(c) and c.corner[1] > SLACK:
+        yield _slab_on(c, c.face) | {"web_width": 2 * c.face.foot, "web_taper": c.face.reach - c.face.foot}
+
+
+def _flanged(c: Cues, *, narrow: bool) -> Starts:
+    if _solid(c) and (bulb := _bulb(c)):
+        if narrow == (c.girders == 1 and c.width < 1.5 * bulb["bottom_flange_width"]):
+            root = c.row_within(c.outer, c.outer[len(c.outer) // 2])
+            yield _slab_on(c, Face(c.web, c.web, root)) | bulb
+
+
+def bulb_t(c: Cues) -> Starts:
+    return _flanged(c, narrow=False)
+
+
+def i_girder(c: Cues) -> Starts:
+    return _flanged(c, narrow=True)
+
+
+def _top_flange(c: Cues, web: Array | float) -> Start:
+    """A girder's own top flange and the slab on it; empty where no step shows."""
+    under = c.beside(0.0, inner=c.girders > 1)
+    slab = float(np.percentile(under[len(under) // 2 :], 10)) if c.girders > 1 and len(under) else c.tip
+    row = int(slab + SLACK + 0.5)
+    if row + 2 >= len(c.inner):
+        return {}
+    reach, neck = float(c.inner[row]), c.row_within(c.inner, web - 0.5)
+    edge = row + c.row_within(c.inner[row:], reach - 3 * SLACK)
+    edge = max(row, min(edge, neck - 1))
+    p = _slab_on(c, Face(reach, reach, slab), slab) | {"slab_thickness": slab, "top_flange_width": 2 * reach}
+    p |= {"top_flange_thickness": edge - slab, "top_flange_taper": max(1, neck - edge)}
+    return {name: value for name, value in p.items() if "haunch" not in name}
+
+
+def i_girder_deck(c: Cues) -> Starts:
+    if _solid(c) and (bulb := _bulb(c)) and (top := _top_flange(c, c.web)):
+        overhang = max(1.0, top["top_flange_width"] / 2 - c.web)
+        yield (
+            top
+            | bulb
+            | {"top_fillet_width": 0.25 * overhang, "top_fillet_height": 0.3 * top["top_flange_taper"]}
+        )
+
+
+def _cells(c: Cues, web: float) -> Start:
+    left, top, right, bottom = np.median(c.voids - c.voids[:, :1] * (1, 0, 1, 0), axis=0)
+    small = min(right - left, bottom - top)
+    return {
+        "web_width": max(1.0, web),
+        "top_slab_thickness": max(1.0, top),
+        "bottom_slab_thickness": max(1.0, c.depth - bottom),
+        "cell_top_haunch_height": float(np.clip(c.haunch[1] + 1, 2, 0.4 * small)),
+        "cell_top_haunch_length": float(np.clip(1.15 * c.haunch[0], 2, 0.45 * (right - left))),
+        "cell_bottom_haunch_height": 0.1 * small,
+        "cell_bottom_haunch_length": 0.12 * small,
+    }
+
+
+def _trough(c: Cues) -> Start:
+    """Boxes under a slab, or one box with no cantilevers."""
+    face = c.face
+    if c.girders == 1 and c.tip > 0.75 * c.depth:
+        return {"depth": c.depth, "bottom_width": c.width} | _cells(c, c.voids[0, 0])
+    p = _slab_on(c, face) | {"bottom_width": 2 * face.foot, "web_taper": face.reach - face.foot}
+    return p | _cells(c, max(0.03 * c.depth, face.reach - (c.axes[0] - c.voids[0, 0])))
+
+
+def box(c: Cues) -> Starts:
+    if 0 < len(c.voids) < 1.5 * c.girders:
+        yield _trough(c)
+
+
+def multi_cell_box(c: Cues) -> Starts:
+    if (cells := round(len(c.voids) / c.girders)) > 1:
+        p = _trough(c) | {"cells": cells, "inner_web_width": max(1.0, c.voids[1, 0] - c.voids[0, 2])}
+        yield p | ({"inner_web_spacing": c.voids[1, 2] - c.voids[0, 2]} if cells > 2 else {})
+
+
+def u_girder_deck(c: Cues) -> Starts:
+    if c.girders > 1 and 0 < len(c.voids) < 1.5 * c.girders:
+        p = {name: value for name, value in _trough(c).items() if not name.startswith("cell_top")}
+        yield p
+        if (top := _top_flange(c, c.face.reach)) and top["top_flange_width"] > 2 * (c.face.reach + SLACK):
+            yield {
+                name: value for name, value in p.items() if name.startswith("cell") or "haunch" not in name
+            } | top
+
+
+def u_girder(c: Cues) -> Starts:
+    if c.is_open and not len(c.voids):
+        face, floor = c.face, c.depth - c.trough_depth
+        wall = c.wall
+        p = {
+            "depth": c.depth,
+            "bottom_width": 2 * face.foot,
+            "web_width": wall,
+            "bottom_slab_thickness": floor,
+        }
+        p |= {"cell_bottom_haunch_height": 0.5 * wall, "cell_bottom_haunch_length": 0.5 * wall}
+        slope = (face.reach - face.foot) / max(1.0, c.depth - face.root)
+        if c.width / 2 - face.foot - slope * c.depth < 2 * SLACK:
+            yield p | {"web_taper": slope * c.depth}
+        else:
+            tips = _tips(c, face.reach) | {"flange_root_thickness": face.root}
+            yield p | tips | {"web_taper": face.reach - face.foot}
+
+
+def voided_slab(c: Cues) -> Starts:
+    if not len(c.voids) or c.girders > 1:
+        return
+    width, height = np.median(c.voids[:, 2:] - c.voids[:, :2], axis=0)
+    if not 0.4 < width / height < 2.5:
+        return
+    p = {"voids": len(c.voids), "void_width": width, "void_height": height}
+    p["void_cover"] = max(1.0, c.depth - np.median(c.voids[:, 3]))
+    p |= {"void_spacing": float(np.diff(c.voids[:, 0]).mean())} if len(c.voids) > 1 else {}
+    yield p | _plain_slab(c)
+    if _has_cantilevers(c) and c.corner[1] > SLACK:
+        face = c.face
+        p |= {"depth": c.depth, "bottom_width": 2 * face.foot, "web_taper": face.reach - face.foot}
+        yield p | _tips(c, face.reach) | {"side_height": c.depth - face.root}
+
+
+def box_beams(c: Cues) -> Starts:
+    if len(c.voids) > 1 and c.girders == 1 and not _has_cantilevers(c):
+        width = c.width / len(c.voids)
+        web = (width - np.median(c.voids[:, 2] - c.voids[:, 0])) / 2
+        yield {"girders": len(c.voids), "girder_width": width, "depth": c.depth} | _cells(c, web)

@@ -1,0 +1,44 @@
+"""Running a segmentation network with ONNX Runtime."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+from onnxruntime.capi import onnxruntime_pybind11_state as failures
+
+from infra_gis.errors import InputError
+
+Predictor = Callable[[NDArray[np.float32]], NDArray[np.float32]]
+"""An image of shape (height, width) to probabilities of shape (classes, height, width)."""
+
+SECTION_WEIGHTS = Path(__file__).with_name("weights") / "sections.onnx"
+
+STRIDE = 32
+"""A network takes images whose sides are multiples of this."""
+
+_LOAD_FAILURES = (failures.InvalidProtobuf, failures.InvalidGraph, failures.InvalidArgument, failures.Fail)
+
+
+def load_predictor(path: Path, classes: Sequence[str]) -> Predictor:
+    """Open a model that `infra-gis train` wrote, and check that it gives these classes."""
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4
+    options.enable_mem_pattern = False  # every image has its own size
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    try:
+        session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+    except (OSError, *_LOAD_FAILURES) as error:
+        raise InputError(f"{path}: is not a readable ONNX model; make one with `infra-gis train`") from error
+    if session.get_modelmeta().custom_metadata_map.get("classes") != ",".join(classes):
+        raise InputError(f"{path}: does not predict {', '.join(classes)}; make one with `infra-gis train`")
+
+    def predict(image: NDArray[np.float32]) -> NDArray[np.float32]:
+        height, width = image.shape
+        padded = np.pad(image, ((0, -height % STRIDE), (0, -width % STRIDE)))
+        return np.asarray(session.run(None, {"image": padded[None, None]})[0][0, :, :height, :width])
+
+    return predict

@@ -1,0 +1,24 @@
+"""Opening a drawing in any format."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from infra_gis.errors import InputError
+from infra_gis.io import images, pdf
+from infra_gis.model.sheet import Sheet
+
+
+def read_sheets(path: Path, page: int | None = None) -> tuple[int, Iterator[Sheet]]:
+    """The number of pages asked for, and those pages, read one at a time."""
+    try:
+        with path.open("rb") as file:
+            reader = pdf if b"%PDF-" in file.read(1024) else images
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
+    count = reader.count_pages(path)
+    if page is not None and not 1 <= page <= count:
+        raise InputError(f"{path}: has no page {page}; give --page from 1 to {count}")
+    numbers = range(page or 1, (page or count) + 1)
+    return len(numbers), reader.read_pages(path, numbers)

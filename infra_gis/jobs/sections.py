@@ -1,0 +1,180 @@
+"""The sections job: drawings become sections.json, a DXF and an overlay for each page."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from infra_gis.errors import InfraGisError, InputError, UsageError
+from infra_gis.inference.segmenter import SECTION_WEIGHTS, load_predictor
+from infra_gis.io.drawings import read_sheets
+from infra_gis.io.dxf import write_dxf
+from infra_gis.io.sections_json import section_record, write_sections_json
+from infra_gis.jobs.output import PathLike, check_output, staged_output
+from infra_gis.jobs.progress import tracked
+from infra_gis.jobs.units import METRES, parse_box, parse_length, parse_scale
+from infra_gis.model.section import Scale, Section
+from infra_gis.model.sheet import Sheet
+from infra_gis.report.html import write_report
+from infra_gis.report.overlay import draw_overlay
+from infra_gis.sections import CLASSES, METHODS, find_sections
+
+RESULTS = ("sections.json", "sections.dxf", "report.html")
+
+
+@dataclass(frozen=True)
+class PageResult:
+    """The sections on one page, and a PNG that shows them."""
+
+    sections: list[Section]
+    overlay: bytes
+    overlay_name: str
+
+
+@dataclass(frozen=True)
+class SectionsResult:
+    """What was found, why any drawing could not be read, and the files written."""
+
+    sections: list[Section]
+    failures: list[str]
+    files: list[Path]
+
+    def summary(self) -> dict[str, Any]:
+        """What ``--json`` prints."""
+        bulky = ("outline", "in_pixels")
+        records = [section_record(section) for section in self.sections]
+        return {
+            "sections": [
+                {key: value for key, value in record.items() if key not in bulky} for record in records
+            ],
+            "failures": self.failures,
+            "files": [str(file) for file in self.files],
+        }
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise UsageError(f"--method {method}: give {' or '.join(METHODS)}")
+
+
+class DrawingReader:
+    """Reads drawings with one set of options, and numbers their sections in one run."""
+
+    def __init__(
+        self,
+        *,
+        page: int | None = None,
+        box: str | Sequence[float] | None = None,
+        scale: str | float | None = None,
+        pixel_size: str | float | None = None,
+        method: str = "default",
+        model: PathLike | None = None,
+    ):
+        if scale is not None and pixel_size is not None:
+            raise UsageError("--scale and --pixel-size both set the scale; give only one of them")
+        check_method(method)
+        self._page, self._method = page, method
+        self._box = None if box is None else parse_box(box)
+        self._ratio = None if scale is None else parse_scale(scale)
+        self._pixel_size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
+        self._predict = load_predictor(Path(model or SECTION_WEIGHTS), CLASSES)
+        self._sections = 0
+        self._stems: Counter[str] = Counter()
+
+    def _scale(self, path: Path, sheet: Sheet) -> Scale | None:
+        if self._pixel_size is not None:
+            if not sheet.own_pixels:
+                raise UsageError(
+                    f"{path}: page {sheet.page} has no pixels of its own for --pixel-size; give --scale"
+                )
+            return Scale(self._pixel_size, "--pixel-size")
+        if self._ratio is None:
+            return None
+        if sheet.dpi is None:
+            raise UsageError(
+                f"{path}: states no scan resolution, so --scale cannot size it; give --pixel-size"
+            )
+        return Scale(
+            self._ratio * METRES["in"] / sheet.dpi, f"--scale 1:{self._ratio:g} at {sheet.dpi:.5g} dpi"
+        )
+
+    def read(self, path: Path) -> list[PageResult]:
+        count, sheets = read_sheets(path, self._page)
+        self._stems[path.stem.lower()] += 1
+        repeat = self._stems[path.stem.lower()]
+        stem = path.stem if repeat == 1 else f"{path.stem}.{repeat}"
+        pages, number = [], self._sections
+        for sheet in tracked(sheets, f"{path.name}: page", count):
+            scale = self._scale(path, sheet)
+            sections = find_sections(sheet, self._predict, scale=scale, box=self._box, method=self._method)
+            overlay = draw_overlay(sheet, sections, number + 1)
+            pages.append(PageResult(sections, overlay, f"{stem}.p{sheet.page}.overlay.png"))
+            number += len(sections)
+        self._sections = number
+        return pages
+
+
+def read_drawing(path: Path, **options: Any) -> list[PageResult]:
+    return DrawingReader(**options).read(path)
+
+
+def write_sections(folder: Path, pages: Sequence[PageResult]) -> None:
+    sections = [section for page in pages for section in page.sections]
+    write_sections_json(folder / "sections.json", sections)
+    write_dxf(folder / "sections.dxf", sections)
+    for page in pages:
+        (folder / page.overlay_name).write_bytes(page.overlay)
+
+
+def extract_sections(
+    drawings: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    page: int | None = None,
+    box: str | Sequence[float] | None = None,
+    scale: str | float | None = None,
+    pixel_size: str | float | None = None,
+    method: str = "default",
+    model: PathLike | None = None,
+    overwrite: bool = False,
+) -> SectionsResult:
+    """Find and measure the cross-sections in drawings, as ``infra-gis sections`` does.
+
+    A drawing that cannot be read is listed in ``failures`` and the rest are written. If none can be read,
+    the error is raised and nothing is written.
+    """
+    paths = [Path(drawings)] if isinstance(drawings, str | os.PathLike) else [Path(one) for one in drawings]
+    folder = Path(output)
+    if not paths:
+        raise UsageError("no drawing was given; name at least one")
+    check_output(folder, RESULTS, overwrite=overwrite)
+    reader = DrawingReader(page=page, box=box, scale=scale, pixel_size=pixel_size, method=method, model=model)
+    pages: list[PageResult] = []
+    failures: list[InfraGisError] = []
+    for path in tracked(paths, "drawing", len(paths)):
+        try:
+            pages += reader.read(path)
+        except InfraGisError as error:
+            failures.append(error)
+    if not pages:
+        raise failures[0] if len(failures) == 1 else InputError(" | ".join(map(str, failures)))
+    sections = [section for one in pages for section in one.sections]
+    notes = [
+        "Dimensions are measured on the drawn lines. Printed dimensions are not read, so compare the two."
+    ]
+    with staged_output(folder, overwrite=overwrite) as scratch:
+        write_sections(scratch, pages)
+        write_report(
+            scratch / "report.html",
+            title="Cross-sections",
+            sections=sections,
+            pictures={one.overlay_name: one.overlay for one in pages if one.sections or len(pages) == 1},
+            facts={"Drawings": ", ".join(path.name for path in paths), "Pages read": str(len(pages))},
+            notes=[*(f"Not read: {failure}" for failure in failures), *notes],
+        )
+    files = [folder / name for name in (*RESULTS, *(one.overlay_name for one in pages))]
+    return SectionsResult(sections, [str(failure) for failure in failures], files)

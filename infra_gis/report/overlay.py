@@ -1,0 +1,109 @@
+"""A picture of a page with its fitted sections and their dimensions."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from infra_gis.geometry.templates import describe
+from infra_gis.geometry.templates.parameters import kind_of
+from infra_gis.model.section import Section
+from infra_gis.model.sheet import Image, Sheet
+
+SIDES = (1400, 3200)
+"""Pixels. The page's longer side is brought within these, so that it and the lettering can both be read."""
+
+COLOURS = {"ok": (190, 100, 0), "review": (0, 80, 220)}
+"""Blue and orange, as blue, green and red."""
+
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_SUBPIXEL_BITS = 4
+
+
+def _length(section: Section, value: float) -> str:
+    return f"{value:.3f} m" if section.shape else f"{value:.1f} px"
+
+
+def _fixed(points: ArrayLike) -> np.ndarray:
+    return np.round((np.asarray(points) - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+
+
+def _label(picture: Image, text: str, centre: ArrayLike, colour: tuple[int, ...], size: float) -> None:
+    (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
+    room = np.array(picture.shape[1::-1]) - (width + 4, height + 6)
+    x, y = (np.asarray(centre) - (width / 2, height / 2)).clip(4, room).astype(int).tolist()
+    cv2.rectangle(picture, (x - 4, y - 4), (x + width + 4, y + height + 6), colour, -1)
+    cv2.putText(picture, text, (x, y + height), _FONT, size, (255, 255, 255), 1, cv2.LINE_AA)
+
+
+def _draw(picture: Image, section: Section, number: int, zoom: float, size: float) -> None:
+    colour, shape = COLOURS[section.status], section.shape or section.drawn
+    outline = shapely.transform(section.drawn.outline, lambda xy: (xy * (1, -1) + section.origin) * zoom)
+    rings = [_fixed(ring.coords) for ring in shapely.get_rings(shapely.get_parts(outline))]
+    tinted = cv2.fillPoly(picture.copy(), rings, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.addWeighted(tinted, 0.22, picture, 0.78, 0, picture)
+    left, top, right, bottom = outline.bounds
+    gap = 34 * size
+    # Depth is through the member, which crossfall makes less than the box is high.
+    middle, half = (top + bottom) / 2, section.drawn.depth * zoom / 2
+    width_line = [
+        (left, bottom + gap / 2),
+        (left, bottom + gap),
+        (right, bottom + gap),
+        (right, bottom + gap / 2),
+    ]
+    depth_line = [
+        (right + gap * share, middle + sign * half) for share, sign in ((0.5, -1), (1, -1), (1, 1), (0.5, 1))
+    ]
+    cv2.polylines(picture, rings, True, colour, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
+    cv2.polylines(
+        picture, [_fixed(width_line), _fixed(depth_line)], False, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS
+    )
+    _label(picture, _length(section, shape.width), ((left + right) / 2, bottom + gap), colour, size)
+    _label(picture, _length(section, shape.depth), (right + 3 * gap, middle), colour, size)
+    _label(picture, f"{number}  {describe(shape)}", ((left + right) / 2, top - gap), colour, size)
+
+
+def _legend(section: Section, number: int, columns: int) -> list[str]:
+    shape = section.shape or section.drawn
+    forms = {"count": "{:g}".format, "percent": "{:.2f}%".format}
+    values = [
+        f"{name}={forms.get(kind_of(name), lambda length: _length(section, length))(value)}".replace(" ", "")
+        for name, value in shape.parameters.items()
+    ]
+    verdict = f"{number}  {describe(shape)}, {section.status}" + "".join(
+        f"; {reason}" for reason in section.reasons
+    )
+    indent = " " * 5
+    return textwrap.wrap(verdict, columns) + textwrap.wrap(
+        "   ".join(values), columns, initial_indent=indent, subsequent_indent=indent
+    )
+
+
+def draw_overlay(sheet: Sheet, sections: Sequence[Section], first: int = 1) -> bytes:
+    """A PNG of the page, with the sections numbered from ``first`` and their parameters listed below it."""
+    zoom = float(np.clip(max(sheet.image.shape), *SIDES)) / max(sheet.image.shape)
+    size = [max(1, round(side * zoom)) for side in sheet.image.shape[::-1]]
+    page = cv2.resize(sheet.image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+    letters = 0.4 + size[0] / 7000
+    columns, pitch = max(20, int(size[0] / letters / 18)), int(40 * letters)
+    numbered = list(enumerate(sections, first))
+    lines = [
+        (line, COLOURS[one.status]) for number, one in numbered for line in _legend(one, number, columns)
+    ]
+    page = np.pad(
+        cv2.convertScaleAbs(page, alpha=0.75, beta=64),
+        ((0, pitch * (len(lines) + 1)), (0, 0)),
+        constant_values=255,
+    )
+    picture = np.asarray(cv2.cvtColor(page, cv2.COLOR_GRAY2BGR))
+    for number, section in numbered:
+        _draw(picture, section, number, zoom, letters)
+    for row, (line, colour) in enumerate(lines, 1):
+        cv2.putText(picture, line, (12, size[1] + row * pitch), _FONT, letters, colour, 1, cv2.LINE_AA)
+    return cv2.imencode(".png", picture)[1].tobytes()

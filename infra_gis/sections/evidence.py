@@ -1,0 +1,85 @@
+"""Points on the edge of a section, and how far they lie from a template's edges."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely import Geometry
+
+from infra_gis.model.sheet import Array
+
+FACING_PENALTY = 40.0
+"""Square pixels added to a point's distance from an edge at right angles to its own, and more if opposite.
+It keeps a point from the wrong face of a thin web."""
+
+
+def normals_of(along: Array) -> Array:
+    """Outward unit normals of edges that have material on their left."""
+    return along[:, ::-1] * (1, -1) / np.maximum(np.hypot(*along.T), 1e-12)[:, None]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Edge points with y up, their outward normals, and the length of edge that each stands for."""
+
+    points: Array
+    normals: Array
+    weights: Array
+
+    @classmethod
+    def along(cls, outline: Geometry, spacing: float) -> Evidence:
+        """Points at even steps round every ring of an outline."""
+        parts = []
+        for ring in shapely.get_rings(shapely.get_parts(shapely.orient_polygons(outline))):
+            xy = shapely.get_coordinates(ring)
+            run = np.r_[0, np.cumsum(np.hypot(*np.diff(xy, axis=0).T))]
+            count = max(4, int(run[-1] / spacing))
+            steps = np.linspace(0, run[-1], 2 * count + 1)
+            xy = np.c_[np.interp(steps, run, xy[:, 0]), np.interp(steps, run, xy[:, 1])]
+            parts.append(cls(xy[1::2], normals_of(np.diff(xy[::2], axis=0)), np.full(count, run[-1] / count)))
+        return cls.joined(*parts)
+
+    @classmethod
+    def joined(cls, *parts: Evidence) -> Evidence:
+        fields = zip(*((part.points, part.normals, part.weights) for part in parts), strict=True)
+        return cls(*(np.concatenate(field) for field in fields))
+
+
+@dataclass(frozen=True)
+class Matches:
+    """For each point: its edge, the share along it of the nearest place, and the way and distance from there."""
+
+    edges: NDArray[np.intp]
+    shares: Array
+    directions: Array
+    distances: Array
+
+
+def match(evidence: Evidence, starts: Array, ends: Array) -> Matches:
+    """Pair each point with the nearest edge that faces its way."""
+    lengths = np.hypot(*(ends - starts).T)
+    live = np.flatnonzero(lengths > 1e-3)
+    normals = normals_of((ends - starts)[live])
+    tangents, anchors, lengths = normals[:, ::-1] * (-1, 1), starts[live], lengths[live]
+    points = np.c_[evidence.points, np.ones(len(evidence.points))].astype(np.float32)
+
+    def offsets(axes: Array) -> NDArray[np.float32]:
+        return points @ np.c_[axes, -(axes * anchors).sum(axis=1)].T.astype(np.float32)
+
+    along = offsets(tangents)
+    along -= along.clip(0, lengths.astype(np.float32))
+    cost = np.square(along, out=along) + np.square(offsets(normals))
+    cost -= evidence.normals.astype(np.float32) @ (FACING_PENALTY * normals.T).astype(np.float32)
+    best = cost.argmin(axis=1)
+
+    offset = evidence.points - anchors[best]
+    run = (offset * tangents[best]).sum(axis=1)
+    within = run.clip(0, lengths[best])
+    offset -= within[:, None] * tangents[best]
+    directions = normals[best]
+    beyond = np.abs(run - within) > 1e-6
+    directions[beyond] = offset[beyond] / np.hypot(*offset[beyond].T)[:, None]
+    return Matches(live[best], within / lengths[best], directions, (offset * directions).sum(axis=1))

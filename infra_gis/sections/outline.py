@@ -1,0 +1,90 @@
+"""From a trace to a shape on the page: fitted, snapped to the drawn lines, and judged."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import shapely
+from shapely import affinity
+
+from infra_gis.errors import GeometryError
+from infra_gis.geometry.templates import build_shape
+from infra_gis.geometry.templates.parameters import is_length
+from infra_gis.model.section import TRACED, Shape
+from infra_gis.model.sheet import Sheet
+from infra_gis.sections import review
+from infra_gis.sections.evidence import Evidence
+from infra_gis.sections.fit import SPACING, fit_template
+from infra_gis.sections.locate import Trace
+from infra_gis.sections.snap import snap
+from infra_gis.sections.solver import Fit
+
+TRACE_WEIGHT = 0.08
+"""What the trace counts for against a drawn line: enough to hold an edge that has no line."""
+
+LINE_NOISE = 0.5
+"""Close-up pixels by which a point on a drawn line strays."""
+
+FEATURE = 0.8
+"""Close-up pixels by which a feature must move the outline in order to be kept."""
+
+DECIMALS = 3
+"""Of pixels and of percent."""
+
+
+@dataclass(frozen=True)
+class Found:
+    """A shape in page pixels, the place of its top centre on the page, and the doubts about it."""
+
+    drawn: Shape
+    origin: tuple[float, float]
+    reasons: tuple[str, ...]
+
+
+def traced(trace: Trace) -> Found:
+    """The trace itself, for a shape that no template fits."""
+    outline = shapely.simplify(trace.outline, 0.6)
+    left, bottom, right, top = outline.bounds
+    x = (left + right) / 2
+    cut = outline & shapely.LineString([(x, bottom), (x, top)])
+    y = top if cut.is_empty else cut.bounds[3]
+    to_page = np.array([1, 0, 0, 1, -x, -y]) / trace.zoom
+    shape = Shape(TRACED, {}, shapely.orient_polygons(affinity.affine_transform(outline, to_page)))
+    return Found(shape, (x / trace.zoom, -y / trace.zoom), ("no template fits, so the outline is traced",))
+
+
+def _snapped(fit: Fit, sheet: Sheet, zoom: float, contour: Evidence) -> tuple[Fit, float]:
+    coarseness = max(1.0, 0.7 * zoom)
+    noise, weak = LINE_NOISE * coarseness, replace(contour, weights=contour.weights * TRACE_WEIGHT)
+
+    def evidence() -> tuple[Evidence, float]:
+        lines, inked = snap(sheet, zoom, *fit.edges())
+        return Evidence.joined(lines, weak), inked
+
+    fit.refine(evidence()[0], (2 * noise, *[noise] * 4))
+    fit = fit.simplified(evidence()[0], noise, FEATURE * coarseness)
+    points, inked = evidence()
+    return fit.simplified(points, noise, FEATURE * coarseness), inked
+
+
+def fit_outline(sheet: Sheet, trace: Trace) -> Found:
+    """The best template for a trace, on the page's own lines; or the trace itself."""
+    contour, zoom = Evidence.along(trace.outline, SPACING), trace.zoom
+    if (fit := fit_template(trace.outline, contour)) is None:
+        return traced(trace)
+    fit, inked = _snapped(fit, sheet, zoom, contour)
+    values = {
+        name: round(value / zoom if is_length(name) else value, DECIMALS) + 0
+        for name, value in fit.values.items()
+    }
+    try:
+        drawn = build_shape(fit.template, values)
+    except GeometryError:
+        return traced(trace)
+    placed = affinity.affine_transform(drawn.outline, [zoom, 0, 0, zoom, *fit.origin])
+    astray = review.disagreement(trace.outline, placed, review.ASTRAY * max(1.0, 0.7 * zoom))
+    if astray > review.TRACED_SHARE:
+        return traced(trace)
+    origin = (fit.origin[0] / zoom, -fit.origin[1] / zoom)
+    return Found(drawn, origin, tuple(review.fit_reasons(drawn, trace, astray, inked)))

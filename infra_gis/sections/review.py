@@ -1,0 +1,78 @@
+"""The reasons why a person must look at a section before it is used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+
+from infra_gis.geometry.templates.parameters import Values
+from infra_gis.model.section import Box, Shape
+from infra_gis.sections.evidence import Evidence
+from infra_gis.sections.locate import Trace
+
+ASTRAY = 2.5
+"""Close-up pixels between the trace and the template past which they disagree."""
+
+TRACED_SHARE = 0.12
+"""The share of the outline in disagreement past which the template is not the section's."""
+
+DOUBTFUL_SHARE = 0.03
+"""The share past which the template is kept, for review."""
+
+MIN_INK_SHARE = 0.8
+"""The share of the outline that must lie on drawn lines. Lettering and fittings hide some of any."""
+
+MIN_CONFIDENCE = 0.93
+"""The network's mean probability inside a trace, under which its outline is often wrong somewhere."""
+
+THINNEST = 2.5
+"""Pixels of the page. The two lines of a thinner member run together."""
+
+UNEQUAL_WEBS = 1.25
+"""The ratio of two webs' widths past which the view probably joins halves of two sections."""
+
+WIDTHS = (0.2, 60.0)
+DEPTHS = (0.15, 16.0)
+"""Metres. Outside these a section's scale is in doubt."""
+
+_MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")
+
+
+def disagreement(trace: shapely.Geometry, fitted: shapely.Geometry, tolerance: float) -> float:
+    """The share of either outline that lies farther than the tolerance from the other; the greater of the two."""
+    shares = []
+    for one, other in ((trace, fitted), (fitted, trace)):
+        boundary = other.boundary
+        shapely.prepare(boundary)
+        points = shapely.points(Evidence.along(one, tolerance).points)
+        shares.append(1 - shapely.dwithin(boundary, points, tolerance).mean())
+    return float(max(shares))
+
+
+def fit_reasons(drawn: Shape, trace: Trace, astray: float, inked: float) -> Iterator[str]:
+    """Doubts about a template's fit. ``drawn`` is in pixels of the page."""
+    p = Values(drawn.parameters)
+    if astray > DOUBTFUL_SHARE:
+        yield f"{astray:.0%} of the traced outline departs from the template"
+    if inked < MIN_INK_SHARE:
+        yield f"only {inked:.0%} of the outline lies on drawn lines"
+    if trace.confidence < MIN_CONFIDENCE:
+        yield "the outline is unclear in the drawing"
+    if thin := [name for name in _MEMBERS if p.get(name, np.inf) < THINNEST]:
+        yield f"{' and '.join(thin)} cannot be measured at under {THINNEST:g} pixels"
+    webs = [p.of_girder(number + 1)["web_width"] for number in range(p.count("girders"))]
+    if max(webs) > UNEQUAL_WEBS * min(webs):
+        yield "the webs differ in width, as where a view joins halves of two sections"
+
+
+def place_reasons(box: Box, window: Box) -> Iterator[str]:
+    """Both are left, top, right and bottom in pixels."""
+    if min(box[0] - window[0], box[1] - window[1], window[2] - box[2], window[3] - box[3]) < 1:
+        yield "the section touches the edge of the page or of --box, so it may be cut off"
+
+
+def size_reasons(shape: Shape) -> Iterator[str]:
+    if not (WIDTHS[0] < shape.width < WIDTHS[1] and DEPTHS[0] < shape.depth < DEPTHS[1]):
+        yield f"no bridge section is {shape.width:.3g} m wide and {shape.depth:.3g} m deep; check the scale"

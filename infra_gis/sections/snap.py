@@ -1,0 +1,127 @@
+"""Finding the drawn line beside each edge of a fitted template, to a fraction of a pixel."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from infra_gis.inference.ink import to_ink
+from infra_gis.model.sheet import Array, Sheet
+from infra_gis.sections.evidence import Evidence, normals_of
+
+STRETCH = 9.0
+"""Close-up pixels of edge that give one point. The median along them ignores lines that cross."""
+
+PROBES = np.linspace(-0.5, 0.5, 7)
+"""Where a stretch is probed, as shares of its length."""
+
+OFFSETS = np.linspace(-7.0, 7.0, 57)
+"""Close-up pixels across the edge at which the ink is read."""
+
+REACH = 1.6
+"""Close-up pixels within which a line belongs to the edge."""
+
+MIN_DARKNESS = 0.12
+"""How much darker than its side a line must be, as a share of the darkest ink."""
+
+VECTOR_WEIGHT = 30.0
+"""What a point on a vector path counts for, against one on ink."""
+
+
+def _stretches(starts: Array, ends: Array) -> Evidence:
+    """The middle and length of each stretch. The corners are left out, where two lines run together."""
+    lengths = np.hypot(*(ends - starts).T)
+    clear = (lengths - 2 * np.minimum(2.0, 0.3 * lengths)) * (lengths > 1.2)
+    counts = np.ceil(clear / STRETCH).astype(int)
+    edge = np.repeat(np.arange(len(counts)), counts)
+    order = np.arange(len(edge)) - np.repeat(np.cumsum(counts) - counts, counts)
+    shares = 0.5 + ((order + 0.5) / counts[edge] - 0.5) * clear[edge] / lengths[edge]
+    along = (ends - starts)[edge]
+    return Evidence(starts[edge] + shares[:, None] * along, normals_of(along), clear[edge] / counts[edge])
+
+
+def _profiles(sheet: Sheet, zoom: float, at: Evidence) -> Array:
+    """Darkness across each stretch, from inside the section to outside."""
+    tangents = at.normals[:, ::-1] * (-1, 1) * at.weights[:, None]
+    grid = at.points[:, None, None] + PROBES[:, None, None] * tangents[:, None, None]
+    grid = (grid + OFFSETS[:, None] * at.normals[:, None, None]) * (1, -1) / zoom - 0.5
+    left, top = (grid.min(axis=(0, 1, 2)) - 2).clip(0).astype(int)
+    right, bottom = (grid.max(axis=(0, 1, 2)) + 3).astype(int)
+    ink = to_ink(sheet.image[top:bottom, left:right])
+    pixels_a_step = (OFFSETS[1] - OFFSETS[0]) / zoom
+    if pixels_a_step > 0.4:  # so that a hairline on a fine scan does not slip between the probes
+        ink = np.asarray(cv2.GaussianBlur(ink, (0, 0), pixels_a_step))
+    places = (grid - (left, top)).astype(np.float32).reshape(len(grid), -1, 2)
+    values = cv2.remap(ink, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
+    return np.median(values.reshape(len(grid), len(PROBES), -1), axis=1).astype(float)
+
+
+def _flank(profiles: Array, peaks: Array, way: int) -> Array:
+    """Where each profile has fallen halfway from its peak to the next valley; NaN where it does not fall."""
+    rows, steps = np.arange(len(profiles)), np.arange(len(OFFSETS))
+    run = profiles[rows[:, None], (peaks[:, None] + way * steps).clip(0, len(OFFSETS) - 1)]
+    lowest = np.minimum.accumulate(run, axis=1)
+    valley = np.where(np.maximum.accumulate(run - lowest, axis=1) < MIN_DARKNESS, lowest, np.inf).min(axis=1)
+    half = (run[:, 0] + valley) / 2
+    after = (run < half[:, None]).argmax(axis=1).clip(1)
+    high, low = run[rows, after - 1], run[rows, after]
+    distance = (after - (half - low) / np.maximum(high - low, 1e-9)) * (OFFSETS[1] - OFFSETS[0])
+    return np.where(run[:, 0] - valley > MIN_DARKNESS, OFFSETS[peaks] + way * distance, np.nan)
+
+
+def _line_offsets(profiles: Array, reach: float) -> Array:
+    """How far outside each stretch the middle of its line lies; NaN where no line is near."""
+    rows = np.arange(len(profiles))
+    peaks = (profiles * np.exp(-0.5 * (OFFSETS / reach) ** 2)).argmax(axis=1)
+    for _ in range(6):
+        near = (peaks[:, None] + (0, -1, 1)).clip(0, len(OFFSETS) - 1)
+        peaks = near[rows, profiles[rows[:, None], near].argmax(axis=1)]
+    inner, outer = _flank(profiles, peaks, -1), _flank(profiles, peaks, 1)
+    widths, middles = outer - inner, (outer + inner) / 2
+    centred = np.abs(middles) < reach / 2
+    if centred.mean() > 0.3:
+        half_pen = float(np.percentile(widths[centred], 45)) / 2
+    else:  # a solid fill has no inner flank, so only the network can tell how much of it is the pen
+        half_pen = float(np.median(outer[np.isfinite(outer)])) if np.isfinite(outer).any() else 0.0
+    # A wider mark is the line run together with a fill or another line: one of its flanks is still the line's.
+    flanks = np.nan_to_num([outer - half_pen, inner + half_pen], nan=np.inf)
+    offsets = np.where(widths < 2.6 * half_pen + 0.3, middles, flanks[np.abs(flanks).argmin(axis=0), rows])
+    return np.where(np.abs(offsets) < reach, offsets, np.nan)
+
+
+def _path_offsets(sheet: Sheet, zoom: float, at: Evidence, offsets: Array) -> Array:
+    """The offset of the vector path that lies on each stretch's ink; NaN where there is none."""
+    segments = sheet.segments * (zoom, -zoom)
+    low, high = at.points.min(axis=0) - STRETCH, at.points.max(axis=0) + STRETCH
+    along = segments[:, 1] - segments[:, 0]
+    lengths = np.hypot(*along.T)
+    near = (
+        (segments.max(axis=1) > low).all(axis=1) & (segments.min(axis=1) < high).all(axis=1) & (lengths > 2)
+    )
+    if not near.any():
+        return np.full(len(offsets), np.nan)
+    starts, lengths, normals = segments[near, 0], lengths[near], normals_of(along[near])
+    tangents = normals[:, ::-1] * (-1, 1)
+    facing = at.normals @ normals.T
+    run = at.points @ tangents.T - (starts * tangents).sum(axis=1)
+    gaps = ((starts * normals).sum(axis=1) - at.points @ normals.T) * np.sign(facing)
+    # Of paths under the same ink, the longer is likelier the outline than a tick or a hatch stroke.
+    misses = np.abs(gaps - offsets[:, None])
+    usable = (np.abs(facing) > 0.995) & (run > 0) & (run < lengths) & (misses < max(0.6, 0.6 * zoom))
+    best = np.where(usable, misses + 1 / lengths, np.inf).argmin(axis=1)
+    return np.where(usable.any(axis=1), gaps[np.arange(len(best)), best], np.nan)
+
+
+def snap(sheet: Sheet, zoom: float, starts: Array, ends: Array) -> tuple[Evidence, float]:
+    """Points on the lines that draw these edges, and the share of the edges' length that has a line.
+
+    Edges and points are in close-up pixels.
+    """
+    at = _stretches(starts, ends)
+    offsets = _line_offsets(_profiles(sheet, zoom, at), max(REACH, zoom))
+    exact = _path_offsets(sheet, zoom, at, offsets)
+    weights = at.weights * np.where(np.isfinite(exact), VECTOR_WEIGHT, 1.0)
+    offsets = np.where(np.isfinite(exact), exact, offsets)
+    seen = np.isfinite(offsets)
+    points = at.points[seen] + offsets[seen, None] * at.normals[seen]
+    return Evidence(points, at.normals[seen], weights[seen]), float(at.weights[seen].sum() / at.weights.sum())
