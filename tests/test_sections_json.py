@@ -121,6 +121,7 @@ def test_traced_outline_is_the_users(tmp_path, drawn, changes):
         (TEE, {"parameters.depth": "1,5"}, "parameters.depth is wrong"),
         (TEE, {"parameters.depth": float("nan")}, "parameters.depth is wrong"),
         (TEE, {"parameters.haunch_height": None}, "haunch_height is null"),
+        (TEE, {"parameters.depth": 2, "parameters.depth_1": 1.5}, "depth has no effect beside depth_1"),
         (TEE, {"scale.metres_per_pixel": -1}, "metres_per_pixel is wrong"),
         (BLOCK, {"width": 7.0}, "width does not follow from the outline"),
         (BLOCK, {"parameters.depth": 2.0}, "a traced section has no parameter depth"),

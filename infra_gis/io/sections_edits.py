@@ -11,7 +11,7 @@ from shapely import MultiPolygon, Polygon
 from infra_gis.errors import GeometryError, InputError
 from infra_gis.geometry.templates import build_shape, count_webs, scale_shape
 from infra_gis.geometry.templates.paper import paper_parameters
-from infra_gis.geometry.templates.parameters import is_length
+from infra_gis.geometry.templates.parameters import PER_GIRDER, is_length
 from infra_gis.io.sections_schema import Outline, SectionRecord, ShapeRecord
 from infra_gis.model.section import TRACED, Scale, Section, Shape
 
@@ -77,7 +77,12 @@ def _templated(record: SectionRecord, measured: Shape | None, edited: list[str])
         if measured is None:
             return None
         raise InputError(f"parameters.{missing[0]} is null; give it a value or remove it")
-    return build_shape(record.template, numbers)
+    shape = build_shape(record.template, numbers)
+    for name in set(PER_GIRDER).intersection(edited, known, numbers):
+        own = [f"{name}_{i}" for i in range(1, int(numbers.get("girders", 1)) + (name != "girder_spacing"))]
+        if own and numbers.keys() >= set(own):
+            raise InputError(f"{name} has no effect beside {', '.join(own)}; edit or remove those")
+    return shape
 
 
 def _traced(record: SectionRecord, measured: Shape | None, edited: list[str]) -> Shape | None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -99,7 +100,7 @@ class Mesh:
     points: Floats
     triangles: Indices
 
-    @property
+    @cached_property
     def volume(self) -> float:
         a, b, c = (self.points - self.points.mean(axis=0))[self.triangles.T]
         return float((a * np.cross(b, c)).sum() / 6)
