@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Argument, Option
 
 from infra_gis.cli import options
+from infra_gis.cli.summary import print_summary
 
 Source = Annotated[Path, Argument(metavar="DRAWING|sections.json", help="Where the cross-section is.")]
 Section = Annotated[int | None, Option(metavar="N", help="Which of several sections, counted from 1.")]
@@ -114,12 +114,7 @@ def bridge(
         crossfall=crossfall or (),
     )
     result = build_bridge(source, output, route, reading=reading, layout=layout, overwrite=overwrite)
-    if as_json:
-        echo(json.dumps(result.summary(), indent=2))
-        return
-    for label, fact in result.facts.items():
-        echo(f"{label}: {fact}")
-    echo("Assumed:")
-    for subject, text in result.bridge.assumptions.items():
-        echo(f"  {subject}: {text}")
-    echo(f"Wrote {', '.join(file.relative_to(output).as_posix() for file in result.files)} in {output}")
+    lines = [f"{label}: {fact}" for label, fact in result.facts.items()]
+    lines += ["Assumed:", *(f"  {subject}: {text}" for subject, text in result.bridge.assumptions.items())]
+    files = ", ".join(file.relative_to(output).as_posix() for file in result.files)
+    print_summary(result.summary(), [*lines, f"Wrote {files} in {output}"], as_json)

@@ -27,7 +27,12 @@ SCREEN_DPI = 100
 @contextmanager
 def _opened(path: Path) -> Iterator[Pillow.Image]:
     try:
-        with warnings.catch_warnings(action="ignore"), Pillow.open(path, formats=FORMATS) as image:
+        # Given a path, Pillow maps an uncompressed TIFF into memory and then garbles a turned one.
+        with (
+            warnings.catch_warnings(action="ignore"),
+            path.open("rb") as file,
+            Pillow.open(file, formats=FORMATS) as image,
+        ):
             yield image
     except UnidentifiedImageError as error:
         raise InputError(f"{path}: is not a readable PDF, TIFF, PNG or JPEG; export it as one") from error

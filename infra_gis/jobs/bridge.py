@@ -85,10 +85,10 @@ def _read_saved(path: Path, reading: Reading) -> list[Section]:
 
 
 def _read_drawing(path: Path, reading: Reading) -> list[PageResult]:
-    from infra_gis.jobs.sections import read_drawing  # loads the network, which sections.json does not need
+    from infra_gis.jobs.sections import DrawingReader  # loads the network, which sections.json does not need
 
     names = ("page", "box", "scale", "pixel_size", "method", "model")
-    return read_drawing(path, **{name: getattr(reading, name) for name in names})
+    return DrawingReader(**{name: getattr(reading, name) for name in names}).read(path)
 
 
 def _choose(

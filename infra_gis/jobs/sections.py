@@ -118,10 +118,6 @@ class DrawingReader:
         return pages
 
 
-def read_drawing(path: Path, **options: Any) -> list[PageResult]:
-    return DrawingReader(**options).read(path)
-
-
 def write_sections(folder: Path, pages: Sequence[PageResult]) -> None:
     sections = [section for page in pages for section in page.sections]
     write_sections_json(folder / "sections.json", sections)

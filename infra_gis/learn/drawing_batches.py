@@ -55,6 +55,12 @@ def _crop(layers: Image, box: Sequence[int], size: tuple[int, int], rng: np.rand
     matrix = np.c_[linear, np.array(size) / 2 - linear @ centre]
     ink = cv2.warpAffine(to_ink(layers[..., 0]), matrix, size)
     masks = cv2.warpAffine(np.ascontiguousarray(layers[..., 1:]), matrix, size).astype(np.float32) / 255
+    if rng.random() < 0.08:  # drawn by hand
+        grid = np.dstack(np.meshgrid(*map(np.arange, size))).astype(np.float32)
+        grid += cv2.resize(rng.normal(0, 0.9, (size[1] // 50, size[0] // 50, 2)).astype(np.float32), size)
+        ink, masks = (
+            cv2.remap(layer, grid[..., 0], grid[..., 1], cv2.INTER_LINEAR) for layer in (ink, masks)
+        )
     if rng.random() < 0.3:
         ink = ink ** np.float32(np.exp(rng.uniform(-0.5, 0.4)))
     near = cv2.blur(masks[..., 0], (7, 7))

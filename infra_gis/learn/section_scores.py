@@ -10,13 +10,11 @@ import shapely
 
 from infra_gis.geometry.templates import TEMPLATES, count_webs
 from infra_gis.geometry.templates.paper import PAPER_TEMPLATES
-from infra_gis.geometry.templates.parameters import PARAMETERS, Values, is_length
+from infra_gis.geometry.templates.parameters import DEPENDENT, PARAMETERS, Values, is_length
 from infra_gis.model.section import TRACED, Box, Section, Shape
 
 MIN_OVERLAP = 0.5
 """Intersection over union of two boxes that show the same section."""
-
-_DEPENDENT = {name for parameter in PARAMETERS.values() for name in parameter.needs}
 
 
 def overlap(one: Box, other: Box) -> float:
@@ -44,7 +42,7 @@ def parameter_errors(true: Shape, found: Shape) -> dict[str, float]:
     alike = {true.template, found.template} <= {"t", "tapered_t"} or true.template == found.template
     for name in filter(is_length, PARAMETERS):
         both, either = name in given and name in fitted, name in given or name in fitted
-        if both or (either and alike and name not in _DEPENDENT and name != "crown_offset"):
+        if both or (either and alike and name not in DEPENDENT and name != "crown_offset"):
             each = [
                 fitted.of_girder(number + 1)[name] - given[name] for number in range(fitted.count("girders"))
             ]

@@ -42,6 +42,9 @@ class Evidence:
             parts.append(cls(xy[1::2], normals_of(np.diff(xy[::2], axis=0)), np.full(count, run[-1] / count)))
         return cls.joined(*parts)
 
+    def times(self, weight: float) -> Evidence:
+        return Evidence(self.points, self.normals, self.weights * weight)
+
     @classmethod
     def joined(cls, *parts: Evidence) -> Evidence:
         fields = zip(*((part.points, part.normals, part.weights) for part in parts), strict=True)
@@ -50,7 +53,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Matches:
-    """For each point: its edge, the share along it of the nearest place, and the way and distance from there."""
+    """For each point: its edge, the share along that of the nearest place, and the way from there."""
 
     edges: NDArray[np.intp]
     shares: Array

@@ -1,6 +1,8 @@
-"""Choosing the template that fits a traced outline."""
+"""Fitting the templates to a traced outline, and choosing among them."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 from shapely import MultiPolygon, Polygon
 
@@ -9,6 +11,7 @@ from infra_gis.geometry.templates.catalogue import TEMPLATES
 from infra_gis.geometry.templates.cues import Cues
 from infra_gis.geometry.templates.parameters import PER_GIRDER, Values
 from infra_gis.sections.evidence import Evidence
+from infra_gis.sections.simplify import RARE, simplified
 from infra_gis.sections.solver import Fit
 
 SPACING = 2.5
@@ -17,56 +20,66 @@ SPACING = 2.5
 TRACE_NOISE = 1.0
 """Pixels by which a good trace strays from the edge."""
 
-PARAMETER_COST = 6.0
-"""What a parameter must save of the fit's cost: about ten pixels of edge moved by one."""
+PARAMETER_COST = 5.0
+"""What a parameter must save of a fit's cost: about seven pixels of edge moved by the noise."""
 
-EQUAL_FIT = 1.1
+RIVAL = 2.0
+"""A template whose cost is within this factor of the best stays in the running."""
+
+EQUAL_FIT = 1.04
 """A later template must beat an earlier one by this factor."""
 
 
 def _released(fit: Fit) -> Fit:
     """The fit with the rarer freedoms: an off-centre crown, a lean, unequal tips and unequal girders."""
     values = Values(fit.values)
-    girders = values.count("girders")
-    accepted = accepted_names(fit.template, girders)
-    rare = ["crown_offset", "web_lean", *["flange_thickness_right"] * ("flange_thickness" in values)]
-    extra = {name: values[name] for name in rare if name in accepted}
+    accepted = accepted_names(fit.template, values.count("girders"))
+    extra = {name: values[name] for name in RARE if name in accepted}
+    if "flange_thickness" not in values:
+        extra.pop("flange_thickness_right", None)
     for shared in PER_GIRDER:
         names = [name for name in accepted if name.removeprefix(f"{shared}_").isdecimal()]
-        extra |= {name: values[shared] for name in names[:-1]}  # the last girder has the shared value
+        extra |= dict.fromkeys(names[:-1], values[shared])  # the last girder has the shared value
     return Fit(fit.template, values | extra, fit.origin)
 
 
-def fit_template(trace: Polygon | MultiPolygon, evidence: Evidence) -> Fit | None:
-    """The template that fits an outline best, with every feature still free; None if none can start.
+def _rivals(fits: list[Fit], evidence: Evidence, allowance: float) -> list[Fit]:
+    if len(fits) < 2:
+        return fits
+    costs = [fit.cost(evidence, TRACE_NOISE) for fit in fits]
+    return [fit for fit, cost in zip(fits, costs, strict=True) if cost < RIVAL * min(costs) + allowance]
+
+
+def fit_templates(trace: Polygon | MultiPolygon, evidence: Evidence) -> list[Fit]:
+    """The templates that fit an outline about equally well, with every feature still free.
 
     The outline is in pixels with y up, and is about 200 pixels across.
     """
     cues = Cues(trace)
     if max(cues.girders, len(cues.voids)) > MAX_COUNT:
-        return None
-    slopes = cues.slopes | {
-        "soffit_slope": (cues.slopes["crossfall_left"] - cues.slopes["crossfall_right"]) / 4
-    }
-    fits = []
+        return []
+    left, right = cues.slopes.values()
+    slopes, fits = cues.slopes | {"soffit_slope": (left - right) / 4}, []
     for name, template in TEMPLATES.items():
-        accepted = accepted_names(name)
         for start in template.start(cues):
-            start |= {slope: value for slope, value in slopes.items() if slope in accepted}
-            fits.append(Fit(name, start, cues.origin))
-            fits[-1].refine(evidence, (6, 4, 3, 2))
-    if not fits:
-        return None
-    hopeless = 3 * min(fit.cost for fit in fits) + 20 * PARAMETER_COST
-    fits = [fit for fit in fits if fit.cost < hopeless]
-    scores = []
-    for fit in fits:
-        fit.refine(evidence, (TRACE_NOISE,) * 6)
-        spare = len(fit.simplest(evidence, TRACE_NOISE, TRACE_NOISE)) if len(fits) > 1 else 0
-        needs = sum(name.endswith(("haunch_length", "fillet_width")) for name in fit.names)
-        scores.append(fit.cost + PARAMETER_COST * (len(fit.names) - needs - spare))
-    best = _released(
-        next(fit for fit, score in zip(fits, scores, strict=True) if score <= EQUAL_FIT * min(scores))
-    )
-    best.refine(evidence, (3, 2, *[TRACE_NOISE] * 4))
-    return best
+            start |= {slope: value for slope, value in slopes.items() if slope in template.optional}
+            fits.append(Fit(name, start, cues.origin).refine(evidence, (6, 4, 2.5, 1.5)))
+    fits = [_released(fit) for fit in _rivals(fits, evidence, 30 * PARAMETER_COST)]
+    fits = [fit.refine(evidence, (2.5, 1.5, *[TRACE_NOISE] * 6)) for fit in fits]
+    return _rivals(fits, evidence, 10 * PARAMETER_COST)
+
+
+def choose(fits: Sequence[Fit], evidence: Evidence, noise: float) -> Fit:
+    """Among simplified fits, the one that explains the most with the fewest free parameters."""
+    if len(fits) == 1:
+        return fits[0]
+    scores = [fit.cost(evidence, noise) + PARAMETER_COST * (len(fit.names) - len(fit.rules)) for fit in fits]
+    good = EQUAL_FIT * min(scores) + 1.5 * PARAMETER_COST
+    return next(fit for fit, score in zip(fits, scores, strict=True) if score <= good)
+
+
+def fit_alone(trace: Polygon | MultiPolygon) -> Fit | None:
+    """The best template for an outline that has no page to snap to."""
+    evidence = Evidence.along(trace, SPACING)
+    fits = [simplified(fit, evidence, TRACE_NOISE, TRACE_NOISE) for fit in fit_templates(trace, evidence)]
+    return choose(fits, evidence, TRACE_NOISE) if fits else None

@@ -174,7 +174,8 @@ def locate(image: Image, predict: Predictor) -> Iterator[Trace]:
             continue
         tried.append(seed)
         trace = _settle(image, seed, predict)
-        if trace and trace.confidence >= MIN_CONFIDENCE:
-            if all(_covered(trace.bounds, other.bounds) < 0.6 for other in found):
-                found = [other for other in found if _covered(other.bounds, trace.bounds) < 0.6] + [trace]
+        if not trace or trace.confidence < MIN_CONFIDENCE:
+            continue
+        if all(_covered(trace.bounds, other.bounds) < 0.6 for other in found):
+            found = [other for other in found if _covered(other.bounds, trace.bounds) < 0.6] + [trace]
     return iter(found)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import shapely
@@ -15,9 +15,10 @@ from infra_gis.model.section import TRACED, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
 from infra_gis.sections.evidence import Evidence
-from infra_gis.sections.fit import SPACING, fit_template
+from infra_gis.sections.fit import SPACING, choose, fit_templates
 from infra_gis.sections.locate import Trace
-from infra_gis.sections.snap import snap
+from infra_gis.sections.simplify import simplified
+from infra_gis.sections.snap import Lines, snap
 from infra_gis.sections.solver import Fit
 
 TRACE_WEIGHT = 0.08
@@ -26,8 +27,11 @@ TRACE_WEIGHT = 0.08
 LINE_NOISE = 0.5
 """Close-up pixels by which a point on a drawn line strays."""
 
-FEATURE = 0.8
+FEATURE = 0.7
 """Close-up pixels by which a feature must move the outline in order to be kept."""
+
+VECTOR_FEATURE = 0.25
+"""The share of that which is enough on vector paths."""
 
 DECIMALS = 3
 """Of pixels and of percent."""
@@ -54,26 +58,29 @@ def traced(trace: Trace) -> Found:
     return Found(shape, (x / trace.zoom, -y / trace.zoom), ("no template fits, so the outline is traced",))
 
 
-def _snapped(fit: Fit, sheet: Sheet, zoom: float, contour: Evidence) -> tuple[Fit, float]:
+def _snapped(fits: list[Fit], sheet: Sheet, zoom: float, contour: Evidence) -> tuple[Fit, Lines]:
+    """Move each fit onto the drawn lines, and take the one that explains the lines of all best."""
     coarseness = max(1.0, 0.7 * zoom)
-    noise, weak = LINE_NOISE * coarseness, replace(contour, weights=contour.weights * TRACE_WEIGHT)
-
-    def evidence() -> tuple[Evidence, float]:
-        lines, inked = snap(sheet, zoom, *fit.edges())
-        return Evidence.joined(lines, weak), inked
-
-    fit.refine(evidence()[0], (2 * noise, *[noise] * 4))
-    fit = fit.simplified(evidence()[0], noise, FEATURE * coarseness)
-    points, inked = evidence()
-    return fit.simplified(points, noise, FEATURE * coarseness), inked
+    noise, weak = LINE_NOISE * coarseness, contour.times(TRACE_WEIGHT)
+    found = {}
+    for fit in fits:
+        fit.refine(Evidence.joined(snap(sheet, zoom, *fit.edges()).evidence, weak), (2 * noise, *[noise] * 4))
+        for _ in range(2):
+            lines = snap(sheet, zoom, *fit.edges())
+            tolerance = FEATURE * (coarseness if lines.exact < 0.5 else VECTOR_FEATURE)
+            fit = simplified(fit, Evidence.joined(lines.evidence, weak), noise, tolerance)
+        found[fit] = lines
+    pooled = [lines.evidence.times(1 / len(fits)) for lines in found.values()]
+    best = choose(list(found), Evidence.joined(*pooled, contour.times(0.5)), 1.4 * noise)
+    return best, found[best]
 
 
 def fit_outline(sheet: Sheet, trace: Trace) -> Found:
     """The best template for a trace, on the page's own lines; or the trace itself."""
     contour, zoom = Evidence.along(trace.outline, SPACING), trace.zoom
-    if (fit := fit_template(trace.outline, contour)) is None:
+    if not (fits := fit_templates(trace.outline, contour)):
         return traced(trace)
-    fit, inked = _snapped(fit, sheet, zoom, contour)
+    fit, lines = _snapped(fits, sheet, zoom, contour)
     values = {
         name: round(value / zoom if is_length(name) else value, DECIMALS) + 0
         for name, value in fit.values.items()
@@ -87,4 +94,4 @@ def fit_outline(sheet: Sheet, trace: Trace) -> Found:
     if astray > review.TRACED_SHARE:
         return traced(trace)
     origin = (fit.origin[0] / zoom, -fit.origin[1] / zoom)
-    return Found(drawn, origin, tuple(review.fit_reasons(drawn, trace, astray, inked)))
+    return Found(drawn, origin, tuple(review.fit_reasons(drawn, trace, astray, lines.share)))

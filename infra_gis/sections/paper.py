@@ -14,8 +14,7 @@ from shapely import Polygon, affinity
 from infra_gis.geometry.templates import build_shape
 from infra_gis.geometry.templates.cues import Cues
 from infra_gis.model.sheet import Array
-from infra_gis.sections.evidence import Evidence
-from infra_gis.sections.fit import SPACING, fit_template
+from infra_gis.sections.fit import fit_alone
 from infra_gis.sections.locate import Trace
 from infra_gis.sections.outline import DECIMALS, Found
 
@@ -106,7 +105,7 @@ def fit_girders(trace: Trace) -> Iterator[Found]:
         girder = max(
             shapely.get_parts(trace.outline & shapely.box(start, bottom, end, top)), key=shapely.area
         )
-        known = fit_template(girder, Evidence.along(girder, SPACING))
+        known = fit_alone(girder)
         template = known.template if known and known.template in GUESSES else "tapered_t"
         p, loss = fit_paper(affinity.scale(girder, 1 / trace.zoom, -1 / trace.zoom, origin=(0, 0)), template)
         yield _found(p, template, loss)

@@ -37,11 +37,14 @@ WIDTHS = (0.2, 60.0)
 DEPTHS = (0.15, 16.0)
 """Metres. Outside these a section's scale is in doubt."""
 
+THINNEST_CONCRETE = 0.07
+"""Metres of web."""
+
 _MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")
 
 
 def disagreement(trace: shapely.Geometry, fitted: shapely.Geometry, tolerance: float) -> float:
-    """The share of either outline that lies farther than the tolerance from the other; the greater of the two."""
+    """The greater share of either outline that lies farther than the tolerance from the other."""
     shares = []
     for one, other in ((trace, fitted), (fitted, trace)):
         boundary = other.boundary
@@ -76,3 +79,5 @@ def place_reasons(box: Box, window: Box) -> Iterator[str]:
 def size_reasons(shape: Shape) -> Iterator[str]:
     if not (WIDTHS[0] < shape.width < WIDTHS[1] and DEPTHS[0] < shape.depth < DEPTHS[1]):
         yield f"no bridge section is {shape.width:.3g} m wide and {shape.depth:.3g} m deep; check the scale"
+    elif shape.parameters.get("web_width", np.inf) < THINNEST_CONCRETE:
+        yield "the webs are too thin for concrete; a steel plate is seldom drawn to scale"

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 import cv2
 import numpy as np
 
@@ -24,7 +26,7 @@ REACH = 1.6
 MIN_DARKNESS = 0.12
 """How much darker than its side a line must be, as a share of the darkest ink."""
 
-VECTOR_WEIGHT = 30.0
+VECTOR_WEIGHT = 8.0
 """What a point on a vector path counts for, against one on ink."""
 
 
@@ -83,7 +85,7 @@ def _line_offsets(profiles: Array, reach: float) -> Array:
         half_pen = float(np.percentile(widths[centred], 45)) / 2
     else:  # a solid fill has no inner flank, so only the network can tell how much of it is the pen
         half_pen = float(np.median(outer[np.isfinite(outer)])) if np.isfinite(outer).any() else 0.0
-    # A wider mark is the line run together with a fill or another line: one of its flanks is still the line's.
+    # A wider mark is the line run together with a fill or another line: one flank is still the line's.
     flanks = np.nan_to_num([outer - half_pen, inner + half_pen], nan=np.inf)
     offsets = np.where(widths < 2.6 * half_pen + 0.3, middles, flanks[np.abs(flanks).argmin(axis=0), rows])
     return np.where(np.abs(offsets) < reach, offsets, np.nan)
@@ -112,16 +114,24 @@ def _path_offsets(sheet: Sheet, zoom: float, at: Evidence, offsets: Array) -> Ar
     return np.where(usable.any(axis=1), gaps[np.arange(len(best)), best], np.nan)
 
 
-def snap(sheet: Sheet, zoom: float, starts: Array, ends: Array) -> tuple[Evidence, float]:
-    """Points on the lines that draw these edges, and the share of the edges' length that has a line.
+@dataclass(frozen=True)
+class Lines:
+    """Points on drawn lines, the share of the outline that has a line, and the share that has a path."""
 
-    Edges and points are in close-up pixels.
-    """
+    evidence: Evidence
+    share: float
+    exact: float
+
+
+def snap(sheet: Sheet, zoom: float, starts: Array, ends: Array) -> Lines:
+    """The lines that draw these edges. Edges and points are in close-up pixels."""
     at = _stretches(starts, ends)
     offsets = _line_offsets(_profiles(sheet, zoom, at), max(REACH, zoom))
-    exact = _path_offsets(sheet, zoom, at, offsets)
-    weights = at.weights * np.where(np.isfinite(exact), VECTOR_WEIGHT, 1.0)
-    offsets = np.where(np.isfinite(exact), exact, offsets)
+    paths = _path_offsets(sheet, zoom, at, offsets)
+    exact = np.isfinite(paths)
+    offsets[exact] = paths[exact]
     seen = np.isfinite(offsets)
-    points = at.points[seen] + offsets[seen, None] * at.normals[seen]
-    return Evidence(points, at.normals[seen], weights[seen]), float(at.weights[seen].sum() / at.weights.sum())
+    points = at.points + offsets[:, None] * at.normals
+    weights = at.weights * np.where(exact, VECTOR_WEIGHT, 1.0)
+    share, exact_share = (float(np.average(flags, weights=at.weights)) for flags in (seen, exact))
+    return Lines(Evidence(points[seen], at.normals[seen], weights[seen]), share, exact_share)

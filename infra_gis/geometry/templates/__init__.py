@@ -97,8 +97,7 @@ def build_profile(template: str, values: Mapping[str, float]) -> Profile:
 
 def _welded(polygon: shapely.Polygon) -> shapely.Polygon:
     """The polygon without the vertices that coincide where a feature is absent."""
-    rings = shapely.get_rings(shapely.transform(polygon, lambda xy: xy.round(9) + 0.0))
-    return shapely.Polygon(rings[0], rings[1:])
+    return shapely.transform(shapely.remove_repeated_points(polygon, 1e-8), lambda xy: xy.round(9) + 0.0)
 
 
 def build_shape(template: str, values: Mapping[str, float]) -> Shape:

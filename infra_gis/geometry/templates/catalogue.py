@@ -185,7 +185,8 @@ TEMPLATES = {
         _BOX,
         starts.multi_cell_box,
         required=f"cells depth bottom_width {CELL}",
-        optional=f"web_taper inner_web_width inner_web_spacing {TIPS} {BAYS} {WINGS} {CELL_HAUNCHES} {SLOPES}",
+        optional=f"web_taper inner_web_width inner_web_spacing {TIPS} {BAYS} {WINGS} "
+        f"{CELL_HAUNCHES} {SLOPES}",
         family="box",
         webs=2,
     ),

@@ -82,6 +82,9 @@ PARAMETERS = {
     "web_lean": Parameter("lean of the whole section, top to the right", "percent"),
 }
 
+DEPENDENT = frozenset(name for parameter in PARAMETERS.values() for name in parameter.needs)
+"""The lengths of haunches and fillets, which come and go with their heights."""
+
 PER_GIRDER = ("depth", "web_width", "girder_spacing")
 """Parameters that one girder can override: ``depth_2`` is the depth of the second from the left."""
 

@@ -1,4 +1,4 @@
-"""Where the fit of each template starts. A function yields nothing for an outline that is plainly not its own."""
+"""Where the fit of each template starts. Each yields nothing for an outline that is plainly not its own."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _knee(under: Array, root: float, far: float) -> tuple[float, float]:
     share = np.linspace(0, 1, len(under))
     inside = root + share * (far - root) - under
     knee = int(inside[:-2].argmax())
-    if inside[knee] < SLACK / 2:
+    if inside[knee] < SLACK / 2 or share[knee] > 0.65:
         return 0.3 * len(under), 0.0
     return knee + 1.0, float(inside[knee] / (1 - share[knee]))
 
@@ -97,10 +97,10 @@ def tapered_t(c: Cues) -> Starts:
 
 
 def _flanged(c: Cues, *, narrow: bool) -> Starts:
-    if _solid(c) and (bulb := _bulb(c)):
-        if narrow == (c.girders == 1 and c.width < 1.5 * bulb["bottom_flange_width"]):
-            root = c.row_within(c.outer, c.outer[len(c.outer) // 2])
-            yield _slab_on(c, Face(c.web, c.web, root)) | bulb
+    bulb = _bulb(c) if _solid(c) else {}
+    if bulb and narrow == (c.girders == 1 and c.width < 1.5 * bulb["bottom_flange_width"]):
+        root = c.row_within(c.outer, c.outer[len(c.outer) // 2])
+        yield _slab_on(c, Face(c.web, c.web, root)) | bulb
 
 
 def bulb_t(c: Cues) -> Starts:
@@ -115,6 +115,9 @@ def _top_flange(c: Cues, web: Array | float) -> Start:
     """A girder's own top flange and the slab on it; empty where no step shows."""
     under = c.beside(0.0, inner=c.girders > 1)
     slab = float(np.percentile(under[len(under) // 2 :], 10)) if c.girders > 1 and len(under) else c.tip
+    if c.girders == 1 and len(under) > 12:  # the flange's edge is the outermost step under the slab
+        steps = np.flatnonzero(under[:-3] - under[3:] > 2 * SLACK)
+        slab = float(under[steps[-1] + 3]) if len(steps) else c.depth
     row = int(slab + SLACK + 0.5)
     if row + 2 >= len(c.inner):
         return {}
@@ -128,6 +131,8 @@ def _top_flange(c: Cues, web: Array | float) -> Start:
 
 def i_girder_deck(c: Cues) -> Starts:
     if _solid(c) and (bulb := _bulb(c)) and (top := _top_flange(c, c.web)):
+        if c.width < 1.5 * bulb["bottom_flange_width"]:
+            return
         overhang = max(1.0, top["top_flange_width"] / 2 - c.web)
         yield (
             top
@@ -153,8 +158,9 @@ def _cells(c: Cues, web: float) -> Start:
 def _trough(c: Cues) -> Start:
     """Boxes under a slab, or one box with no cantilevers."""
     face = c.face
-    if c.girders == 1 and c.tip > 0.75 * c.depth:
-        return {"depth": c.depth, "bottom_width": c.width} | _cells(c, c.voids[0, 0])
+    if c.girders == 1 and c.corner[1] < SLACK:
+        taper = max(0.0, c.width / 2 - c.outer[-2])
+        return {"depth": c.depth, "bottom_width": c.width - 2 * taper, "web_taper": taper} | _cells(c, 0.8 * c.voids[0, 0])
     p = _slab_on(c, face) | {"bottom_width": 2 * face.foot, "web_taper": face.reach - face.foot}
     return p | _cells(c, max(0.03 * c.depth, face.reach - (c.axes[0] - c.voids[0, 0])))
 

@@ -12,13 +12,13 @@ from shapely import Geometry
 
 from infra_gis.geometry.templates import scale_shape
 from infra_gis.io.pdf import render_pdf
-from infra_gis.io.pdf_canvas import PdfCanvas
+from infra_gis.io.pdf_canvas import PdfCanvas, Pen
 from infra_gis.model.section import TRACED, Scale, Section, Shape
 from infra_gis.model.sheet import Image
 from infra_gis.synth.drawings.dice import Dice
 from infra_gis.synth.drawings.negatives import NEGATIVES
 from infra_gis.synth.drawings.scene import Scene, Style, rings_of
-from infra_gis.synth.drawings.shapes import odd_shape, random_shape
+from infra_gis.synth.drawings.shapes import joined_halves, odd_shape, random_shape
 from infra_gis.synth.drawings.structure import draw_section
 from infra_gis.synth.drawings.wear import wear
 
@@ -60,7 +60,9 @@ def _as_drawn(r: Dice, shape: Shape, odd: bool) -> Geometry:
     if r.chance(0.12):
         radius = r(0.02, 0.12 if odd else 0.04)
         outline = outline.buffer(radius, quad_segs=4).buffer(-radius, quad_segs=4)
-    if odd and shape.width > 3 and r.chance(0.5):
+    if odd and r.chance(0.45):
+        outline = joined_halves(r, shape)
+    elif odd and shape.width > 3 and r.chance(0.7):
         ends = r.choice(((-1, 0), (0, 1), (r(-0.5, -0.25), r(0.25, 0.5))))
         outline &= shapely.box(ends[0] * shape.width, -20, ends[1] * shape.width, 20)
     return shapely.orient_polygons(outline)
@@ -100,7 +102,7 @@ def make_drawing(
     0.02
     """
     r = Dice(seed)
-    odd = pixel_size is None and r.chance(0.14)
+    odd = pixel_size is None and r.chance(0.17)
     if shapes is None:
         shapes = [] if pixel_size is None and r.chance(0.09) else _shapes(r, odd)
     across = math.sqrt(shapes[0].width * shapes[0].depth) if shapes else 3.0
@@ -125,10 +127,10 @@ def make_drawing(
         true = Shape(TRACED, {}, outline) if odd else shape
         drawn = scale_shape(true, 1 / px)
         sections.append(Section(f"{seed}", 1, box, (x, height - y), drawn, true, Scale(px, "generated")))
-    if r.chance(0.2):
-        canvas.lines(
-            [[(3, 3), (width - 3, 3), (width - 3, height - 3), (3, height - 3)]], style.heavy, closed=True
-        )
+    if r.chance(0.25):
+        inset = r(1, 1.2 * style.letters)
+        frame = np.array([(0, 0), (1, 0), (1, 1), (0, 1)]) * (width - 2 * inset, height - 2 * inset) + inset
+        canvas.lines([frame], Pen(r(1, 4) * style.heavy.width, r(0, 0.4)), closed=True)
     pdf = canvas.finish()
     image = render_pdf(pdf, DPI)
     return Drawing(

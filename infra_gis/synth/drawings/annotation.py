@@ -91,14 +91,14 @@ def chain(
         s.line([(start - reach, at)[order], (end + reach, at)[order]])
         for x, sign in ((start, 1), (end, -1)):
             _tick(s, (x, at)[order], along * sign * (-1 if outside else 1), s.style.tick)
-        middle = (start + end) / 2 + (2 * reach * s.r.sign())
+        middle = (start + end) / 2 + 2 * reach * s.r.choice((-1, 0, 1))
         where = (middle, at + (-0.6 if vertical else 0.6) * over)[order]
         s.text(notate(end - start, s.style.notation), where, 90 if vertical else 0)
 
 
 def leader(s: Scene, target: ArrayLike, end: ArrayLike) -> None:
     r, start, knee = s.r, np.asarray(target), np.asarray(end)
-    bold = r.chance(0.08)
+    bold = r.chance(0.15)
     s.line([start, knee], replace(s.style.fine, width=s.style.heavy.width * 2) if bold else None)
     _tick(s, start, knee - start, r.choice(("arrow", "dot", "open")), 2.2 if bold else 1)
     side = np.sign(knee[0] - start[0])
@@ -141,11 +141,23 @@ def dimension(s: Scene, outline: Geometry, headroom: float) -> None:
             chain(s, stops, at, [at] * len(stops), vertical=bool(axis))
 
 
+def _dimension_feet(s: Scene, outline: Geometry, axes: Sequence[float]) -> None:
+    """The width of some soffits, close under them, so that the lines make a small box on the girder."""
+    r, (left, bottom, right, top) = s.r, outline.bounds
+    drop, share = s.letters * r(0.9, 2), r(0.4, 1)
+    for foot in shapely.get_parts(outline & shapely.box(left, bottom, right, 0.85 * bottom + 0.15 * top)):
+        if foot.area and (len(axes) == 1 or r.chance(share)):
+            start, low, end, _ = foot.bounds
+            chain(s, [start, end], low - drop, [low, low])
+
+
 def annotate(s: Scene, outline: Geometry, axes: Sequence[float], headroom: float) -> None:
     """Everything that is written on and around a view."""
     r, (left, bottom, right, top) = s.r, outline.bounds
     if r.chance(0.88):
         dimension(s, outline, headroom)
+    if axes and r.chance(0.3):
+        _dimension_feet(s, outline, axes)
     pen = r.choice((s.dashed(centre=True), s.dashed(centre=True), s.dashed(), s.style.fine))
     for x in [*([(left + right) / 2] if r.chance(0.5) else []), *(axes if r.chance(0.4) else [])]:
         s.line([(x, top + s.letters * r(0.5, 4)), (x, bottom - s.letters * r(0.5, 3))], pen)
@@ -155,7 +167,9 @@ def annotate(s: Scene, outline: Geometry, axes: Sequence[float], headroom: float
     corners = shapely.get_coordinates(shapely.segmentize(outline, (right - left) / 10))
     for _ in range(r.choice((0, 0, 0, 1, 2, 4, 9))):
         target = corners[r.randrange(len(corners))] + [0, r(-0.5, 0.5) * s.letters]
-        leader(s, target, target + np.array([r(-7, 7), r.sign() * r(1.5, 5)]) * s.letters)
+        leader(
+            s, target, target + np.array([r(-7, 7) * r.choice((1, 1, 2.5)), r.sign() * r(1.5, 5)]) * s.letters
+        )
     for _ in range(r.choice((0, 0, 1, 3))):
         s.text(phrase(r, 1), (r(left, right), r(bottom, top + 2 * s.letters)), r.choice((0, 0, 90)))
     if r.chance(0.25):

@@ -101,7 +101,7 @@ def _surfacing(s: Scene, surface: Surface, left: float, right: float) -> float:
     r, below = s.r, surface.ceiling(left, right, 0.0)
     total, camber = 0.0, r(0.03, 0.012 * (right - left) + 0.03) if r.chance(0.3) else 0.0
     for _ in range(r.choice((1, 1, 1, 2, 2, 3))):
-        total += r(0.035, 0.13) if total == 0 else r(0.03, 0.08)
+        total += r(0.035, 0.15) if total == 0 else r(0.03, 0.08)
         above = surface.ceiling(left, right, -total)
         above[1] = (above[1][0], above[1][1] + camber)
         pattern = r.choice(("none", "none", "none", "none", "solid", "tone", None))
@@ -125,12 +125,21 @@ def _traffic(s: Scene, x: float, y: float, height: float) -> None:
         s.fill([arrow + np.array([x, y + r(0, 1)])], 0)
 
 
+def _wheel(s: Scene, x: float, height: float) -> None:
+    """A wheel load, spread through the surfacing."""
+    half = s.r(0.15, 0.35)
+    s.outline(shapely.box(x - half, height, x + half, height + s.r(0.15, 0.5)), s.style.heavy)
+    s.segments([[(x + side * half, height), (x + side * (half + height), 0)] for side in (-1, 1)], s.dashed())
+
+
 def furnish(s: Scene, surface: Surface, half: float, thickness: float, material: Material) -> float:
     """Draw what the deck carries, and return its rough height."""
     r = s.r
     if half < 1.9:
-        if r.chance(0.25):
-            _surfacing(s, surface, -half, half)
+        if r.chance(0.35):
+            height = _surfacing(s, surface, -half, half)
+            if r.chance(0.3):
+                _wheel(s, r(-0.4, 0.4) * half, height)
         return 0.0
     kind = r.choice(
         ("barrier", "barrier", "barrier", "cap", "cap", "footway", "footway", "kerb", "none", "none")

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from infra_gis.errors import GeometryError
-from infra_gis.geometry.templates import build_shape
+from infra_gis.geometry.templates import TEMPLATES, build_shape
 from infra_gis.geometry.templates.parameters import map_lengths
 from infra_gis.model.section import TRACED, Shape
 from infra_gis.synth.drawings.dice import Dice
@@ -126,7 +126,11 @@ def _i_girder_deck(r: Dice) -> Values:
         p |= {"top_fillet_width": r(0.08, 0.15), "top_fillet_height": r(0.07, 0.13)}
         p["top_flange_taper"] = r(0.03, 0.09) + p["top_fillet_height"]
     girders = r.choice((1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 8))
-    return p | _slab_on_girders(r, girders, web + 2 * overhang, r(0.4, 2.6 - 1.5 * overhang))
+    p |= _slab_on_girders(r, girders, web + 2 * overhang, r(0.4, 2.6 - 1.5 * overhang))
+    if r.chance(0.2) and p["cantilever_left"] > 0.5:  # the cantilever is cast against the flange's edge
+        root = p["slab_thickness"] + p["top_flange_thickness"] * r(0.3, 0.9)
+        p |= {"flange_thickness": r(0.12, 0.2), "flange_root_thickness": root}
+    return p
 
 
 def _haunches(r: Dice, width: float, height: float, top: float, bottom: float) -> Values:
@@ -158,7 +162,7 @@ def _box(r: Dice, cells: int = 1) -> Values:
         p["cells"] = cells
         p |= {"inner_web_width": web + r.sign() * r(0.06, 0.1)} if r.chance(0.3) else {}
         p |= {"inner_web_spacing": (bottom + p.get("web_taper", 0) - web) / cells} if cells > 2 else {}
-    return p | _haunches(r, bottom / cells - 2 * web, depth, 0.85, 0.55)
+    return p | _haunches(r, bottom / cells - 2 * web, depth, 1 if "girders" in p else 0.85, 0.55)
 
 
 def _trough(r: Dice) -> Values:
@@ -263,14 +267,20 @@ def random_shape(r: Dice, template: str | None = None) -> Shape:
 
 
 def odd_shape(r: Dice) -> Shape:
-    """A section that no template fits: a curved soffit, a trough, edge beams or a steel shell."""
+    """A section that no template fits: a curved soffit, a trough, edge beams or steel."""
     half, depth, tip = r(3, 7), r(0.7, 2), r(0.18, 0.3)
-    kind = r.choice(("belly", "ribs", "trough", "shell"))
+    kind = r.choice(("belly", "ribs", "trough", "shell", "shell", "plate girders", "plate girders"))
     x = np.linspace(-half, half, 81)
     if kind in ("belly", "ribs"):
         waves = np.abs(np.cos(x / half * np.pi / 2)) if kind == "belly" else np.sin(x / half * np.pi) ** 2
         under = -tip - np.minimum(1, waves ** r(0.7, 3) * r(1, 1.4)) * (depth - tip)
         outline = shapely.Polygon([(half, 0), (-half, 0), *zip(x, under, strict=True)])
+    elif kind == "plate girders":
+        flange, plate, axes = r(0.15, 0.3), r(0.03, 0.05), np.linspace(1 - half, half - 1, r.randint(2, 7))
+        girder = [(-0.4 * plate, -depth - tip, 0.4 * plate, -0.01)]
+        girder += [(-flange, y - plate, flange, y + 0.01) for y in (-tip, -depth - tip)]
+        steel = [shapely.box(axis + x0, y0, axis + x1, y1) for axis in axes for x0, y0, x1, y1 in girder]
+        outline = shapely.union_all([shapely.box(-half, -tip, half, 0), *steel])
     elif kind == "trough":
         beam = r(0.5, 1.1)
         inside = [(-half + beam, 0), (half - beam, 0), (half - beam - r(0, 0.3), tip + 0.2 - depth)]
@@ -283,3 +293,18 @@ def odd_shape(r: Dice) -> Shape:
         solid = shapely.Polygon([*side, (0, 0), *((-a, b) for a, b in side[::-1])])
         outline = solid - solid.buffer(-r(0.2, 0.35), join_style="mitre")
     return Shape(TRACED, {}, outline)
+
+
+def joined_halves(r: Dice, shape: Shape) -> shapely.Geometry:
+    """The outline with one half as at a support, where the webs and the bottom slab are thicker."""
+    p = dict(shape.parameters)
+    if "web_width" not in p or shape.template == "box_beams":
+        return shape.outline
+    extra = p["bottom_flange_width"] - p["web_width"] if "bottom_flange_width" in p else r(0.1, 0.35)
+    p["web_width"] += extra
+    if "bottom_slab_thickness" in p:
+        p["bottom_slab_thickness"] += r(0, 0.3)
+    elif "top_flange_width" not in p:
+        p |= {name: max(0, p[name] - extra / 2) for name in ("cantilever_left", "cantilever_right")}
+    thick = TEMPLATES[shape.template].draw(p).polygon().buffer(0) & shapely.box(0, -20, r.sign() * 30, 20)
+    return (shape.outline | thick).buffer(1e-3, join_style="mitre").buffer(-1e-3, join_style="mitre")

@@ -13,6 +13,7 @@ from shapely import Geometry, Polygon, affinity
 from infra_gis.geometry.templates import profile_of
 from infra_gis.geometry.templates.deck import Surface
 from infra_gis.geometry.templates.parameters import Values
+from infra_gis.io.pdf_canvas import Pen
 from infra_gis.model.section import Shape
 from infra_gis.synth.drawings.annotation import annotate
 from infra_gis.synth.drawings.furniture import furnish
@@ -158,10 +159,26 @@ def _joints(
     elif shape.template == "i_girder_deck" or p["girder_spacing"] > 3.3 or r.chance(0.4):
         return
     half, hinge = r.choice((0, 0.012, 0.03, r(0.1, 0.25))), r.chance(0.2)
+    keyed = shape.template in ("box_beams", "voided_slab")
+    key = np.array([(0.04, 0), (0.07, -0.25), (0, -r(0.3, 0.7))]) * (r(0.6, 1.4), shape.depth)
     for x in middles:
+        if keyed:
+            s.line(np.r_[key, key[::-1] * (-1, 1)] + surface.below(x, 0), pen)
+            half, hinge = 0, False
         s.outline(shape.outline & shapely.box(x - half - 1e-4, -20, x + half + 1e-4, 5), pen)
         if hinge:
             s.body(shapely.Point(surface.below(x, p["slab_thickness"] / 2)).buffer(0.035, quad_segs=3))
+
+
+def _break_line(s: Scene, x: float, y: float, bottom: float) -> None:
+    """Where a view stops short of the deck's edge: a zigzag, or an axis in place of the outline."""
+    size, ends = 0.5 * s.letters, [(x, y + 3 * s.letters), (x, bottom - s.letters)]
+    s.line(ends, Pen(1.5 * s.style.heavy.width + 1, 1))
+    if s.r.chance(0.5):
+        s.line(ends, s.dashed(centre=True))
+    else:
+        zigzag = np.array([(0, 4), (0, 0.6), (1, 0.3), (-1, -0.3), (0, -0.6), (0, -s.r(3, 7))])
+        s.line(zigzag * size + (x, y))
 
 
 def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
@@ -171,7 +188,7 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
     parts = [
         (part.role, Polygon(part.rings[0], part.rings[1:]).buffer(0)) for part in profile_of(shape).parts
     ]
-    members = [body & outline for _, body in parts if body.intersects(outline)]
+    members = [member for _, body in parts if (member := body & outline).area]
     girders = [body for role, body in parts if role == "girder" and body.intersects(outline)]
     axes = [girder.centroid.x for girder in girders]
     left, bottom, right, _ = outline.bounds
@@ -221,7 +238,7 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
     ):
         headroom = (
             0.0
-            if topless and r.chance(0.6) or shape.template == "u_girder"
+            if (topless and r.chance(0.6)) or shape.template == "u_girder"
             else furnish(s, surface, shape.width / 2, p["flange_thickness"] or 0.3, material)
         )
     s.paint(outline, material)
@@ -231,8 +248,11 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
         s.paint(outline & shapely.box(0, -20, r.sign() * 30, 5), Material())
     if material.tone > 0.85 or r.chance(0.85):
         s.outline(outline, replace(s.style.fine, grey=r(0.3, 0.65)) if r.chance(0.06) else s.style.heavy)
+    for x in (left, right):
+        if abs(x) < shape.width / 2 - 0.05:
+            _break_line(s, x, surface.below(x, 0.1)[1], bottom)
     _joints(s, replace(shape, outline=outline), members, axes, surface)
-    if r.chance(0.2):
+    if r.chance(0.2) and shape.template != "traced":
         _reinforce(s, outline, members)
     if r.chance(0.12):
         _tendons(s, outline)

@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint
+
+.venv/installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+# web-ifc is a second reader of the IFC files. Without npm its tests skip.
+tests/web_ifc/node_modules: tests/web_ifc/package.json
+	if command -v npm >/dev/null; then npm install --prefix tests/web_ifc --no-package-lock --no-audit --no-fund && touch $@; fi
+
+demo: .venv/installed
+	$(BIN)/python examples/double_t/draw.py out/demo/drawing.pdf
+	$(BIN)/infra-gis bridge out/demo/drawing.pdf --scale 1:50 \
+		--alignment examples/double_t/alignment.xml --start 40 --end 100 -o out/demo --overwrite
+	@echo "Open out/demo/report.html in a browser and out/demo/bridge.ifc in a BIM tool."
+
+test: .venv/installed-dev tests/web_ifc/node_modules
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports

@@ -1,0 +1,3 @@
+from infra_gis.cli import main
+
+main()

@@ -1,0 +1,98 @@
+"""Removing the features of a fit that the drawing does not show."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from infra_gis.geometry.templates.catalogue import TEMPLATES
+from infra_gis.geometry.templates.parameters import DEPENDENT, PARAMETERS, definition
+from infra_gis.model.sheet import Array
+from infra_gis.sections.evidence import Evidence
+from infra_gis.sections.solver import Fit, Rule
+
+TIES = (
+    Rule("cantilever_right", "cantilever_left"),
+    Rule("crossfall_right", "crossfall_left"),
+    Rule("crossfall_right", "crossfall_left", -1),
+    Rule("crossfall_left"),
+    Rule("soffit_slope", "crossfall_left"),
+    Rule("slab_thickness", "flange_thickness"),
+    Rule("top_slab_thickness", "slab_thickness"),
+)
+"""Equalities that designers use, which are taken to hold unless the drawing contradicts them."""
+
+RARE = ("crown_offset", "web_lean", "flange_thickness_right", "soffit_slope")
+"""Features that few sections have. Like one girder's own values, they need more evidence than others."""
+
+SHORT_EDGE = 2.0
+RARE_EDGE = 25.0
+LONG_EDGE = 150.0
+"""Pixels of edge, moved by the tolerance. A feature goes if it explains less than the first, or the second
+if it is rare; and up to the third if it moves no point by the tolerance."""
+
+_KEPT = (
+    "cantilever_left",
+    "cantilever_right",
+    "flange_thickness",
+    "crossfall_left",
+    "crossfall_right",
+    "girder_spacing",
+    "slab_thickness",
+    "inner_web_spacing",
+    "void_spacing",
+    "top_flange_width",
+    "top_flange_thickness",
+    "top_flange_taper",
+    *DEPENDENT,
+)
+
+
+def _candidates(fit: Fit) -> list[Rule]:
+    """The rule under which each optional parameter can be left out, then the ties."""
+    template = TEMPLATES[fit.template]
+    kept = {*template.required.split(), *_KEPT} - {template.simpler[0]}
+    absences = [
+        Rule(name, getattr(definition(name), "follows", None)) for name in fit.names if name not in kept
+    ]
+    return absences + [tie for tie in TIES if tie.name in fit.names and tie.other in (None, *fit.names)]
+
+
+def _rules(fit: Fit, evidence: Evidence, noise: float, tolerance: float) -> tuple[list[Rule], Array]:
+    """The rules that can hold together, and the values under them.
+
+    Each is tried on the linearised problem, the least costly first, so no trial needs a fit of its own.
+    """
+    system, rules = fit.system(evidence, noise), _candidates(fit)
+    rows = system.rows[system.distances < 3 * noise]
+    table = np.array([fit.row(rule) for rule in rules])
+    covariance, x = np.linalg.inv(system.matrix + 1e-3 * np.eye(len(fit.x))), fit.x.copy()
+    taken, pending = [], list(range(len(rules)))
+    while pending:
+        gaps, gains = table[pending] @ x, table[pending] @ covariance
+        variances = np.abs((gains * table[pending]).sum(axis=1)) + 1e-9
+        first = int((gaps**2 / variances).argmin())
+        step = gains[first] * gaps[first] / variances[first]
+        rule, edge = rules[pending.pop(first)], gaps[first] ** 2 / variances[first] / tolerance**2
+        rare = rule.name in RARE or rule.name not in PARAMETERS
+        slight = np.abs(rows @ step).max(initial=0) < tolerance
+        if rule in TIES and abs(gaps[first]) > 3 * tolerance:  # a shallow edge hides a large difference
+            slight, rare = False, rare or slight
+        if edge < (LONG_EDGE if slight else RARE_EDGE if rare else SHORT_EDGE):
+            x -= step
+            covariance -= np.outer(gains[first], gains[first]) / variances[first]
+            taken.append(rule)
+    return taken, x
+
+
+def simplified(fit: Fit, evidence: Evidence, noise: float, tolerance: float) -> Fit:
+    """The fit without the parameters that the evidence does not call for, and with its ties exact."""
+    rules, x = _rules(fit, evidence, noise, tolerance)
+    values = fit.counts | dict(zip(fit.names, x.tolist(), strict=False))
+    for rule in rules:
+        if rule not in TIES and (parameter := definition(rule.name)):
+            for name in (rule.name, *parameter.needs):
+                del values[name]
+    feature, simpler = TEMPLATES[fit.template].simpler
+    template = simpler if feature and feature not in values else fit.template
+    ties = [rule for rule in rules if rule in TIES and rule.name in values]
+    return Fit(template, values, x[-2:].tolist(), ties).refine(evidence, [noise] * 6)

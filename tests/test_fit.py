@@ -1,0 +1,109 @@
+"""The fit and the snap on true outlines, apart from the network."""
+
+import math
+
+import numpy as np
+import pytest
+import shapely
+from shapely import affinity
+
+from infra_gis.geometry.templates import TEMPLATES, build_shape, scale_shape
+from infra_gis.io.drawings import read_sheets
+from infra_gis.io.pdf_canvas import PdfCanvas, Pen
+from infra_gis.learn.section_scores import family, parameter_errors
+from infra_gis.model.section import Shape
+from infra_gis.model.sheet import Sheet
+from infra_gis.sections.locate import CLOSE_UP, Trace
+from infra_gis.sections.outline import fit_outline
+from infra_gis.sections.paper import ciou_loss, fit_paper, paper_polygon
+from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.drawings.scene import rings_of
+from infra_gis.synth.drawings.shapes import odd_shape, random_shape
+
+PX = 0.008
+
+
+def page_of(shape, tmp_path, *, tone=1.0, vector=False):
+    """The shape drawn alone, and a trace of it that is too fat and has rounded corners."""
+    width, height = int(shape.width / PX) + 200, int(-shape.outline.bounds[1] / PX) + 200
+    canvas = PdfCanvas(width, height, 200)
+    rings = [ring / PX + (width / 2, height - 100) for ring in rings_of(shape.outline)]
+    canvas.fill(rings, tone)
+    canvas.lines(rings, Pen(2.5), closed=True)
+    (tmp_path / "page.pdf").write_bytes(canvas.finish())
+    sheet = next(read_sheets(tmp_path / "page.pdf")[1])
+    zoom = CLOSE_UP * PX / math.sqrt(shape.width * shape.depth)
+    outline = affinity.affine_transform(
+        shape.outline, zoom * np.array([1 / PX, 0, 0, 1 / PX, width / 2, -100])
+    )
+    trace = Trace(outline.buffer(1.2).buffer(-2).buffer(1.3), zoom, 1.0)
+    return (sheet if vector else Sheet("page", 1, sheet.image)), trace
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize(("seed", "tone"), [(0, 1.0), (1, 0.7), (2, 1.0)])
+def test_every_template_is_recovered_within_a_pixel(template, seed, tone, tmp_path):
+    shape = random_shape(Dice(seed), template)
+    found = fit_outline(*page_of(shape, tmp_path, tone=tone))
+    fitted = scale_shape(found.drawn, PX)
+    assert (family(fitted), found.reasons) == (family(shape), ())
+    assert shapely.hausdorff_distance(fitted.outline, shape.outline) < PX
+    assert found.origin[1] == pytest.approx(100, abs=0.3)
+
+
+@pytest.mark.parametrize("template", ["slab", "tapered_t", "box", "i_girder_deck"])
+def test_vector_paths_give_half_a_millimetre(template, tmp_path):
+    shape = random_shape(Dice(4), template)
+    fitted = scale_shape(fit_outline(*page_of(shape, tmp_path, vector=True)).drawn, PX)
+    assert max(map(abs, parameter_errors(shape, fitted).values())) < 0.0005
+
+
+def test_fit_is_deterministic_and_keeps_no_needless_parameter(tmp_path):
+    values = {
+        "depth": 1.2,
+        "web_width": 0.4,
+        "cantilever_left": 1,
+        "cantilever_right": 1,
+        "flange_thickness": 0.2,
+    }
+    page = page_of(build_shape("t", values), tmp_path)
+    found = fit_outline(*page)
+    assert found == fit_outline(*page)
+    assert found.drawn.template == "t"
+    assert {name for name, value in found.drawn.parameters.items() if value} == set(values)
+
+
+def test_girders_of_unequal_depth_and_spacing(tmp_path):
+    values = {"girders": 3, "girder_spacing": 2.5, "girder_spacing_1": 3.0, "depth": 1.2, "depth_2": 1.4}
+    values |= {"web_width": 0.4, "cantilever_left": 1, "cantilever_right": 1.5}
+    shape = build_shape("t", values | {"flange_thickness": 0.2, "slab_thickness": 0.2})
+    fitted = scale_shape(fit_outline(*page_of(shape, tmp_path)).drawn, PX)
+    assert shapely.hausdorff_distance(fitted.outline, shape.outline) < PX
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_an_odd_shape_is_followed_closely_or_is_for_review(seed, tmp_path):
+    shape = odd_shape(Dice(seed))
+    found = fit_outline(*page_of(shape, tmp_path))
+    assert found.reasons or found.drawn.area * PX**2 == pytest.approx(shape.area, rel=0.02)
+
+
+def test_a_curved_soffit_keeps_its_trace(tmp_path):
+    shape = Shape(
+        "traced", {}, affinity.scale(shapely.Point(0, 0).buffer(1), 4, 1.5) & shapely.box(-4, -2, 4, 0)
+    )
+    found = fit_outline(*page_of(shape, tmp_path))
+    assert (found.drawn.template, len(found.reasons)) == ("traced", 1)
+    assert found.drawn.area * PX**2 == pytest.approx(shape.area, rel=0.02)
+
+
+def test_ciou_adds_distance_to_lost_overlap():
+    # A third overlaps, and the centres are 1 apart in a box with a diagonal of the root of 13.
+    assert ciou_loss(shapely.box(0, 0, 2, 2), shapely.box(1, 0, 3, 2)) == pytest.approx(2 / 3 + 1 / 13)
+
+
+def test_papers_fit_recovers_a_slab():
+    true = np.array([50, 40, 30, 60, 0, 150, 300, 0])
+    p, loss = fit_paper(paper_polygon(true), "slab")
+    assert loss < 0.02
+    assert p == pytest.approx(true, abs=8)
