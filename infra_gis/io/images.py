@@ -52,8 +52,8 @@ def _grey(image: Pillow.Image) -> Pillow.Image:
     if not image.has_transparency_data:
         return image.convert("L")
     grey, alpha = image.convert("RGBA").convert("LA").split()
-    levels = grey.histogram(alpha)
-    backing = 0 if sum(levels[:200]) < 0.01 * sum(levels) else 255  # white lines show only on black
+    counts = grey.histogram(alpha)
+    backing = 0 if sum(counts[:200]) < 0.01 * sum(counts) else 255  # white lines show only on black
     return Pillow.composite(grey, Pillow.new("L", image.size, backing), alpha)
 
 

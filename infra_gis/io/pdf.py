@@ -67,7 +67,7 @@ def _segments(page: pdfium.PdfPage) -> Array:
     """The straight pieces of every path, in the page's own coordinates."""
     x, y = ctypes.c_float(), ctypes.c_float()
     rows: list[tuple[float, float, int, int]] = []
-    matrices = []
+    matrices: list[tuple[float, ...]] = []
     for path in page.get_objects([raw.FPDF_PAGEOBJ_PATH]):
         count = raw.FPDFPath_CountSegments(path.raw)
         if len(rows) + count > MAX_SEGMENTS:

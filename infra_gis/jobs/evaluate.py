@@ -40,6 +40,12 @@ class Evaluation:
         return lines | {"spurious": str(self.spurious)}
 
 
+def _row(score: Score) -> dict[str, Any]:
+    row = asdict(score)
+    errors = {f"{name}_m": round(error, 4) for name, error in row.pop("errors").items()}
+    return row | {"source": f"images/{score.source}"} | errors
+
+
 def _write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
@@ -64,7 +70,8 @@ def evaluate_sections(
         raise InputError(f"{answers}: needs sections with a scale; make a set with `synth sections --test`")
     predict = load_predictor(Path(model or SECTION_WEIGHTS), CLASSES)
     pages = [list(group) for _, group in groupby(truth, lambda section: (section.source, section.page))]
-    scores, spurious = [], 0
+    scores: list[Score] = []
+    spurious = 0
     for page in tracked(pages, "page", len(pages)):
         sheet = next(read_sheets(Path(data) / "images" / Path(page[0].source).name, page[0].page)[1])
         found = find_sections(sheet, predict, scale=page[0].scale, method=method)
@@ -74,10 +81,7 @@ def evaluate_sections(
     result = Evaluation(scores, spurious)
     with staged_output(Path(output), overwrite=overwrite) as scratch:
         _write_table(scratch / RESULTS[0], [{"group": name} | row for name, row in summarise(scores).items()])
-        rows = [asdict(score) | {"source": f"images/{score.source}"} for score in scores]
-        for row in rows:
-            row |= {f"{name}_m": round(error, 4) for name, error in row.pop("errors").items()}
-        _write_table(scratch / RESULTS[1], rows)
+        _write_table(scratch / RESULTS[1], [_row(score) for score in scores])
         title = f"Evaluation of the {method} method"
         write_report(scratch / RESULTS[2], title=title, facts=result.facts)
     return result

@@ -54,7 +54,9 @@ def _crop(layers: Image, box: Sequence[int], size: tuple[int, int], rng: np.rand
     linear = turn * scales * [rng.choice((-1, 1)), 1]
     matrix = np.c_[linear, np.array(size) / 2 - linear @ centre]
     ink = cv2.warpAffine(to_ink(layers[..., 0]), matrix, size)
-    masks = cv2.warpAffine(np.ascontiguousarray(layers[..., 1:]), matrix, size).astype(np.float32) / 255
+    masks: NDArray = (
+        cv2.warpAffine(np.ascontiguousarray(layers[..., 1:]), matrix, size).astype(np.float32) / 255
+    )
     if rng.random() < 0.08:  # drawn by hand
         grid = np.dstack(np.meshgrid(*map(np.arange, size))).astype(np.float32)
         grid += cv2.resize(rng.normal(0, 0.9, (size[1] // 50, size[0] // 50, 2)).astype(np.float32), size)

@@ -21,7 +21,7 @@ def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Seque
 class _Residual(nn.Module):
     def __init__(self, width: int):
         super().__init__()
-        self.body = nn.Sequential(_conv(width, width), *_conv(width, width)[:2])
+        self.body = nn.Sequential(_conv(width, width), *list(_conv(width, width))[:2])
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.relu(x + self.body(x))

@@ -101,7 +101,7 @@ def draw_overlay(sheet: Sheet, sections: Sequence[Section], first: int = 1) -> b
         ((0, pitch * (len(lines) + 1)), (0, 0)),
         constant_values=255,
     )
-    picture = np.asarray(cv2.cvtColor(page, cv2.COLOR_GRAY2BGR))
+    picture = np.asarray(cv2.cvtColor(page, cv2.COLOR_GRAY2BGR), np.uint8)
     for number, section in numbered:
         _draw(picture, section, number, zoom, letters)
     for row, (line, colour) in enumerate(lines, 1):

@@ -37,7 +37,7 @@ SEARCH_SIZES = (32.0, 330.0)
 LINKED = 0.3
 """The probability at which two pieces of a mask count as one section."""
 
-MIN_CONFIDENCE = 0.8
+MIN_CONFIDENCE = 0.75
 """The mean probability inside a trace, under which it is not a section."""
 
 MIN_PAGE_PIXELS = 24.0
@@ -83,7 +83,7 @@ def _seeds(image: Image, predict: Predictor) -> list[Box]:
     found = []
     level = _resized(image, min(1.5, math.sqrt(SEARCH_PIXELS / image.size)))
     while True:
-        mask = predict(to_ink(level))[0]
+        mask = predict(to_ink(level)).sum(axis=0)
         count, labels, stats, _ = cv2.connectedComponentsWithStats((mask > LINKED).astype(np.uint8))
         inside = labels > 0
         sure = np.bincount(labels[inside], mask[inside] > 0.7, count)
@@ -103,7 +103,7 @@ def _look(ink: Ink, predict: Predictor, looks: tuple[tuple[float, bool], ...]) -
         order = slice(None, None, -1 if mirrored else 1)
         masks = predict(_resized(ink, zoom)[:, order])[:, :, order]
         total += [cv2.resize(mask, ink.shape[::-1]) for mask in masks]
-    return total / len(looks)
+    return total / np.float32(len(looks))
 
 
 def _regions(mask: Masks) -> list[Polygon]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from infra_gis.inference.ink import to_ink
 from infra_gis.model.sheet import Array, Sheet
@@ -58,7 +59,7 @@ def _profiles(sheet: Sheet, zoom: float, at: Evidence) -> Array:
     return np.median(values.reshape(len(grid), len(PROBES), -1), axis=1).astype(float)
 
 
-def _flank(profiles: Array, peaks: Array, way: int) -> Array:
+def _flank(profiles: Array, peaks: NDArray[np.intp], way: int) -> Array:
     """Where each profile has fallen halfway from its peak to the next valley; NaN where it does not fall."""
     rows, steps = np.arange(len(profiles)), np.arange(len(OFFSETS))
     run = profiles[rows[:, None], (peaks[:, None] + way * steps).clip(0, len(OFFSETS) - 1)]

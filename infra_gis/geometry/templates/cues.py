@@ -109,9 +109,9 @@ class Cues:
             return np.array([np.flatnonzero(rows[0]).mean() + 0.5 if rows.any() else self.width / 2])
         changes = rows[:, 1:] != rows[:, :-1]
         counts = changes.sum(axis=1)
-        usual = np.flatnonzero(counts == np.bincount(counts)[1:].argmax() + 1) if counts.any() else []
-        if not len(usual):
+        if not counts.any():
             return np.array([self.width / 2])
+        usual = np.flatnonzero(counts == np.bincount(counts)[1:].argmax() + 1)
         return np.median(np.nonzero(changes[usual])[1].reshape(len(usual), -1, 2).mean(axis=2), axis=0)
 
     def _halves(self) -> tuple[Array, Array]:

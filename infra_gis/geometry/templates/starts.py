@@ -160,7 +160,9 @@ def _trough(c: Cues) -> Start:
     face = c.face
     if c.girders == 1 and c.corner[1] < SLACK:
         taper = max(0.0, c.width / 2 - c.outer[-2])
-        return {"depth": c.depth, "bottom_width": c.width - 2 * taper, "web_taper": taper} | _cells(c, 0.8 * c.voids[0, 0])
+        return {"depth": c.depth, "bottom_width": c.width - 2 * taper, "web_taper": taper} | _cells(
+            c, 0.8 * c.voids[0, 0]
+        )
     p = _slab_on(c, face) | {"bottom_width": 2 * face.foot, "web_taper": face.reach - face.foot}
     return p | _cells(c, max(0.03 * c.depth, face.reach - (c.axes[0] - c.voids[0, 0])))
 

@@ -71,7 +71,7 @@ def rings_of(geometry: Geometry) -> list[Array]:
 class Scene:
     """A view on a canvas. ``px`` is the size of a pixel in metres."""
 
-    def __init__(self, canvas: PdfCanvas, r: Dice, style: Style, px: float, origin: Sequence[float]):
+    def __init__(self, canvas: PdfCanvas, r: Dice, style: Style, px: float, origin: ArrayLike):
         self.canvas, self.r, self.style, self.px = canvas, r, style, px
         self.origin = np.asarray(origin, float)
         self.letters = style.letters * px
@@ -141,7 +141,7 @@ class Scene:
     def _stipple(self, geometry: Geometry, pitch: float) -> None:
         bounds, rng = np.reshape(geometry.bounds, (2, 2)), self.r.arrays
         count = min(int(np.prod(bounds[1] - bounds[0]) / pitch**2 * self.r(0.6, 2.5)), 3 * MAX_MARKS)
-        points = rng.uniform(*bounds, (count, 2))
+        points = rng.uniform(bounds[0], bounds[1], (count, 2))
         points = points[shapely.contains_xy(geometry, *points.T)][:MAX_MARKS]
         self.dots(points, self.style.fine.width * self.r(1, 1.6))
         if self.r.chance(0.7):

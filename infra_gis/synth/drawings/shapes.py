@@ -134,7 +134,7 @@ def _i_girder_deck(r: Dice) -> Values:
 
 
 def _haunches(r: Dice, width: float, height: float, top: float, bottom: float) -> Values:
-    p = {}
+    p: Values = {}
     for end, chance in (("top", top), ("bottom", bottom)):
         if r.chance(chance):
             rise = r(0.07, max(0.08, min(0.35, 0.2 * height)))

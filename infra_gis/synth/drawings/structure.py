@@ -34,7 +34,8 @@ def _shade(s: Scene, body: Geometry) -> None:
     s.outline(body, s.style.heavy if r.chance(0.35) else s.style.light)
 
 
-def _opening(s: Scene, left: float, bottom: float, right: float, top: float, kind: str) -> None:
+def _opening(s: Scene, box: Sequence[float], kind: str) -> None:
+    left, bottom, right, top = box
     x, y, size = (left + right) / 2, (bottom + top) / 2, min(right - left, top - bottom)
     if kind == "manhole":
         hole = shapely.box(
@@ -43,7 +44,7 @@ def _opening(s: Scene, left: float, bottom: float, right: float, top: float, kin
         s.body(hole.buffer(0.14 * size, quad_segs=1 + 4 * (s.style.tick == "dot")))
     elif kind == "joint":
         s.segments([[(x + dx, bottom), (x + dx, top)] for dx in (-0.03, 0.03)], s.style.light)
-        _opening(s, left, bottom, right, top, "manhole")
+        _opening(s, box, "manhole")
     elif kind == "bracing":
         for ends in ([(left, bottom), (right, top)], [(left, top), (right, bottom)]):
             s.outline(shapely.LineString(ends).buffer(0.04, cap_style="flat"))
@@ -62,7 +63,7 @@ def _diaphragms(s: Scene, girders: Sequence[Polygon], surface: Surface) -> None:
     _shade(s, Polygon(feet + surface.ceiling(feet[0][0], feet[-1][0], drop)[::-1]))
     kind = r.choice(("none", "none", "none", "manhole", "joint", "bracing", "bars"))
     for (left, low), (right, _) in pairwise(feet):
-        _opening(s, left, low, right, surface.below(left, 0.3)[1], kind)
+        _opening(s, (left, low, right, surface.below(left, 0.3)[1]), kind)
 
 
 def substructure(s: Scene, feet: Sequence[tuple[float, float]]) -> None:
@@ -93,7 +94,7 @@ def substructure(s: Scene, feet: Sequence[tuple[float, float]]) -> None:
         places = [x for x, _ in feet] if not head else np.linspace(left + 1, right - 1, r.randint(2, 4))
         for x in [] if kind == "wall" else places:
             s.body(shapely.box(x - radius, level - head - height, x + radius, level - head), material)
-            offsets = radius * np.sin(np.linspace(-1.3, 1.3, 8)) if material.degrees == 60 else []
+            offsets = radius * np.sin(np.linspace(-1.3, 1.3, 8 if material.degrees == 60 else 0))
             s.segments([[(x + dx, level - head), (x + dx, level - head - height)] for dx in offsets])
         if head:
             s.body(
@@ -220,7 +221,7 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
         if kind == "inner":
             s.outline(void.buffer(-0.15, join_style="mitre"), s.style.fine)
         with s.canvas.clipped([s.place(ring) for ring in rings_of(void)]):
-            _opening(s, *void.bounds, "bars" if shape.template == "traced" else kind)
+            _opening(s, void.bounds, "bars" if shape.template == "traced" else kind)
     topless = shape.template in ("u_girder", "traced")
     with s.canvas.clipped(
         [
