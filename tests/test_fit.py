@@ -13,9 +13,11 @@ from infra_gis.io.pdf_canvas import PdfCanvas, Pen
 from infra_gis.learn.section_scores import family, parameter_errors
 from infra_gis.model.section import Shape
 from infra_gis.model.sheet import Sheet
-from infra_gis.sections.locate import CLOSE_UP, Trace
+from infra_gis.sections.evidence import Evidence
+from infra_gis.sections.locate import CLOSE_UP
 from infra_gis.sections.outline import fit_outline
 from infra_gis.sections.paper import ciou_loss, fit_paper, paper_polygon
+from infra_gis.sections.trace import SPACING, Trace
 from infra_gis.synth.drawings.dice import Dice
 from infra_gis.synth.drawings.scene import rings_of
 from infra_gis.synth.drawings.shapes import odd_shape, random_shape
@@ -36,7 +38,8 @@ def page_of(shape, tmp_path, *, tone=1.0, vector=False):
     outline = affinity.affine_transform(
         shape.outline, zoom * np.array([1 / PX, 0, 0, 1 / PX, width / 2, -100])
     )
-    trace = Trace(outline.buffer(1.2).buffer(-2).buffer(1.3), zoom, 1.0)
+    outline = outline.buffer(1.2).buffer(-2).buffer(1.3)
+    trace = Trace(outline, zoom, Evidence.along(outline, SPACING))
     return (sheet if vector else Sheet("page", 1, sheet.image)), trace
 
 

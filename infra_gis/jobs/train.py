@@ -14,7 +14,7 @@ from infra_gis.sections import CLASSES
 
 RESULTS = ("sections.onnx", "sections.md")
 
-STEPS = 30_000
+STEPS = 36_000
 """The length of the run that made the shipped weights."""
 
 HELD_OUT = 200

@@ -36,10 +36,10 @@ def _crop(layers: Image, box: Sequence[int], size: tuple[int, int], rng: np.rand
     """Ink, masks and the loss's weight, shape (height, width, 2 + classes)."""
     x, y, width, height = box
     zoom = np.exp(rng.uniform(-0.2, 0.2))
-    if rng.random() < 0.25:  # as small as a section is on a whole sheet
-        zoom = rng.uniform(0.35, 0.8)
+    if rng.random() < 0.12:  # as small as a section is on a whole sheet
+        zoom = rng.uniform(0.35, 0.7)
     elif rng.random() < 0.75:
-        zoom = max(0.6, min(zoom, 0.92 * size[0] / width, 0.8 * size[1] / height))
+        zoom = max(0.7, min(zoom, 0.92 * size[0] / width, 0.8 * size[1] / height))
     centre = np.array([x + width / 2, y + height / 2])
     centre += rng.uniform(-1, 1, 2) * (0.4 * np.abs(np.array(size) / zoom - (width, height)) + 8)
     if rng.random() < 0.15:

@@ -28,7 +28,7 @@ class Recipe:
     rate: float = 2e-3
     weight_decay: float = 0.05
     warm_up: int = 200
-    decay_share: float = 0.45
+    decay_share: float = 0.55
     average: float = 0.995
     checkpoint_every: int = 250
 

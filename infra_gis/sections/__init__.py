@@ -12,8 +12,9 @@ from infra_gis.inference.segmenter import Predictor
 from infra_gis.model.section import TRACED, Box, Scale, Section, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
-from infra_gis.sections.locate import Trace, locate
+from infra_gis.sections.locate import locate
 from infra_gis.sections.outline import Found, fit_outline
+from infra_gis.sections.trace import Trace
 
 METHODS = ("default", "paper")
 

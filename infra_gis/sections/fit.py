@@ -13,9 +13,7 @@ from infra_gis.geometry.templates.parameters import PER_GIRDER, Values
 from infra_gis.sections.evidence import Evidence
 from infra_gis.sections.simplify import RARE, simplified
 from infra_gis.sections.solver import Fit
-
-SPACING = 2.5
-"""Pixels between the points taken from a trace."""
+from infra_gis.sections.trace import SPACING
 
 TRACE_NOISE = 1.0
 """Pixels by which a good trace strays from the edge."""
@@ -40,7 +38,7 @@ def _released(fit: Fit) -> Fit:
     for shared in PER_GIRDER:
         names = [name for name in accepted if name.removeprefix(f"{shared}_").isdecimal()]
         extra |= dict.fromkeys(names[:-1], values[shared])  # the last girder has the shared value
-    return Fit(fit.template, values | extra, fit.origin)
+    return Fit(fit.template, extra | values, fit.origin)
 
 
 def _rivals(fits: list[Fit], evidence: Evidence, allowance: float) -> list[Fit]:

@@ -14,12 +14,12 @@ from infra_gis.geometry.templates.parameters import is_length
 from infra_gis.model.section import TRACED, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
-from infra_gis.sections.evidence import Evidence
-from infra_gis.sections.fit import SPACING, choose, fit_templates
-from infra_gis.sections.locate import Trace
+from infra_gis.sections.evidence import Evidence, match
+from infra_gis.sections.fit import choose, fit_templates
 from infra_gis.sections.simplify import simplified
 from infra_gis.sections.snap import Lines, snap
 from infra_gis.sections.solver import Fit
+from infra_gis.sections.trace import Trace
 
 TRACE_WEIGHT = 0.08
 """What the trace counts for against a drawn line: enough to hold an edge that has no line."""
@@ -32,6 +32,9 @@ FEATURE = 0.7
 
 VECTOR_FEATURE = 0.25
 """The share of that which is enough on vector paths."""
+
+BETTER_START = 0.8
+"""A fit from another level of the mask replaces one that departs from the trace this much more."""
 
 DECIMALS = 3
 """Of pixels and of percent."""
@@ -75,12 +78,9 @@ def _snapped(fits: list[Fit], sheet: Sheet, zoom: float, contour: Evidence) -> t
     return best, found[best]
 
 
-def fit_outline(sheet: Sheet, trace: Trace) -> Found:
-    """The best template for a trace, on the page's own lines; or the trace itself."""
-    contour, zoom = Evidence.along(trace.outline, SPACING), trace.zoom
-    if not (fits := fit_templates(trace.outline, contour)):
-        return traced(trace)
-    fit, lines = _snapped(fits, sheet, zoom, contour)
+def _judged(fit: Fit, lines: Lines, trace: Trace) -> tuple[float, Found]:
+    """The fit as a shape on the page, after the share of it that departs from the trace."""
+    zoom = trace.zoom
     values = {
         name: round(value / zoom if is_length(name) else value, DECIMALS) + 0
         for name, value in fit.values.items()
@@ -88,10 +88,21 @@ def fit_outline(sheet: Sheet, trace: Trace) -> Found:
     try:
         drawn = build_shape(fit.template, values)
     except GeometryError:
-        return traced(trace)
-    placed = affinity.affine_transform(drawn.outline, [zoom, 0, 0, zoom, *fit.origin])
-    astray = review.disagreement(trace.outline, placed, review.ASTRAY * max(1.0, 0.7 * zoom))
-    if astray > review.TRACED_SHARE:
-        return traced(trace)
+        return 1.0, traced(trace)
+    distances = np.abs(match(trace.edge, *fit.edges()).distances)
+    astray = float(np.average(distances > review.ASTRAY * max(1.0, 0.7 * zoom), weights=trace.edge.weights))
     origin = (fit.origin[0] / zoom, -fit.origin[1] / zoom)
-    return Found(drawn, origin, tuple(review.fit_reasons(drawn, trace, astray, lines.share)))
+    return astray, Found(drawn, origin, tuple(review.fit_reasons(drawn, trace, astray, lines)))
+
+
+def fit_outline(sheet: Sheet, trace: Trace) -> Found:
+    """The best template for a trace, on the page's own lines; or the trace itself."""
+    least, best = review.TRACED_SHARE, traced(trace)
+    for outline in (trace.outline, *trace.others):
+        if fits := fit_templates(outline, trace.edge):
+            astray, found = _judged(*_snapped(fits, sheet, trace.zoom, trace.edge), trace)
+            if astray < least:
+                least, best = astray * BETTER_START, found
+        if least < review.DOUBTFUL_SHARE / 2:
+            break
+    return best

@@ -15,8 +15,8 @@ from infra_gis.geometry.templates import build_shape
 from infra_gis.geometry.templates.cues import Cues
 from infra_gis.model.sheet import Array
 from infra_gis.sections.fit import fit_alone
-from infra_gis.sections.locate import Trace
 from infra_gis.sections.outline import DECIMALS, Found
+from infra_gis.sections.trace import Trace
 
 GOOD_LOSS = 0.05
 """The loss past which a fit is marked for review: a twentieth of the area is wrong."""

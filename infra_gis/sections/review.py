@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-import shapely
 
 from infra_gis.geometry.templates.parameters import Values
 from infra_gis.model.section import Box, Shape
-from infra_gis.sections.evidence import Evidence
-from infra_gis.sections.locate import Trace
+from infra_gis.sections.snap import Lines
+from infra_gis.sections.trace import Trace
 
 ASTRAY = 2.5
 """Close-up pixels between the trace and the template past which they disagree."""
 
-TRACED_SHARE = 0.12
+TRACED_SHARE = 0.15
 """The share of the outline in disagreement past which the template is not the section's."""
 
 DOUBTFUL_SHARE = 0.03
@@ -30,7 +29,7 @@ MIN_CONFIDENCE = 0.93
 THINNEST = 2.5
 """Pixels of the page. The two lines of a thinner member run together."""
 
-UNEQUAL_WEBS = 1.25
+UNEQUAL = 1.25
 """The ratio of two webs' widths past which the view probably joins halves of two sections."""
 
 WIDTHS = (0.2, 60.0)
@@ -43,31 +42,33 @@ THINNEST_CONCRETE = 0.07
 _MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")
 
 
-def disagreement(trace: shapely.Geometry, fitted: shapely.Geometry, tolerance: float) -> float:
-    """The greater share of either outline that lies farther than the tolerance from the other."""
-    shares = []
-    for one, other in ((trace, fitted), (fitted, trace)):
-        boundary = other.boundary
-        shapely.prepare(boundary)
-        points = shapely.points(Evidence.along(one, tolerance).points)
-        shares.append(1 - shapely.dwithin(boundary, points, tolerance).mean())
-    return float(max(shares))
-
-
-def fit_reasons(drawn: Shape, trace: Trace, astray: float, inked: float) -> Iterator[str]:
+def fit_reasons(drawn: Shape, trace: Trace, astray: float, lines: Lines) -> Iterator[str]:
     """Doubts about a template's fit. ``drawn`` is in pixels of the page."""
     p = Values(drawn.parameters)
     if astray > DOUBTFUL_SHARE:
         yield f"{astray:.0%} of the traced outline departs from the template"
-    if inked < MIN_INK_SHARE:
-        yield f"only {inked:.0%} of the outline lies on drawn lines"
+    if lines.share < MIN_INK_SHARE:
+        yield f"only {lines.share:.0%} of the outline lies on drawn lines"
     if trace.confidence < MIN_CONFIDENCE:
         yield "the outline is unclear in the drawing"
     if thin := [name for name in _MEMBERS if p.get(name, np.inf) < THINNEST]:
         yield f"{' and '.join(thin)} cannot be measured at under {THINNEST:g} pixels"
-    webs = [p.of_girder(number + 1)["web_width"] for number in range(p.count("girders"))]
-    if max(webs) > UNEQUAL_WEBS * min(webs):
+    yield from _girder_reasons(p, drawn.width)
+
+
+def _girder_reasons(p: Values, width: float) -> Iterator[str]:
+    """Girders are nearly always alike, so a difference is as often a misreading as it is real."""
+    girders = [p.of_girder(number + 1) for number in range(p.count("girders"))]
+    webs, depths, spacings = (
+        [own[name] for own in girders] for name in ("web_width", "depth", "girder_spacing")
+    )
+    if max(webs) > UNEQUAL * min(webs):
         yield "the webs differ in width, as where a view joins halves of two sections"
+    fall = width * max(abs(p["crossfall_left"]), abs(p["crossfall_right"])) / 100
+    if max(depths) - min(depths) > fall / 2 + THINNEST:
+        yield "the girders differ in depth by more than the crossfall explains"
+    if len(girders) > 2 and max(spacings[:-1]) > UNEQUAL**2 * min(spacings[:-1]):
+        yield "the girders are unevenly spaced, so one may have been missed"
 
 
 def place_reasons(box: Box, window: Box) -> Iterator[str]:

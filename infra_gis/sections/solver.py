@@ -17,8 +17,14 @@ from infra_gis.sections.evidence import Evidence, match
 STEP = 1e-3
 """For derivatives by differences. Templates are all but linear, so its size hardly matters."""
 
+STEEPEST = 60.0
+"""A derivative beyond this comes from a jump, where a feature has no size."""
+
 LINEAR_RANGE = 4.0
 """Pixels or percent that the values move before the derivatives are taken again."""
+
+LONGEST_STEP = 40.0
+"""Pixels or percent in one iteration, so that a template that does not suit cannot run away."""
 
 DAMPING = 0.3
 """Pixels of edge that hold each parameter where it is, so that one with no evidence stays put."""
@@ -109,7 +115,7 @@ class Fit:
         slopes = np.array([self._draw(values | {name: values[name] + STEP}) for name in self.names]) - here
         shifts = np.zeros((2, len(here)))
         shifts[0, :size:2] = shifts[1, 1:size:2] = 1
-        jacobian = np.concatenate([slopes / STEP, shifts]).T
+        jacobian = np.concatenate([slopes / STEP, shifts]).T.clip(-STEEPEST, STEEPEST)
         vertices = jacobian[:size].reshape(-1, 2, len(self.x))
         self._edge_slopes = np.concatenate([vertices, vertices[self._next] - vertices], axis=1)
         self._bounds = np.concatenate([jacobian[size:], np.eye(len(self.x))[self._lengths]])
@@ -143,7 +149,7 @@ class Fit:
             if not crossed.any():
                 break
             held |= crossed
-        return step
+        return step * min(1.0, LONGEST_STEP / (np.abs(step).max() + 1e-12))
 
     def refine(self, evidence: Evidence, noises: Sequence[float]) -> Fit:
         """One iteration for each noise level, in pixels, stopping early once the outline has settled."""

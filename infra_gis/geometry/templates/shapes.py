@@ -11,6 +11,9 @@ from infra_gis.geometry.templates.parameters import Values
 ARC_STEPS = 12
 """Chords in a quarter of a round void: they stray from a 1 m circle by under 1 mm."""
 
+FLATTEST_WEB = 6.0
+"""Run over rise. It keeps a cell finite while a fit passes through webs of no height."""
+
 _STEP = math.pi / 2 / ARC_STEPS
 _EQUAL_AREA = math.sqrt(_STEP / math.sin(_STEP))
 _QUARTER = [(math.cos(i * _STEP), math.sin(i * _STEP)) for i in range(ARC_STEPS + 1)]
@@ -62,7 +65,8 @@ Wall = tuple[float, float]
 
 def _inner_face(top: Point, bottom: Point, thickness: float) -> Wall:
     """The line that lies ``thickness`` to the right of an outer face."""
-    slope = (top[0] - bottom[0]) / max(top[1] - bottom[1], 1e-9)
+    run = top[0] - bottom[0]
+    slope = run / max(top[1] - bottom[1], abs(run) / FLATTEST_WEB, 1e-9)
     return bottom[0] - slope * bottom[1] + thickness * math.hypot(1, slope), slope
 
 

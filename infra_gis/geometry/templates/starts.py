@@ -45,7 +45,9 @@ def _slab_on(c: Cues, face: Face, inner_root: float | None = None) -> Start:
         root = c.row_within(c.inner, face.reach) if inner_root is None else inner_root
         height = max(0.0, min(root, 0.7 * c.depth) - slab)
         length = (under > slab + 0.3 * height).sum() / 0.7 if height > SLACK else 0.3 * len(under)
-        p |= {"girders": c.girders, "girder_spacing": float(np.diff(c.axes).mean()), "slab_thickness": slab}
+        *own, last = np.diff(c.axes).tolist()
+        p |= {"girders": c.girders, "girder_spacing": last, "slab_thickness": slab}
+        p |= {f"girder_spacing_{number}": spacing for number, spacing in enumerate(own, 1)}
         p |= {"haunch_height": height, "haunch_length": float(np.clip(length, 1, max(1, len(under))))}
     return p
 
@@ -55,15 +57,16 @@ def _has_cantilevers(c: Cues) -> bool:
 
 
 def _solid(c: Cues) -> bool:
-    return not len(c.voids) and not c.is_open
+    """Voids in a few of many girders are more likely flaws in the trace."""
+    return 2 * len(c.voids) <= c.girders and not c.is_open
 
 
 def _bulb(c: Cues) -> Start:
     """The bottom flange; empty where there is none."""
-    side = np.median(c.sides, axis=0) if c.girders < 3 else np.percentile(c.sides, 30, axis=0)
+    side = np.percentile(c.sides, 50 if c.girders < 3 else 25, axis=0)
     foot = side[len(side) * 2 // 3 :][::-1]
     widest = int(foot.argmax())
-    if foot[widest] < c.web + SLACK:
+    if foot[widest] < c.web + SLACK or 3 * c.web > c.depth:
         return {}
     edge = widest + c.row_within(foot[widest:], foot[widest] - 2 * SLACK + 0.5)
     taper = max(1, widest + c.row_within(side[::-1][widest:], c.web - 0.5) - edge)

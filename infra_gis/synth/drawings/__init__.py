@@ -14,7 +14,7 @@ from infra_gis.geometry.templates import scale_shape
 from infra_gis.io.pdf import render_pdf
 from infra_gis.io.pdf_canvas import PdfCanvas, Pen
 from infra_gis.model.section import TRACED, Scale, Section, Shape
-from infra_gis.model.sheet import Image
+from infra_gis.model.sheet import Array, Image
 from infra_gis.synth.drawings.dice import Dice
 from infra_gis.synth.drawings.negatives import NEGATIVES
 from infra_gis.synth.drawings.scene import Scene, Style, rings_of
@@ -28,7 +28,7 @@ DPI = 144
 TEST_PIXEL_SIZES = (0.010, 0.020)
 """Metres a pixel, around the mean of 16.8 mm in the paper's drawings."""
 
-TRAINING_SIZES = (85, 260)
+TRAINING_SIZES = (110, 250)
 """Pixels across a section, as the square root of its box's area, around the size that the stage zooms to."""
 
 
@@ -113,15 +113,17 @@ def make_drawing(
     others = r.choice((0, 0, 0, 1, 1)) if shapes else r.randint(1, 3)
     breadth = max([size[0] for size in sizes] + [r(250, 450 if shapes else 900)])
     sizes += [np.array([breadth * r(0.7, 1.2), r(60, 200)]) for _ in range(others)]
-    corners, (width, height) = _arrange(r, sizes, style.letters, 1.3 / px if across > 2 else 0)
+    corners, cells, (width, height) = _arrange(r, sizes, style.letters, 1.3 / px if across > 2 else 0)
 
     canvas = PdfCanvas(width, height, DPI)
-    for corner, size in list(zip(corners, sizes, strict=True))[len(shapes) :]:
-        r.choice(NEGATIVES)(Scene(canvas, r, style, px, corner), *(size * px))
+    for corner, size, cell in list(zip(corners, sizes, cells, strict=True))[len(shapes) :]:
+        with canvas.clipped([cell]):
+            r.choice(NEGATIVES)(Scene(canvas, r, style, px, corner), *(size * px))
     sections, placed = [], []
-    for shape, outline, corner in zip(shapes, outlines, corners, strict=False):
+    for shape, outline, corner, cell in zip(shapes, outlines, corners, cells, strict=False):
         x, y = corner - np.array(outline.bounds[:2]) / px
-        draw_section(Scene(canvas, r, style, px, (x, y)), shape, outline)
+        with canvas.clipped([cell]):
+            draw_section(Scene(canvas, r, style, px, (x, y)), shape, outline)
         placed.append(shapely.affinity.affine_transform(outline, [1 / px, 0, 0, -1 / px, x, height - y]))
         box = tuple(np.divide(placed[-1].bounds, [width, height] * 2).tolist())
         true = Shape(TRACED, {}, outline) if odd else shape
@@ -144,15 +146,20 @@ def make_test_drawing(seed: int) -> Drawing:
 
 
 def _arrange(
-    r: Dice, sizes: Sequence[np.ndarray], letters: float, parapet: float
-) -> tuple[list[np.ndarray], tuple[int, int]]:
-    """The lower left corner of each view, in a row or a column, and the size of the page."""
+    r: Dice, sizes: Sequence[Array], letters: float, parapet: float
+) -> tuple[list[Array], list[Array], tuple[int, int]]:
+    """Views in a row or a column: the lower left corner and the cell of each, and the page's size."""
     axis = int(sizes[0][0] > 2 * sizes[0][1] and r.chance(0.8))
     before = np.array([letters * r(1, 7), letters * r(1, 9)])
     after = np.array([letters * r(1, 7), letters * r(1, 7) + parapet])
-    corners, cursor = [np.zeros(2)] * len(sizes), before.copy()
+    page = np.max(sizes, axis=0) + before + after
+    corners, cells, start = list(sizes), list(sizes), np.zeros(2)
     for index in r.sample(range(len(sizes)), len(sizes)):
-        corners[index] = cursor.copy()
-        cursor[axis] += sizes[index][axis] + (letters * r(6, 11) + parapet if axis else letters * r(4, 10))
-    page = np.max([corner + size for corner, size in zip(corners, sizes, strict=True)], axis=0) + after
-    return corners, (int(page[0]) + 1, int(page[1]) + 1)
+        end = page.copy()
+        end[axis] = (start + before + sizes[index] + after)[axis]
+        corners[index], cells[index] = (
+            start + before,
+            np.array([start, (end[0], start[1]), end, (start[0], end[1])]),
+        )
+        start[axis] = end[axis] + letters * r(0, 2)
+    return corners, cells, (int(end[0]) + 1, int(end[1]) + 1)

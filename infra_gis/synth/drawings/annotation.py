@@ -120,7 +120,7 @@ def dimension(s: Scene, outline: Geometry, headroom: float) -> None:
     """Chains on up to four sides of a shape, and thicknesses across it."""
     r, (left, bottom, right, top) = s.r, outline.bounds
     corners = shapely.get_coordinates(shapely.simplify(outline, 2 * s.px))
-    gap = r.choice((0, 0, r(0.2, 0.6) * s.letters, None))
+    gap = r.choice((0, r(0.2, 0.6) * s.letters, r(0.2, 0.6) * s.letters, None))
     for edge, sign, axis in ((top + headroom * r(0, 1), 1, 0), (bottom, -1, 0), (left, -1, 1), (right, 1, 1)):
         at = edge
         for most in r.choice(((), (), (0,), (0,), (14,), (5,), (14, 0), (14, 4, 0))):
@@ -144,10 +144,17 @@ def dimension(s: Scene, outline: Geometry, headroom: float) -> None:
 def _dimension_feet(s: Scene, outline: Geometry, axes: Sequence[float]) -> None:
     """The width of some soffits, close under them, so that the lines make a small box on the girder."""
     r, (left, bottom, right, top) = s.r, outline.bounds
-    drop, share = s.letters * r(0.9, 2), r(0.4, 1)
-    for foot in shapely.get_parts(outline & shapely.box(left, bottom, right, 0.85 * bottom + 0.15 * top)):
-        if foot.area and (len(axes) == 1 or r.chance(share)):
-            start, low, end, _ = foot.bounds
+    drop, share = s.letters * r(0.9, 2.2), r(0.4, 1)
+    band = outline & shapely.box(left, bottom, right, 0.85 * bottom + 0.15 * top)
+    feet = sorted(foot.bounds for foot in shapely.get_parts(band) if foot.area)
+    if r.chance(0.5):
+        stops = [(left, top), *((x, low) for start, low, end, _ in feet for x in (start, end)), (right, top)]
+        chain(s, [x for x, _ in stops], bottom - drop, [y for _, y in stops])
+        return
+    for start, low, end, _ in feet:
+        if r.chance(0.2):
+            s.text(phrase(r, 1), ((start + end) / 2, low - 1.1 * s.letters))
+        elif len(axes) == 1 or r.chance(share):
             chain(s, [start, end], low - drop, [low, low])
 
 
@@ -156,7 +163,7 @@ def annotate(s: Scene, outline: Geometry, axes: Sequence[float], headroom: float
     r, (left, bottom, right, top) = s.r, outline.bounds
     if r.chance(0.88):
         dimension(s, outline, headroom)
-    if axes and r.chance(0.3):
+    if axes and r.chance(0.4):
         _dimension_feet(s, outline, axes)
     pen = r.choice((s.dashed(centre=True), s.dashed(centre=True), s.dashed(), s.style.fine))
     for x in [*([(left + right) / 2] if r.chance(0.5) else []), *(axes if r.chance(0.4) else [])]:

@@ -58,6 +58,9 @@ class Edge:
         self.body(
             [(0, 0), (width, 0), (width - 0.02, height), (-over, height + 0.03), (-over, -drop), (0, -drop)]
         )
+        if r.chance(0.3):  # the seal, and an anchor in the kerb
+            self.s.line(self.points([(0.05, 0.03), (width, 0.03)]), self.s.style.light)
+            self.block(width - 0.15, 0.03, 0.15, 0.6 * height, Material(tone=r(0, 0.5)))
         if r.chance(0.8):
             self.railing(r(-over, 0), height + 0.03)
         if r.chance(0.4):
@@ -142,7 +145,7 @@ def furnish(s: Scene, surface: Surface, half: float, thickness: float, material:
                 _wheel(s, r(-0.4, 0.4) * half, height)
         return 0.0
     kind = r.choice(
-        ("barrier", "barrier", "barrier", "cap", "cap", "footway", "footway", "kerb", "none", "none")
+        ("barrier", "barrier", "barrier", "cap", "cap", "cap", "footway", "footway", "kerb", "none", "none")
     )
     own = material if r.chance(0.35) else s.material()
     state, reach = r.getstate(), []

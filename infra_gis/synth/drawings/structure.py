@@ -94,7 +94,7 @@ def substructure(s: Scene, feet: Sequence[tuple[float, float]]) -> None:
         places = [x for x, _ in feet] if not head else np.linspace(left + 1, right - 1, r.randint(2, 4))
         for x in [] if kind == "wall" else places:
             s.body(shapely.box(x - radius, level - head - height, x + radius, level - head), material)
-            offsets = radius * np.sin(np.linspace(-1.3, 1.3, 8 if material.degrees == 60 else 0))
+            offsets = radius * np.sin(np.linspace(-1.3, 1.3, 8 if abs(material.degrees) == 60 else 0))
             s.segments([[(x + dx, level - head), (x + dx, level - head - height)] for dx in offsets])
         if head:
             s.body(
@@ -248,7 +248,7 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
     elif r.chance(0.04):  # half in section, half in elevation
         s.paint(outline & shapely.box(0, -20, r.sign() * 30, 5), Material())
     if material.tone > 0.85 or r.chance(0.85):
-        s.outline(outline, replace(s.style.fine, grey=r(0.3, 0.65)) if r.chance(0.06) else s.style.heavy)
+        s.outline(outline, replace(s.style.fine, grey=r(0.3, 0.65)) if r.chance(0.1) else s.style.heavy)
     for x in (left, right):
         if abs(x) < shape.width / 2 - 0.05:
             _break_line(s, x, surface.below(x, 0.1)[1], bottom)
@@ -257,7 +257,7 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
         _reinforce(s, outline, members)
     if r.chance(0.12):
         _tendons(s, outline)
-    if shape.width > 5 and r.chance(0.15):  # a drain through the slab
+    if shape.width > 5 and r.chance(0.2):  # a drain through the slab
         x, y = surface.below(r(left, right), 0.0)
         s.outline(
             shapely.box(x - 0.15, y - 0.15, x + 0.15, y + 0.05) | shapely.box(x - 0.05, y - 0.7, x + 0.05, y)

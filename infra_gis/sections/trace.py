@@ -1,0 +1,145 @@
+"""From the network's masks to an outline, with how sure each part of it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import contourpy
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from shapely import MultiPolygon, Polygon
+
+from infra_gis.inference.ink import Ink
+from infra_gis.model.section import Box
+from infra_gis.model.sheet import Array
+from infra_gis.sections.evidence import Evidence
+
+Masks = NDArray[np.float32]
+"""The probabilities of material and of void, shape (2, height, width)."""
+
+Outline = Polygon | MultiPolygon
+
+SPACING = 2.5
+"""Pixels between the points taken from a trace."""
+
+LINKED = 0.3
+"""The probability at which two pieces of a mask count as one section."""
+
+OTHER_LEVELS = (0.72, 0.3)
+"""Probabilities at which a mask is traced again, to shed a doubtful blob or fill a doubtful bite."""
+
+FACE_VOTE = 2.0
+"""Log-odds that a pixel gains when the whole of its face is material."""
+
+LINE_DARKNESS = 0.2
+"""Ink that is this much darker than its surroundings bounds a face."""
+
+_SQUARE = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Trace:
+    """A section in its close-up, y up, where the page's (x, y) lies at (x, -y) times ``zoom``.
+
+    Attributes
+    ----------
+    edge
+        Points on the outline, each weighted by how sharp the mask is there.
+    confidence
+        The mean probability inside the outline.
+    doubt
+        The thickness of the thickest patch on the section that may or may not be material.
+    others
+        The outline at other probabilities.
+    """
+
+    outline: Outline
+    zoom: float
+    edge: Evidence
+    confidence: float = 1.0
+    doubt: float = 0.0
+    others: tuple[Outline, ...] = ()
+
+    @property
+    def bounds(self) -> Box:
+        """Left, top, right and bottom in the page's pixels."""
+        left, bottom, right, top = (side / self.zoom for side in self.outline.bounds)
+        return left, -top, right, -bottom
+
+
+def vote_by_face(masks: Masks, ink: Ink) -> Masks:
+    """Pull each pixel towards the mean of the face that the drawn lines enclose around it.
+
+    A face is material or not as a whole, but the network is unsure far from any line. Where a gap in a line
+    joins two faces, their mean is near one half and nothing changes.
+    """
+    lines = cv2.morphologyEx(ink, cv2.MORPH_TOPHAT, np.ones((11, 11), np.uint8)) > LINE_DARKNESS
+    count, faces = cv2.connectedComponents(1 - cv2.dilate(lines.astype(np.uint8), _SQUARE), connectivity=4)
+    sizes = np.bincount(faces.ravel(), minlength=count).clip(1)
+    voted = []
+    for mask in masks.clip(1e-3, 1 - 1e-3):
+        votes = 2 * np.bincount(faces.ravel(), mask.ravel(), count) / sizes - 1
+        votes[0] = 0
+        odds = mask / (1 - mask) * np.exp(FACE_VOTE * cv2.blur(votes.astype(np.float32)[faces], (3, 3)))
+        voted.append(odds / (1 + odds))
+    return np.array(voted, np.float32)
+
+
+def _regions(mask: Masks, level: float) -> list[Polygon]:
+    """The outer rings of where a mask passes a level, to a fraction of a pixel, without specks."""
+    lines = contourpy.contour_generator(z=np.pad(mask, 1), line_type="Separate").lines(level)
+    regions = [Polygon(np.asarray(line) - 0.5) for line in lines if len(line) > 12]
+    return [region.buffer(0) for region in regions if region.exterior.is_ccw and region.area > 12]
+
+
+def _outline(envelope: Masks, void: Masks, level: float) -> Outline:
+    shells = _regions(envelope, level)
+    largest = max((shell.area for shell in shells), default=0.0)
+    solid = shapely.union_all([shell for shell in shells if shell.area > 0.02 * largest])
+    if voids := [region for region in _regions(void, level) if region.area > 0.004 * largest]:
+        solid -= shapely.union_all(voids) & solid.buffer(-1.0)
+    return shapely.simplify(solid, 0.1)
+
+
+def _own(masks: Masks, within: Box) -> Masks:
+    """The masks of only the largest section that reaches into a box."""
+    _, labels = cv2.connectedComponents((masks.sum(axis=0) > LINKED).astype(np.uint8))
+    left, top, right, bottom = (max(0, round(side)) for side in within)
+    votes = np.bincount(labels[top:bottom, left:right].ravel(), minlength=2)[1:]
+    own = (labels == votes.argmax() + 1) & votes.any()
+    return np.asarray(masks * cv2.dilate(own.astype(np.uint8), _SQUARE, iterations=2), np.float32)
+
+
+def _sharpness(material: Masks, edge: Evidence) -> Array:
+    """How far the mask falls across each point of its outline, from 0 to 1."""
+    inside, outside = (
+        cv2.remap(
+            material,
+            *(edge.points + way * edge.normals - 0.5).astype(np.float32).T[:, None],
+            cv2.INTER_LINEAR,
+        )[0]
+        for way in (-2, 2)
+    )
+    return np.clip((inside - outside) / 0.7, 0.1, 1).astype(float)
+
+
+def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Array) -> Trace | None:
+    """The largest section that reaches into a box, with each pixel scaled and then shifted."""
+    masks = _own(masks, within)
+    envelope = masks.sum(axis=0).clip(0, 1)
+    core = cv2.erode((envelope > 0.5).astype(np.uint8), _SQUARE) > 0
+    outline, *others = (_outline(envelope, masks[1], level) for level in (0.5, *OTHER_LEVELS))
+    if outline.is_empty or not core.any():
+        return None
+    edge = Evidence.along(outline, SPACING)
+    edge = Evidence(
+        edge.points * scales + shift, edge.normals * (1, -1), edge.weights * _sharpness(masks[0], edge)
+    )
+    unsure = (np.abs(masks[0] - 0.5) < 0.25).astype(np.uint8)
+    doubt = 2 * float(cv2.distanceTransform(unsure, cv2.DIST_L2, 3).max()) - 1
+    outline, *others = shapely.transform(
+        [outline, *(one for one in others if one.area)], lambda xy: xy * scales + shift
+    )
+    return Trace(outline, zoom, edge, float(masks.max(axis=0)[core].mean()), doubt, tuple(others))
