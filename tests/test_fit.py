@@ -45,12 +45,14 @@ def page_of(shape, tmp_path, *, tone=1.0, vector=False):
 
 @pytest.mark.parametrize("template", TEMPLATES)
 @pytest.mark.parametrize(("seed", "tone"), [(0, 1.0), (1, 0.7), (2, 1.0)])
-def test_every_template_is_recovered_within_a_pixel(template, seed, tone, tmp_path):
+def test_every_template_is_recovered(template, seed, tone, tmp_path):
     shape = random_shape(Dice(seed), template)
-    found = fit_outline(*page_of(shape, tmp_path, tone=tone))
+    sheet, trace = page_of(shape, tmp_path, tone=tone)
+    found = fit_outline(sheet, trace)
     fitted = scale_shape(found.drawn, PX)
     assert (family(fitted), found.reasons) == (family(shape), ())
-    assert shapely.hausdorff_distance(fitted.outline, shape.outline) < PX
+    # Lengths that differ by less than a pixel of the close-up are made equal.
+    assert shapely.hausdorff_distance(fitted.outline, shape.outline) < max(PX, PX / trace.zoom)
     assert found.origin[1] == pytest.approx(100, abs=0.3)
 
 
@@ -82,6 +84,39 @@ def test_girders_of_unequal_depth_and_spacing(tmp_path):
     shape = build_shape("t", values | {"flange_thickness": 0.2, "slab_thickness": 0.2})
     fitted = scale_shape(fit_outline(*page_of(shape, tmp_path)).drawn, PX)
     assert shapely.hausdorff_distance(fitted.outline, shape.outline) < PX
+
+
+def test_an_edge_that_rises_against_the_crossfall(tmp_path):
+    values = {
+        "depth": 1.2,
+        "web_width": 3,
+        "cantilever_left": 2.5,
+        "cantilever_right": 2.5,
+        "flange_thickness": 0.25,
+    }
+    values |= {"crossfall_left": 4, "crossfall_right": -4, "edge_rise_left": 0.1, "edge_width_left": 1.6}
+    fitted = scale_shape(fit_outline(*page_of(build_shape("t", values), tmp_path)).drawn, PX)
+    assert fitted.parameters == pytest.approx(values, abs=0.03)
+
+
+def test_halves_of_two_sections_keep_their_bulbs_and_are_for_review(tmp_path):
+    values = {
+        "girders": 4,
+        "girder_spacing": 1.8,
+        "depth": 1.7,
+        "slab_thickness": 0.15,
+        "flange_thickness": 0.15,
+    }
+    values |= {"cantilever_left": 0.8, "cantilever_right": 0.8, "bottom_flange_width": 0.4, "web_width": 0.18}
+    values |= {
+        "bottom_flange_thickness": 0.2,
+        "bottom_flange_taper": 0.12,
+        "web_width_1": 0.4,
+        "web_width_2": 0.4,
+    }
+    found = fit_outline(*page_of(build_shape("bulb_t", values), tmp_path))
+    assert found.drawn.template == "bulb_t"
+    assert "halves" in found.reasons[0]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -42,6 +42,18 @@ class Evidence:
             parts.append(cls(xy[1::2], normals_of(np.diff(xy[::2], axis=0)), np.full(count, run[-1] / count)))
         return cls.joined(*parts)
 
+    @classmethod
+    def on_edges(cls, starts: Array, ends: Array, spacing: float) -> Evidence:
+        """The middles of even stretches of some edges, clear of the corners, where two lines run together."""
+        lengths = np.hypot(*(ends - starts).T)
+        clear = (lengths - 2 * np.minimum(2.0, 0.3 * lengths)) * (lengths > 1.2)
+        counts = np.ceil(clear / spacing).astype(int)
+        edge = np.repeat(np.arange(len(counts)), counts)
+        order = np.arange(len(edge)) - np.repeat(np.cumsum(counts) - counts, counts)
+        shares = 0.5 + ((order + 0.5) / counts[edge] - 0.5) * clear[edge] / lengths[edge]
+        along = (ends - starts)[edge]
+        return cls(starts[edge] + shares[:, None] * along, normals_of(along), clear[edge] / counts[edge])
+
     def times(self, weight: float) -> Evidence:
         return Evidence(self.points, self.normals, self.weights * weight)
 

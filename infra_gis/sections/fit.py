@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import shapely
 from shapely import MultiPolygon, Polygon
 
 from infra_gis.geometry.templates import MAX_COUNT, accepted_names
@@ -21,6 +22,9 @@ TRACE_NOISE = 1.0
 PARAMETER_COST = 5.0
 """What a parameter must save of a fit's cost: about seven pixels of edge moved by the noise."""
 
+UNSUPPORTED_COST = 3.0
+"""For each pixel of a fit's outline that lies where the trace does not."""
+
 RIVAL = 2.0
 """A template whose cost is within this factor of the best stays in the running."""
 
@@ -35,6 +39,11 @@ def _released(fit: Fit) -> Fit:
     extra = {name: values[name] for name in RARE if name in accepted}
     if "flange_thickness" not in values:
         extra.pop("flange_thickness_right", None)
+    for side in ("left", "right"):
+        if f"edge_rise_{side}" in extra and values[f"cantilever_{side}"] > values["depth"]:
+            extra[f"edge_width_{side}"] = 0.7 * values[f"cantilever_{side}"]
+        else:
+            extra.pop(f"edge_rise_{side}", None)
     for shared in PER_GIRDER:
         names = [name for name in accepted if name.removeprefix(f"{shared}_").isdecimal()]
         extra |= dict.fromkeys(names[:-1], values[shared])  # the last girder has the shared value
@@ -67,11 +76,24 @@ def fit_templates(trace: Polygon | MultiPolygon, evidence: Evidence) -> list[Fit
     return _rivals(fits, evidence, 10 * PARAMETER_COST)
 
 
-def choose(fits: Sequence[Fit], evidence: Evidence, noise: float) -> Fit:
+def unsupported(fit: Fit, trace: Polygon | MultiPolygon, reach: float) -> tuple[float, float]:
+    """The length of the fit's edges that has no trace within reach, and its whole length."""
+    at, boundary = Evidence.on_edges(*fit.edges(), 2 * SPACING), trace.boundary
+    shapely.prepare(boundary)
+    near = shapely.dwithin(boundary, shapely.points(at.points), reach)
+    return float(at.weights[~near].sum()), float(at.weights.sum())
+
+
+def choose(fits: Sequence[Fit], trace: Polygon | MultiPolygon, evidence: Evidence, noise: float) -> Fit:
     """Among simplified fits, the one that explains the most with the fewest free parameters."""
     if len(fits) == 1:
         return fits[0]
-    scores = [fit.cost(evidence, noise) + PARAMETER_COST * (len(fit.names) - len(fit.rules)) for fit in fits]
+    scores = [
+        fit.cost(evidence, noise)
+        + UNSUPPORTED_COST * unsupported(fit, trace, 4 * noise)[0]
+        + PARAMETER_COST * (len(fit.names) - len(fit.rules))
+        for fit in fits
+    ]
     good = EQUAL_FIT * min(scores) + 1.5 * PARAMETER_COST
     return next(fit for fit, score in zip(fits, scores, strict=True) if score <= good)
 
@@ -80,4 +102,4 @@ def fit_alone(trace: Polygon | MultiPolygon) -> Fit | None:
     """The best template for an outline that has no page to snap to."""
     evidence = Evidence.along(trace, SPACING)
     fits = [simplified(fit, evidence, TRACE_NOISE, TRACE_NOISE) for fit in fit_templates(trace, evidence)]
-    return choose(fits, evidence, TRACE_NOISE) if fits else None
+    return choose(fits, trace, evidence, TRACE_NOISE) if fits else None

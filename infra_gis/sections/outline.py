@@ -15,7 +15,7 @@ from infra_gis.model.section import TRACED, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
 from infra_gis.sections.evidence import Evidence, match
-from infra_gis.sections.fit import choose, fit_templates
+from infra_gis.sections.fit import choose, fit_templates, unsupported
 from infra_gis.sections.simplify import simplified
 from infra_gis.sections.snap import Lines, snap
 from infra_gis.sections.solver import Fit
@@ -61,9 +61,9 @@ def traced(trace: Trace) -> Found:
     return Found(shape, (x / trace.zoom, -y / trace.zoom), ("no template fits, so the outline is traced",))
 
 
-def _snapped(fits: list[Fit], sheet: Sheet, zoom: float, contour: Evidence) -> tuple[Fit, Lines]:
+def _snapped(fits: list[Fit], sheet: Sheet, trace: Trace) -> tuple[Fit, Lines]:
     """Move each fit onto the drawn lines, and take the one that explains the lines of all best."""
-    coarseness = max(1.0, 0.7 * zoom)
+    zoom, contour, coarseness = trace.zoom, trace.edge, trace.coarseness
     noise, weak = LINE_NOISE * coarseness, contour.times(TRACE_WEIGHT)
     found = {}
     for fit in fits:
@@ -74,7 +74,7 @@ def _snapped(fits: list[Fit], sheet: Sheet, zoom: float, contour: Evidence) -> t
             fit = simplified(fit, Evidence.joined(lines.evidence, weak), noise, tolerance)
         found[fit] = lines
     pooled = [lines.evidence.times(1 / len(fits)) for lines in found.values()]
-    best = choose(list(found), Evidence.joined(*pooled, contour.times(0.5)), 1.4 * noise)
+    best = choose(list(found), trace.outline, Evidence.joined(*pooled, contour.times(0.5)), 1.4 * noise)
     return best, found[best]
 
 
@@ -90,7 +90,9 @@ def _judged(fit: Fit, lines: Lines, trace: Trace) -> tuple[float, Found]:
     except GeometryError:
         return 1.0, traced(trace)
     distances = np.abs(match(trace.edge, *fit.edges()).distances)
-    astray = float(np.average(distances > review.ASTRAY * max(1.0, 0.7 * zoom), weights=trace.edge.weights))
+    reach = review.ASTRAY * trace.coarseness
+    alone, length = unsupported(fit, trace.outline, reach)
+    astray = max(float(np.average(distances > reach, weights=trace.edge.weights)), alone / length)
     origin = (fit.origin[0] / zoom, -fit.origin[1] / zoom)
     return astray, Found(drawn, origin, tuple(review.fit_reasons(drawn, trace, astray, lines)))
 
@@ -98,9 +100,9 @@ def _judged(fit: Fit, lines: Lines, trace: Trace) -> tuple[float, Found]:
 def fit_outline(sheet: Sheet, trace: Trace) -> Found:
     """The best template for a trace, on the page's own lines; or the trace itself."""
     least, best = review.TRACED_SHARE, traced(trace)
-    for outline in (trace.outline, *trace.others):
-        if fits := fit_templates(outline, trace.edge):
-            astray, found = _judged(*_snapped(fits, sheet, trace.zoom, trace.edge), trace)
+    for level in (trace, *trace.others):
+        if fits := fit_templates(level.outline, level.edge):
+            astray, found = _judged(*_snapped(fits, sheet, level), level)
             if astray < least:
                 least, best = astray * BETTER_START, found
         if least < review.DOUBTFUL_SHARE / 2:

@@ -30,7 +30,7 @@ THINNEST = 2.5
 """Pixels of the page. The two lines of a thinner member run together."""
 
 UNEQUAL = 1.25
-"""The ratio of two webs' widths past which the view probably joins halves of two sections."""
+"""The ratio past which two lengths that are usually equal are in doubt."""
 
 WIDTHS = (0.2, 60.0)
 DEPTHS = (0.15, 16.0)
@@ -53,6 +53,9 @@ def fit_reasons(drawn: Shape, trace: Trace, astray: float, lines: Lines) -> Iter
         yield "the outline is unclear in the drawing"
     if thin := [name for name in _MEMBERS if p.get(name, np.inf) < THINNEST]:
         yield f"{' and '.join(thin)} cannot be measured at under {THINNEST:g} pixels"
+    tips = sorted((p["flange_thickness"], p["flange_thickness_right"]))
+    if tips[1] > UNEQUAL * tips[0] + 1:
+        yield "the two tips differ in thickness, so one may include a cap"
     yield from _girder_reasons(p, drawn.width)
 
 

@@ -21,7 +21,14 @@ TIES = (
 )
 """Equalities that designers use, which are taken to hold unless the drawing contradicts them."""
 
-RARE = ("crown_offset", "web_lean", "flange_thickness_right", "soffit_slope")
+RARE = (
+    "crown_offset",
+    "web_lean",
+    "flange_thickness_right",
+    "soffit_slope",
+    "edge_rise_left",
+    "edge_rise_right",
+)
 """Features that few sections have. Like one girder's own values, they need more evidence than others."""
 
 SHORT_EDGE = 2.0

@@ -31,18 +31,6 @@ VECTOR_WEIGHT = 8.0
 """What a point on a vector path counts for, against one on ink."""
 
 
-def _stretches(starts: Array, ends: Array) -> Evidence:
-    """The middle and length of each stretch. The corners are left out, where two lines run together."""
-    lengths = np.hypot(*(ends - starts).T)
-    clear = (lengths - 2 * np.minimum(2.0, 0.3 * lengths)) * (lengths > 1.2)
-    counts = np.ceil(clear / STRETCH).astype(int)
-    edge = np.repeat(np.arange(len(counts)), counts)
-    order = np.arange(len(edge)) - np.repeat(np.cumsum(counts) - counts, counts)
-    shares = 0.5 + ((order + 0.5) / counts[edge] - 0.5) * clear[edge] / lengths[edge]
-    along = (ends - starts)[edge]
-    return Evidence(starts[edge] + shares[:, None] * along, normals_of(along), clear[edge] / counts[edge])
-
-
 def _profiles(sheet: Sheet, zoom: float, at: Evidence) -> Array:
     """Darkness across each stretch, from inside the section to outside."""
     tangents = at.normals[:, ::-1] * (-1, 1) * at.weights[:, None]
@@ -126,7 +114,7 @@ class Lines:
 
 def snap(sheet: Sheet, zoom: float, starts: Array, ends: Array) -> Lines:
     """The lines that draw these edges. Edges and points are in close-up pixels."""
-    at = _stretches(starts, ends)
+    at = Evidence.on_edges(starts, ends, STRETCH)
     offsets = _line_offsets(_profiles(sheet, zoom, at), max(REACH, zoom))
     paths = _path_offsets(sheet, zoom, at, offsets)
     exact = np.isfinite(paths)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import contourpy
 import cv2
@@ -52,7 +52,7 @@ class Trace:
     doubt
         The thickness of the thickest patch on the section that may or may not be material.
     others
-        The outline at other probabilities.
+        The traces at other probabilities.
     """
 
     outline: Outline
@@ -60,7 +60,12 @@ class Trace:
     edge: Evidence
     confidence: float = 1.0
     doubt: float = 0.0
-    others: tuple[Outline, ...] = ()
+    others: tuple[Trace, ...] = ()
+
+    @property
+    def coarseness(self) -> float:
+        """The factor on every tolerance where the page is coarser than the close-up."""
+        return max(1.0, 0.7 * self.zoom)
 
     @property
     def bounds(self) -> Box:
@@ -130,16 +135,17 @@ def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Ar
     masks = _own(masks, within)
     envelope = masks.sum(axis=0).clip(0, 1)
     core = cv2.erode((envelope > 0.5).astype(np.uint8), _SQUARE) > 0
-    outline, *others = (_outline(envelope, masks[1], level) for level in (0.5, *OTHER_LEVELS))
-    if outline.is_empty or not core.any():
+    if not core.any():
         return None
-    edge = Evidence.along(outline, SPACING)
-    edge = Evidence(
-        edge.points * scales + shift, edge.normals * (1, -1), edge.weights * _sharpness(masks[0], edge)
-    )
+    confidence = float(masks.max(axis=0)[core].mean())
     unsure = (np.abs(masks[0] - 0.5) < 0.25).astype(np.uint8)
     doubt = 2 * float(cv2.distanceTransform(unsure, cv2.DIST_L2, 3).max()) - 1
-    outline, *others = shapely.transform(
-        [outline, *(one for one in others if one.area)], lambda xy: xy * scales + shift
-    )
-    return Trace(outline, zoom, edge, float(masks.max(axis=0)[core].mean()), doubt, tuple(others))
+    traces = []
+    for level in (0.5, *OTHER_LEVELS):
+        if (outline := _outline(envelope, masks[1], level)).area:
+            edge = Evidence.along(outline, SPACING)
+            weights = edge.weights * _sharpness(masks[0], edge)
+            edge = Evidence(edge.points * scales + shift, edge.normals * np.sign(scales), weights)
+            outline = shapely.transform(outline, lambda xy: xy * scales + shift)
+            traces.append(Trace(outline, zoom, edge, confidence, doubt))
+    return replace(traces[0], others=tuple(traces[1:])) if traces else None

@@ -55,7 +55,8 @@ class Template:
         return Profile(leaning(profile.rings), parts, profile.clearances)
 
 
-SLOPES = "crossfall_left crossfall_right crown_offset soffit_slope web_lean"
+EDGES = "edge_rise_left edge_width_left edge_rise_right edge_width_right"
+SLOPES = f"crossfall_left crossfall_right crown_offset soffit_slope web_lean {EDGES}"
 TIPS = "cantilever_left cantilever_right flange_thickness"
 WINGS = "flange_thickness_right flange_root_thickness cantilever_haunch_height cantilever_haunch_length"
 BAYS = "girders girder_spacing slab_thickness haunch_height haunch_length"

@@ -152,6 +152,10 @@ class Cues:
         """The first row at which a face has come in to a limit."""
         return _first(halves <= limit + SLACK)
 
+    def neck(self, halves: Array, limit: float) -> int:
+        """The same, for a face that may stay wider than the limit because its girder is a thick one."""
+        return self.row_within(halves, max(limit, halves[: len(halves) * 2 // 3 + 1].min()))
+
     @cached_property
     def corner(self) -> tuple[int, float]:
         """The row where the cantilever meets the web, and how many pixels it lies inside their chord."""
@@ -171,7 +175,7 @@ class Cues:
         upper, lower = np.median(lower, axis=0) if self.girders > 1 else self.outer[[first, last]]
         slope = max(0.0, (upper - lower) / max(last - first, 1))
         line = lower + slope * (last - rows)
-        root = min(self.row_within(self.outer, line), first)
+        root = min(self.row_within(self.outer, line + self.outer[last] - lower), first)
         return Face(float(line[-1]), float(line[root]), float(root))
 
     @cached_property

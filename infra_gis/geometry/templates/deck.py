@@ -9,6 +9,9 @@ from typing import Literal
 from infra_gis.geometry.profile import Part, Point, Profile, Ring
 from infra_gis.geometry.templates.parameters import Values
 
+STEEPEST_HAUNCH = 4.0
+"""Rise over run. A steeper one is part of the web."""
+
 Face = list[tuple[float, float]]
 """A girder's right face from the top down, as distance from its axis and height above its soffit."""
 
@@ -79,9 +82,12 @@ class Girder:
     def __call__(self, p: Values) -> Profile:
         surface = Surface(p)
         seats, half = self._seats(p, surface)
-        top = surface.ceiling(-half, half, 0.0)[::-1]
+        tips = surface.below(-half, -p["edge_rise_left"]), surface.below(half, -p["edge_rise_right"])
+        start, end = p["edge_width_left"] - half, half - p["edge_width_right"]
+        p.room("the raised edges are wider than the deck", end - start)
+        top = [tips[1], *surface.ceiling(start, end, 0.0)[::-1], tips[0]]
         p.room("crown_offset lies outside the deck", half - abs(surface.crown))
-        outer = top + _cantilever(p, surface, -half, seats[0].left[0], "flange_thickness")
+        outer = top + _cantilever(p, tips[0], seats[0].left[0], "flange_thickness")
         slab, voids, girders = list(outer), [], []
         for number, seat in enumerate(seats, 1):
             own = self.voids(seat)
@@ -89,7 +95,7 @@ class Girder:
             if number < len(seats):
                 beyond = _bay(p, surface, seat.right[0][0], seats[number].left[0][0])
             else:
-                beyond = _cantilever(p, surface, half, seat.right[0], "flange_thickness_right")[::-1]
+                beyond = _cantilever(p, tips[1], seat.right[0], "flange_thickness_right")[::-1]
             outer += underside + beyond
             slab += [underside[0], *(point for void in own for point in void.roof), underside[-1], *beyond]
             inside = [point for void in own for point in void.floor]
@@ -109,7 +115,7 @@ class Girder:
         for q in own[:-1]:
             axes.append(axes[-1] + q["girder_spacing"])
         half = (axes[-1] + reaches[-1] + p["cantilever_right"]) / 2
-        inner, outer = p["slab_thickness"] + p["haunch_height"], p["flange_root_thickness"]
+        inner, outer = p["slab_thickness"] + _haunch_height(p, "haunch"), p["flange_root_thickness"]
         seats = []
         for index, (q, reach, axis) in enumerate(zip(own, reaches, axes, strict=True)):
             seat, face = Seat(q, surface, axis - half), self.face(q)
@@ -126,13 +132,20 @@ class Girder:
         return seats, half
 
 
-def _cantilever(p: Values, surface: Surface, tip: float, root: Point, thickness: str) -> Ring:
-    """The underside of a cantilever, from its tip to the start of its haunch."""
-    end = surface.below(tip, p[thickness])
+def _haunch_height(p: Values, haunch: str) -> float:
+    height, length = f"{haunch}_height", f"{haunch}_length"
+    p.room(f"{height} is over {STEEPEST_HAUNCH:g} times {length}", STEEPEST_HAUNCH * p[length] - p[height])
+    return p[height]
+
+
+def _cantilever(p: Values, corner: Point, root: Point, thickness: str) -> Ring:
+    """The underside of a cantilever, from under its top corner to the start of its haunch."""
+    tip = corner[0]
+    end = tip, corner[1] - p[thickness]
     length = abs(root[0] - tip)
     clear = p.room("cantilever_haunch_length exceeds a cantilever", length - p["cantilever_haunch_length"])
     share = clear / length if length > 0 else 1.0
-    rise = p["cantilever_haunch_height"]
+    rise = _haunch_height(p, "cantilever_haunch")
     p.room("cantilever_haunch_height exceeds flange_root_thickness", p["flange_root_thickness"] - rise)
     return [end, (tip + share * (root[0] - tip), end[1] + share * (root[1] + rise - end[1]))]
 

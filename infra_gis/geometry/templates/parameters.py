@@ -47,6 +47,10 @@ PARAMETERS = {
         "the part of the root thickness that a haunch adds", needs=("cantilever_haunch_length",)
     ),
     "cantilever_haunch_length": Parameter("of that haunch, from the girder's face"),
+    "edge_rise_left": Parameter("how far the left tip is raised, as under a cap", needs=("edge_width_left",)),
+    "edge_width_left": Parameter("of the strip that rises to the left tip"),
+    "edge_rise_right": Parameter("how far the right tip is raised", needs=("edge_width_right",)),
+    "edge_width_right": Parameter("of the strip that rises to the right tip"),
     "slab_thickness": Parameter("between girders, clear of the haunches"),
     "haunch_height": Parameter("what a haunch adds to the slab beside a girder", needs=("haunch_length",)),
     "haunch_length": Parameter("of that haunch, from the girder's face"),
@@ -83,7 +87,7 @@ PARAMETERS = {
 }
 
 DEPENDENT = frozenset(name for parameter in PARAMETERS.values() for name in parameter.needs)
-"""The lengths of haunches and fillets, which come and go with their heights."""
+"""The lengths of haunches, fillets and raised edges, which come and go with their heights."""
 
 PER_GIRDER = ("depth", "web_width", "girder_spacing")
 """Parameters that one girder can override: ``depth_2`` is the depth of the second from the left."""

@@ -42,7 +42,7 @@ def _slab_on(c: Cues, face: Face, inner_root: float | None = None) -> Start:
     if c.girders > 1:
         under = c.beside(face.reach, inner=True)
         slab = float(np.median(under[-1 - len(under) // 10 :])) if len(under) else c.tip
-        root = c.row_within(c.inner, face.reach) if inner_root is None else inner_root
+        root = c.neck(c.inner, face.reach) if inner_root is None else inner_root
         height = max(0.0, min(root, 0.7 * c.depth) - slab)
         length = (under > slab + 0.3 * height).sum() / 0.7 if height > SLACK else 0.3 * len(under)
         *own, last = np.diff(c.axes).tolist()
@@ -63,7 +63,8 @@ def _solid(c: Cues) -> bool:
 
 def _bulb(c: Cues) -> Start:
     """The bottom flange; empty where there is none."""
-    side = np.percentile(c.sides, 50 if c.girders < 3 else 25, axis=0)
+    middles = c.sides[:, c.sides.shape[1] // 2]
+    side = np.median(c.sides[middles <= np.median(middles)], axis=0)  # a thick web hides its bulb
     foot = side[len(side) * 2 // 3 :][::-1]
     widest = int(foot.argmax())
     if foot[widest] < c.web + SLACK or 3 * c.web > c.depth:
@@ -102,8 +103,7 @@ def tapered_t(c: Cues) -> Starts:
 def _flanged(c: Cues, *, narrow: bool) -> Starts:
     bulb = _bulb(c) if _solid(c) else {}
     if bulb and narrow == (c.girders == 1 and c.width < 1.5 * bulb["bottom_flange_width"]):
-        root = c.row_within(c.outer, c.outer[len(c.outer) // 2])
-        yield _slab_on(c, Face(c.web, c.web, root)) | bulb
+        yield _slab_on(c, Face(c.web, c.web, c.neck(c.outer, c.web))) | bulb
 
 
 def bulb_t(c: Cues) -> Starts:
@@ -114,7 +114,7 @@ def i_girder(c: Cues) -> Starts:
     return _flanged(c, narrow=True)
 
 
-def _top_flange(c: Cues, web: Array | float) -> Start:
+def _top_flange(c: Cues, web: float) -> Start:
     """A girder's own top flange and the slab on it; empty where no step shows."""
     under = c.beside(0.0, inner=c.girders > 1)
     slab = float(np.percentile(under[len(under) // 2 :], 10)) if c.girders > 1 and len(under) else c.tip
@@ -124,7 +124,7 @@ def _top_flange(c: Cues, web: Array | float) -> Start:
     row = int(slab + SLACK + 0.5)
     if row + 2 >= len(c.inner):
         return {}
-    reach, neck = float(c.inner[row]), c.row_within(c.inner, web - 0.5)
+    reach, neck = float(c.inner[row]), c.neck(c.inner, web - 0.5)
     edge = row + c.row_within(c.inner[row:], reach - 3 * SLACK)
     edge = max(row, min(edge, neck - 1))
     p = _slab_on(c, Face(reach, reach, slab), slab) | {"slab_thickness": slab, "top_flange_width": 2 * reach}

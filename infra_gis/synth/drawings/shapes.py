@@ -119,14 +119,14 @@ def _slab_on_girders(r: Dice, girders: int, flange: float, gap: float) -> Values
 def _i_girder_deck(r: Dice) -> Values:
     web = r(0.15, 0.25)
     p = {"depth": r(1.1, 2.6)} | _bulb(r, web)
-    overhang = r.spread(0.09, 0.9)
+    overhang = r(0.5, 1.1) if r.chance(0.3) else r.spread(0.09, 0.6)
     p |= {"top_flange_width": web + 2 * overhang, "top_flange_thickness": r(0.08, 0.2)}
     p["top_flange_taper"] = r(0.06, 0.15)
     if overhang > 0.3 and r.chance(0.5):
         p |= {"top_fillet_width": r(0.08, 0.15), "top_fillet_height": r(0.07, 0.13)}
         p["top_flange_taper"] = r(0.03, 0.09) + p["top_fillet_height"]
     girders = r.choice((1, 2, 2, 3, 3, 4, 4, 5, 5, 6, 8))
-    p |= _slab_on_girders(r, girders, web + 2 * overhang, r(0.4, 2.6 - 1.5 * overhang))
+    p |= _slab_on_girders(r, girders, web + 2 * overhang, r(0.3, 2.6 - 1.6 * overhang))
     if r.chance(0.2) and p["cantilever_left"] > 0.5:  # the cantilever is cast against the flange's edge
         root = p["slab_thickness"] + p["top_flange_thickness"] * r(0.3, 0.9)
         p |= {"flange_thickness": r(0.12, 0.2), "flange_root_thickness": root}

@@ -151,11 +151,12 @@ def _joints(
     middles = [(a + b) / 2 for a, b in pairwise(axes)]
     if shape.template == "voided_slab" and "cantilever_left" not in p and r.chance(0.7):
         middles = [(i - p["voids"] / 2) * p["void_spacing"] for i in range(1, int(p["voids"]))]
-    elif shape.template == "i_girder_deck" and r.chance(0.3):
+    elif shape.template == "i_girder_deck" and r.chance(0.4):
+        height = r.choice((0.015, 0.06, 0.08))  # of the planks that the slab is cast on
         for a, b in pairwise(axes):
             seat = p["top_flange_width"] / 2 - 0.06
             plank = surface.ceiling(a + seat, b - seat, p["slab_thickness"])
-            s.line(plank + [(x, y + 0.06) for x, y in plank[::-1]], pen, closed=True)
+            s.line(plank + [(x, y + height) for x, y in plank[::-1]], pen, closed=True)
         return
     elif shape.template == "i_girder_deck" or p["girder_spacing"] > 3.3 or r.chance(0.4):
         return
@@ -222,25 +223,13 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
             s.outline(void.buffer(-0.15, join_style="mitre"), s.style.fine)
         with s.canvas.clipped([s.place(ring) for ring in rings_of(void)]):
             _opening(s, void.bounds, "bars" if shape.template == "traced" else kind)
-    topless = shape.template in ("u_girder", "traced")
-    with s.canvas.clipped(
-        [
-            s.place(
-                rings_of(
-                    shapely.box(
-                        left - 0.8 * (left <= -shape.width / 2 + 0.01),
-                        -30,
-                        right + 0.8 * (right >= shape.width / 2 - 0.01),
-                        30,
-                    )
-                )[0]
-            )
-        ]
-    ):
+    broken = len(girders) > 1 and r.chance(0.08)  # part of a wider deck, so it has no edges
+    bare = broken or shape.template == "u_girder" or (shape.template == "traced" and r.chance(0.6))
+    overhangs = [0.8 * (abs(x) > shape.width / 2 - 0.01) for x in (left, right)]
+    shown = shapely.box(left - overhangs[0], -30, right + overhangs[1], 30)
+    with s.canvas.clipped([s.place(ring) for ring in rings_of(shown)]):
         headroom = (
-            0.0
-            if (topless and r.chance(0.6)) or shape.template == "u_girder"
-            else furnish(s, surface, shape.width / 2, p["flange_thickness"] or 0.3, material)
+            0.0 if bare else furnish(s, surface, shape.width / 2, p["flange_thickness"] or 0.3, material)
         )
     s.paint(outline, material)
     if shape.template in ("i_girder_deck", "u_girder_deck") and r.chance(0.45):
@@ -250,7 +239,7 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
     if material.tone > 0.85 or r.chance(0.85):
         s.outline(outline, replace(s.style.fine, grey=r(0.3, 0.65)) if r.chance(0.1) else s.style.heavy)
     for x in (left, right):
-        if abs(x) < shape.width / 2 - 0.05:
+        if broken or abs(x) < shape.width / 2 - 0.05:
             _break_line(s, x, surface.below(x, 0.1)[1], bottom)
     _joints(s, replace(shape, outline=outline), members, axes, surface)
     if r.chance(0.2) and shape.template != "traced":
