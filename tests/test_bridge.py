@@ -185,7 +185,7 @@ def test_a_drawing_gives_the_same_bridge_as_its_sections(tmp_path, monkeypatch):
         ("unscaled.json --length 9", "no scale.*--pixel-size"),
         ("unscaled.json --length 9 --scale 1:50", "--scale applies only to a drawing"),
         ("review.json --length 9", "poor fit.*--accept-review"),
-        ("two.json --length 9", "--section .1: slab, 8.00 m wide, page 1; 2: slab"),
+        ("two.json --length 9", "--section .1: slab, 8.00 m wide, page 1, ok; 2: slab"),
         ("two.json --length 9 --section 0", "has no section 0"),
         ("two.json --length 9 --section 1 --section-at 0:1", "only one of them"),
         ("absent.png --alignment road.xml --end 301", "road.xml: --end: .*off the alignment"),

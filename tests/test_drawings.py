@@ -4,9 +4,11 @@ import struct
 import zlib
 
 import numpy as np
+import pypdf
 import pypdfium2 as pdfium
 import pytest
-from PIL import Image
+from PIL import Image, TiffImagePlugin
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from infra_gis.errors import InputError
@@ -137,3 +139,41 @@ def test_header_that_claims_too_many_pixels(tmp_path):
     (tmp_path / "a.png").write_bytes(data)
     with pytest.raises(InputError, match="million pixels"):
         read(tmp_path / "a.png")
+
+
+def pdf_with(tmp_path, *images, lines=0):
+    """A page of 36 by 21.6 points with bitmaps, each at x, y, width and height."""
+    canvas = Canvas(str(tmp_path / "a.pdf"), pagesize=(36, 21.6))
+    for pixels, *place in images:
+        canvas.drawImage(ImageReader(Image.fromarray(pixels)), *place)
+    for line in range(lines):
+        canvas.line(line, 0, line, 9)
+    canvas.save()
+    return read(tmp_path / "a.pdf")[0]
+
+
+def test_a_stamp_does_not_change_the_pixels_of_a_scan(tmp_path):
+    sheet = pdf_with(tmp_path, (PAGE, 0, 0, 36, 21.6), (255 - PAGE, 0, 0, 10, 6))
+    assert (sheet.image.shape, sheet.own_pixels) == (PAGE.shape, True)
+
+
+def test_a_logo_or_oblong_pixels_give_no_pixel_size(tmp_path):
+    logo = pdf_with(tmp_path, (PAGE[:6, :10], 0, 0, 20, 12), lines=3)
+    assert (logo.dpi, logo.own_pixels) == (pytest.approx(200), False)
+    assert not pdf_with(tmp_path, (PAGE[::2], 0, 0, 36, 21.6)).own_pixels
+
+
+def test_a_pages_user_unit_sets_its_paper_size(tmp_path):
+    writer = pypdf.PdfWriter()
+    writer.add_blank_page(72, 72)[pypdf.generic.NameObject("/UserUnit")] = pypdf.generic.NumberObject(2)
+    writer.write(tmp_path / "a.pdf")
+    (sheet,) = read(tmp_path / "a.pdf")
+    assert len(sheet.image) / sheet.dpi == pytest.approx(2)
+
+
+def test_a_tiff_page_does_not_inherit_a_resolution(tmp_path):
+    with TiffImagePlugin.AppendingTiffWriter(tmp_path / "a.tif", new=True) as file:
+        for options in ({"dpi": (300, 300)}, {"resolution_unit": 1, "resolution": 1}):
+            Image.fromarray(PAGE).save(file, "TIFF", **options)
+            file.newFrame()
+    assert [sheet.dpi for sheet in read(tmp_path / "a.tif")] == [300, None]

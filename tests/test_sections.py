@@ -99,6 +99,35 @@ def test_a_scale_in_the_wrong_unit_is_not_ok(png):
     assert "check the scale" in section.reasons[0]
 
 
+def test_a_scale_given_later_is_checked_afresh(png, tmp_path):
+    saved, route = tmp_path / "out" / "sections.json", infra_gis.Route(length=10)
+    sections_of(png)
+    with pytest.raises(InputError, match="check the scale"):
+        infra_gis.build_bridge(saved, tmp_path / "a", route, reading=infra_gis.Reading(pixel_size=9))
+    sections_of(png, pixel_size=9)
+    result = infra_gis.build_bridge(saved, tmp_path / "a", route, reading=infra_gis.Reading(pixel_size=PX))
+    assert result.volume == pytest.approx(10 * DOUBLE_T.area, rel=0.01)
+
+
+def test_overwrite_keeps_a_copy_of_edits(png, tmp_path):
+    saved = tmp_path / "out" / "sections.json"
+    for _ in range(2):
+        sections_of(png, pixel_size=PX)
+    content = json.loads(saved.read_text())
+    content["sections"][0]["parameters"]["depth"] = 1.4
+    saved.write_text(json.dumps(content))
+    sections_of(png, pixel_size=PX)
+    assert [json.loads(copy.read_text()) for copy in saved.parent.glob("sections.edited*")] == [content]
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--page", "x"], ["--unknown"], ["--pixel-size", "1e300"], ["--page", 2]]
+)
+def test_bad_usage_is_one_line(arguments, png, cli):
+    result = cli("sections", png, "-o", "out", *arguments)
+    assert (result.returncode, len(result.stderr.splitlines())) == (2, 1)
+
+
 def test_scale_needs_a_scan_resolution(png):
     with pytest.raises(UsageError, match="give --pixel-size"):
         sections_of(png, scale="1:50")

@@ -6,7 +6,7 @@ from pathlib import Path
 from infra_gis.geometry.templates import build_shape
 from infra_gis.synth.drawings import DPI, make_drawing
 
-SEED = 3
+SEED = 12
 
 SECTION = {
     "girders": 2,

@@ -30,7 +30,12 @@ app.add_typer(learning.evaluate, name="evaluate")
 
 def main() -> None:
     try:
-        app(prog_name="infra-gis")
+        sys.exit(app(prog_name="infra-gis", standalone_mode=False))
     except InfraGisError as error:
-        print(f"error: {' '.join(str(error).splitlines())}", file=sys.stderr)
-        sys.exit(2)
+        message = f"error: {' '.join(str(error).splitlines())}"
+    except typer.TyperException as error:
+        message = error.format_message()
+        if not message.startswith("Usage:"):
+            message = f"error: {message} See --help."
+    print(message, file=sys.stderr)
+    sys.exit(2)

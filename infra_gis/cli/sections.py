@@ -47,7 +47,7 @@ def sections(
         status = f"review: {'; '.join(section.reasons)}" if section.reasons else "ok"
         lines.append(f"{number}. {place}: {describe(shape or section.drawn)}, {size}, {status}")
     if not result.sections:
-        lines.append("No section was found. If there is one, point to it with --page and --box.")
+        lines.append("No section was found. If there is one, turn it upright and point to it with --box.")
     elif result.sections[0].shape is None:
         lines.append("Give --scale or --pixel-size for metres.")
     print_summary(result.summary(), [*lines, f"Check the overlays in {output / 'report.html'}"], as_json)

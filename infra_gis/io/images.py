@@ -65,7 +65,9 @@ def count_pages(path: Path) -> int:
 def read_pages(path: Path, numbers: range) -> Iterator[Sheet]:
     for number in numbers:
         with _opened(path) as image:
-            image.seek(number - 1)
+            if number > 1:
+                image.info.pop("dpi", None)  # or a page that states none would keep the first page's
+                image.seek(number - 1)
             across, down = (float(dpi) for dpi in image.info.get("dpi", (0, 0)))
             if image.getexif().get(ExifTags.Base.Orientation, 1) > 4:
                 across, down = down, across

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pypdf
 import pypdfium2 as pdfium
 from pypdfium2 import raw
 
@@ -24,8 +26,14 @@ MAX_RENDER_PIXELS = 70e6
 
 SCAN_SHARE = 0.5
 FIGURE_SHARE = 0.05
-FIGURE_PATHS = 50
+FIGURE_PATHS = 12
 """A page is rendered on a bitmap's pixels if that covers half of it, or a twentieth among few paths."""
+
+COARSEST_SCAN = 70.0
+"""Dpi. Beside vector paths, a coarser bitmap is a logo or a watermark."""
+
+SAME_DPI = 0.005
+"""The relative difference within which two resolutions are one."""
 
 MAX_SEGMENTS = 300_000
 """Past this many path segments, reading them takes seconds, and edges are snapped to the ink alone."""
@@ -50,17 +58,36 @@ def _to_page(item: pdfium.PdfObject) -> pdfium.PdfMatrix:
     return matrix.multiply(_to_page(item.container)) if item.container else matrix
 
 
-def _bitmap_dpi(page: pdfium.PdfPage) -> float | None:
-    """The resolution of the bitmap that holds the page's drawing; None for a vector page."""
-    strips: dict[int, list[tuple[float, float]]] = defaultdict(list)  # a scan may be cut into several
+def _resolution(page: pdfium.PdfPage) -> tuple[float, bool]:
+    """The dpi at which to render a page, and whether that gives the pixels of the scan that it holds."""
+    shares: dict[tuple[float, float], float] = defaultdict(float)  # a scan may be cut into strips
     for image in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE]):
         a, b, c, d, _, _ = _to_page(image).get()
         if area := abs(a * d - b * c):
-            dpi = 72 * math.sqrt(math.prod(image.get_px_size()) / area)
-            strips[round(dpi)].append((area / math.prod(page.get_size()), dpi))
+            coarse, fine = sorted(72 * np.divide(image.get_px_size(), (math.hypot(a, b), math.hypot(c, d))))
+            known = next(
+                (pair for pair in shares if math.isclose(pair[0], fine, rel_tol=SAME_DPI)), (fine, coarse)
+            )
+            shares[known] += area / math.prod(page.get_size())
     paths = sum(1 for _ in islice(page.get_objects([raw.FPDF_PAGEOBJ_PATH]), FIGURE_PATHS))
-    least = SCAN_SHARE if paths == FIGURE_PATHS else FIGURE_SHARE
-    return max((max(s)[1] for s in strips.values() if sum(share for share, _ in s) > least), default=None)
+    largest = max(shares.values(), default=0.0)
+    if largest < (SCAN_SHARE if paths == FIGURE_PATHS else FIGURE_SHARE):
+        return VECTOR_DPI, False
+    # A scanner may store a coarse background under fine lines; a stamp is far smaller than either.
+    fine, coarse = max(pair for pair, share in shares.items() if share > 0.7 * largest)
+    if paths and fine < COARSEST_SCAN:
+        return VECTOR_DPI, False
+    return float(fine), math.isclose(fine, coarse, rel_tol=SAME_DPI)
+
+
+def _user_units(path: Path) -> list[float]:
+    """Points in one unit of each page, which pdfium takes to be 1. Empty if only pdfium can read the file."""
+    logging.getLogger("pypdf").setLevel(logging.CRITICAL)
+    try:
+        with path.open("rb") as file:
+            return [float(page.user_unit) for page in pypdf.PdfReader(file).pages]
+    except (pypdf.errors.PyPdfError, pypdf.errors.DependencyError, LookupError, TypeError, ValueError):
+        return []
 
 
 def _segments(page: pdfium.PdfPage) -> Array:
@@ -109,18 +136,17 @@ def count_pages(path: Path) -> int:
 
 
 def read_pages(path: Path, numbers: range) -> Iterator[Sheet]:
+    units = dict(enumerate(_user_units(path), 1))
     with _open(path) as document:
         for number in numbers:
             try:
                 page = document[number - 1]
-                bitmap = _bitmap_dpi(page)
-                dpi = min(
-                    bitmap or VECTOR_DPI, 72 * math.sqrt(MAX_RENDER_PIXELS / math.prod(page.get_size()))
-                )
-                own_pixels = dpi == bitmap
+                dpi, own_pixels = _resolution(page)
+                if dpi > (finest := 72 * math.sqrt(MAX_RENDER_PIXELS / math.prod(page.get_size()))):
+                    dpi, own_pixels = finest, False
                 image = _render(page, dpi)
                 segments = _to_pixels(_segments(page), page, image.shape)
-                dpi = 72 * image.shape[1] / page.get_width()
+                dpi = 72 * image.shape[1] / page.get_width() / units.get(number, 1.0)
                 page.close()
             except pdfium.PdfiumError as error:
                 raise InputError(f"{path}: page {number} is broken; export the PDF again") from error

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from infra_gis.errors import GeometryError, InputError, OutputError, UsageError
+from infra_gis.geometry.plausible import with_size_checked
 from infra_gis.geometry.sweep import sweep
 from infra_gis.geometry.templates import TEMPLATES, accepted_names, describe
 from infra_gis.io.allplan import write_allplan
@@ -30,6 +32,9 @@ __all__ = ["BridgeResult", "Layout", "Reading", "Route", "build_bridge"]
 
 RESULTS = ("bridge.ifc", "allplan/bridge.tcl", "report.html")
 DRAWING_RESULTS = ("sections.json", "sections.dxf")
+
+SCRAP = 0.3
+"""A section for review that is under this share of the widest one's width is no rival to it."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +96,14 @@ def _read_drawing(path: Path, reading: Reading) -> list[PageResult]:
     return DrawingReader(**{name: getattr(reading, name) for name in names}).read(path)
 
 
+def _obvious(sections: Sequence[Section]) -> int | None:
+    """The number of the only section, or of the widest where the rest are doubtful scraps."""
+    widest = max(sections, key=lambda section: section.drawn.width)
+    rest = [section for section in sections if section is not widest]
+    scraps = all(one.reasons and one.drawn.width < SCRAP * widest.drawn.width for one in rest)
+    return sections.index(widest) + 1 if scraps else None
+
+
 def _choose(
     path: Path, sections: Sequence[Section], site: Site, reading: Reading
 ) -> tuple[PlacedSection, ...]:
@@ -99,14 +112,15 @@ def _choose(
         raise InputError(f"{path}: holds no section that could be found; point to one with --page and --box")
     choices = "; ".join(
         f"{number}: {describe(one.shape or one.drawn)}"
-        f"{f', {one.shape.width:.2f} m wide' if one.shape else ''}, page {one.page}"
+        f"{f', {one.shape.width:.2f} m wide' if one.shape else ''}, page {one.page}, {one.status}"
         for number, one in enumerate(sections, 1)
     )
     if site.sections_at and reading.section is not None:
         raise UsageError("--section and --section-at both choose the section; give only one of them")
-    if len(sections) > 1 and reading.section is None and not site.sections_at:
+    chosen = _obvious(sections) if reading.section is None else reading.section
+    if chosen is None and not site.sections_at:
         raise UsageError(f"{path}: holds {len(sections)} sections; choose one with --section ({choices})")
-    placed, single = [], (site.supports[0].distance, 1 if reading.section is None else reading.section)
+    placed, single = [], (site.supports[0].distance, chosen or 0)
     for distance, number in site.sections_at or [single]:
         if number not in range(1, len(sections) + 1):
             raise UsageError(f"{path}: has no section {number:g}; choose one of these ({choices})")
@@ -153,7 +167,7 @@ def _identity(name: str, site: Site, section: Section, number: int) -> str:
 
 def _check_inputs_survive(inputs: Sequence[PathLike | None], results: Sequence[Path]) -> None:
     for given in (Path(one) for one in inputs if one is not None):
-        if given.exists() and any(result.exists() and result.samefile(given) for result in results):
+        if given.exists() and any(os.path.exists(one) and one.samefile(given) for one in results):  # noqa: PTH110
             raise OutputError(
                 f"{given}: is an input, and the results would replace it; choose another folder"
             )
@@ -220,6 +234,7 @@ def build_bridge(
 
     pages = [] if is_saved else _read_drawing(path, reading)
     sections = _read_saved(path, reading) if is_saved else [one for page in pages for one in page.sections]
+    sections = [with_size_checked(section) for section in sections]
     placed = _choose(path, sections, site, reading)
     _check_tables(path, placed, site)
     progress.show(1, "read the section")
@@ -231,7 +246,12 @@ def build_bridge(
         name, identity, site.alignment, site.supports, placed, site.tables, site.offset, layout.mirror
     )
     bridge = replace(bridge, material=layout.material or bridge.material)
-    bridge = replace(bridge, assumptions=assumptions_of(bridge, route, layout))
+    assumptions = assumptions_of(bridge, route, layout)
+    if len(sections) > 1 and reading.section is None and not site.sections_at:
+        assumptions["choice"] = (
+            f"Section {sections.index(first) + 1}; the others are small and doubtful (--section)."
+        )
+    bridge = replace(bridge, assumptions=assumptions)
     try:
         members = sweep(bridge)
     except GeometryError as error:

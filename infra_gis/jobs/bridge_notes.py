@@ -88,6 +88,7 @@ def facts_of(bridge: Bridge, members: Sequence[Member]) -> dict[str, str]:
         facts[label] = (
             f"{describe(shape)}, {shape.width:.2f} m wide and {shape.depth:.2f} m deep, "
             f"from {section.source}{edits}{'; mirrored' if bridge.mirror else ''}"
+            f"{'; before the values by station below' if bridge.tables else ''}"
         )
     facts |= {name: bridge.table_text(name) for name in bridge.tables}
     facts["Alignment"] = f"{bridge.alignment.name}, {bridge.end - bridge.start:.3f} m in plan"

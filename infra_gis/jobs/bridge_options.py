@@ -1,9 +1,9 @@
-"""What a user chooses for a bridge. Values may be numbers, or text as typed on the command line."""
+"""What a user chooses for a bridge. A `Typed` value is a number, or text as typed on the command line."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from infra_gis.errors import UsageError
@@ -19,7 +19,7 @@ Several = Typed | Sequence[Typed]
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How the section is read. All but the last two are the options of `jobs.sections.read_drawing`.
+    """How the section is read. All but the last two are the options of `extract_sections`.
 
     Attributes
     ----------
@@ -103,7 +103,7 @@ def listed(values: Several) -> list[Typed]:
     """
     if isinstance(values, str):
         return [text.strip() for text in values.split(",")]
-    return [one for value in values for one in listed(value)] if isinstance(values, Sequence) else [values]
+    return [one for value in values for one in listed(value)] if isinstance(values, Iterable) else [values]
 
 
 def by_station(entries: Mapping[Typed, object] | Sequence[str]) -> list[tuple[Typed | None, str]]:

@@ -28,6 +28,9 @@ from infra_gis.model.bridge import Support, Table
 MAX_SKEW_DEGREES = 80.0
 """Beyond this an end is six times as long as the deck is wide; it is likely measured from the axis."""
 
+MAX_ELEVATION = 30_000.0
+"""Above any ground, in feet or in metres."""
+
 MAX_LENGTH_M = 50_000.0
 """A longer bridge is likely a length in millimetres, or a whole route for want of --start and --end."""
 
@@ -45,7 +48,9 @@ class Site:
 
 def _alignment(route: Route) -> Alignment:
     if route.alignment is not None and route.length is None:
-        alignment = read_alignment(Path(route.alignment), name=route.alignment_name, crs=route.crs)
+        alignment = read_alignment(
+            Path(route.alignment), name=route.alignment_name, crs=route.crs and str(route.crs)
+        )
     elif route.alignment is None and route.length is not None:
         if route.crs or route.alignment_name:
             option = "--crs" if route.crs else "--alignment-name"
@@ -55,7 +60,11 @@ def _alignment(route: Route) -> Alignment:
         alignment = Alignment.straight(parse_length(route.length, "--length"))
     else:
         raise UsageError("the bridge needs one route; give either --alignment FILE or --length M")
-    return alignment if route.elevation is None else alignment.with_elevation(route.elevation)
+    if route.elevation is None:
+        return alignment
+    if not abs(route.elevation) < MAX_ELEVATION:
+        raise UsageError(f"--elevation {route.elevation}: no road is that high; give metres or feet")
+    return alignment.with_elevation(route.elevation)
 
 
 def _distance(alignment: Alignment, station: Typed | None, option: str) -> float:
@@ -78,7 +87,9 @@ def _supports(alignment: Alignment, route: Route, layout: Layout) -> tuple[Suppo
         )
     alignment.elevation([start, end])  # raises where the profile does not reach
 
-    inner = sorted(_distance(alignment, station, "--supports") for station in listed(layout.supports))
+    inner = [_distance(alignment, station, "--supports") for station in listed(layout.supports)]
+    if inner != sorted(inner):
+        raise UsageError("--supports: a comma separates stations; give them in order, with decimal points")
     inner = [one for one in inner if min(abs(one - start), abs(one - end)) >= SHORTEST_STEP_M]
     distances = [start, *inner, end]
     if min(np.diff(distances)) < SHORTEST_STEP_M:

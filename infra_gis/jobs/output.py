@@ -12,13 +12,20 @@ from infra_gis.errors import OutputError
 
 PathLike = str | os.PathLike[str]
 
+LISTED = 6
+"""Files that an error names."""
+
 
 def check_output(folder: Path, names: Sequence[str], *, overwrite: bool) -> None:
     """Refuse, before any work is done, a folder that already holds one of the named results."""
-    if folder.exists() and not folder.is_dir():
+    if os.path.lexists(folder) and not folder.is_dir():
         raise OutputError(f"{folder}: is a file; give -o a folder")
-    if not overwrite and (taken := [name for name in names if (folder / name).exists()]):
-        raise OutputError(f"{folder / taken[0]}: already exists; add --overwrite or choose another folder")
+    taken = [name for name in names if os.path.lexists(folder / name)]
+    if blocked := [name for name in taken if (folder / name).is_dir()]:
+        raise OutputError(f"{folder / blocked[0]}: is a folder; move it, or choose another output folder")
+    if taken and not overwrite:
+        listed = ", ".join(taken[:LISTED]) + (" and more" if taken[LISTED:] else "")
+        raise OutputError(f"{folder}: already holds {listed}; add --overwrite or choose another folder")
 
 
 @contextmanager
@@ -27,7 +34,7 @@ def staged_output(folder: Path, *, overwrite: bool) -> Iterator[Path]:
 
     Only files of the same name are replaced, so whatever else a user keeps in ``folder`` stays.
     """
-    created = [path for path in (folder, *folder.parents) if not path.exists()]
+    created = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:

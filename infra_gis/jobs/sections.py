@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import os
+import shutil
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,7 @@ from infra_gis.errors import InfraGisError, InputError, UsageError
 from infra_gis.inference.segmenter import SECTION_WEIGHTS, load_predictor
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.dxf import write_dxf
-from infra_gis.io.sections_json import section_record, write_sections_json
+from infra_gis.io.sections_json import read_sections_json, section_record, write_sections_json
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.units import METRES, parse_box, parse_length, parse_scale
@@ -24,6 +27,9 @@ from infra_gis.report.overlay import draw_overlay
 from infra_gis.sections import CLASSES, METHODS, find_sections
 
 RESULTS = ("sections.json", "sections.dxf", "report.html")
+
+FINEST_PIXEL = 1e-4
+"""Metres. A scan of a 1:5 detail at 1200 dpi is about this fine."""
 
 
 @dataclass(frozen=True)
@@ -81,6 +87,10 @@ class DrawingReader:
         self._box = None if box is None else parse_box(box)
         self._ratio = None if scale is None else parse_scale(scale)
         self._pixel_size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
+        if self._pixel_size is not None and self._pixel_size < FINEST_PIXEL:
+            raise UsageError(
+                f"--pixel-size {pixel_size}: is under 0.1 mm; give the size on the bridge, not on paper"
+            )
         self._predict = load_predictor(Path(model or SECTION_WEIGHTS), CLASSES)
         self._sections = 0
         self._stems: Counter[str] = Counter()
@@ -89,7 +99,8 @@ class DrawingReader:
         if self._pixel_size is not None:
             if not sheet.own_pixels:
                 raise UsageError(
-                    f"{path}: page {sheet.page} has no pixels of its own for --pixel-size; give --scale"
+                    f"{path}: page {sheet.page} has no pixels of its own for --pixel-size; give --scale, "
+                    "or choose a scanned page with --page"
                 )
             return Scale(self._pixel_size, "--pixel-size")
         if self._ratio is None:
@@ -118,7 +129,22 @@ class DrawingReader:
         return pages
 
 
+def _keep_edits(earlier: Path, folder: Path) -> None:
+    """Copy a sections.json that is about to be replaced, if it holds a user's work."""
+    if not earlier.is_file():
+        return
+    with suppress(InputError):  # a file that does not read is one that somebody is editing
+        if not any(
+            section.edited or section.drawn is section.shape for section in read_sections_json(earlier)
+        ):
+            return
+    names = (f"sections.edited-{number}.json" for number in itertools.count(1))
+    shutil.copyfile(earlier, folder / next(name for name in names if not earlier.with_name(name).exists()))
+
+
 def write_sections(folder: Path, pages: Sequence[PageResult]) -> None:
+    """Write into the scratch folder of `staged_output`."""
+    _keep_edits(folder.parent / RESULTS[0], folder)
     sections = [section for page in pages for section in page.sections]
     write_sections_json(folder / "sections.json", sections)
     write_dxf(folder / "sections.dxf", sections)

@@ -25,7 +25,7 @@ def generate_drawings(
     if count < 1 or seed < 0:
         raise UsageError("--count must be at least 1 and --seed at least 0")
     folder, sections = Path(output), []
-    check_output(folder, ["images"], overwrite=overwrite)
+    check_output(folder, [f"images/{seed:07d}.png", "sections.json"], overwrite=overwrite)
     with staged_output(folder, overwrite=overwrite) as scratch:
         for number in tracked(range(seed, seed + count), "drawing", count):
             stem = f"{number:07d}"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -10,6 +9,9 @@ from infra_gis.errors import UsageError
 from infra_gis.model.section import Box
 
 METRES = {"": 1.0, "m": 1.0, "cm": 0.01, "mm": 0.001, "ft": 0.3048, "'": 0.3048, "in": 0.0254, '"': 0.0254}
+
+LONGEST = 1e7
+"""Metres, and the greatest scale: a quarter of the way round the Earth."""
 
 _NUMBER = r"(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[-+]?\d+)?"
 
@@ -29,7 +31,7 @@ def parse_length(length: str | float, option: str) -> float:
     match = re.fullmatch(rf"({_NUMBER})\s*(\D*)", str(length).strip().lower())
     if match and match[2] in METRES:
         metres = round(_number(match[1], option) * METRES[match[2]], 15)
-        if 0 < metres < math.inf:
+        if 0 < metres < LONGEST:
             return metres
     raise UsageError(f"{option} {length}: give a positive length in metres, or with mm, cm, ft or in")
 
@@ -51,7 +53,7 @@ def parse_scale(scale: str | float) -> float:
     ):
         inches = int(match[1] or 0) + int(match[2]) / int(match[3] or 1)
         ratio = 12 * int(match[4]) / inches if inches else 0.0
-    if not 1 <= ratio < math.inf:
+    if not 1 <= ratio < LONGEST:
         raise UsageError(f"--scale {scale}: give a ratio such as 1:50, or inches to feet as in 1/4in=1ft")
     return ratio
 

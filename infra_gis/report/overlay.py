@@ -37,8 +37,9 @@ def _label(picture: Image, text: str, centre: ArrayLike, colour: tuple[int, ...]
     (width, height), _ = cv2.getTextSize(text, _FONT, size, 1)
     room = np.array(picture.shape[1::-1]) - (width + 4, height + 6)
     x, y = (np.asarray(centre) - (width / 2, height / 2)).clip(4, room).astype(int).tolist()
-    cv2.rectangle(picture, (x - 4, y - 4), (x + width + 4, y + height + 6), colour, -1)
-    cv2.putText(picture, text, (x, y + height), _FONT, size, (255, 255, 255), 1, cv2.LINE_AA)
+    behind = picture[max(0, y - 4) : y + height + 6, max(0, x - 4) : x + width + 4]
+    behind[:] = 0.45 * behind + 0.55 * 255  # the printed dimensions show through
+    cv2.putText(picture, text, (x, y + height), _FONT, size, colour, 2, cv2.LINE_AA)
 
 
 def _draw(picture: Image, section: Section, number: int, zoom: float, size: float) -> None:

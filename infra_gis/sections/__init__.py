@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from infra_gis.errors import GeometryError
+from infra_gis.geometry.plausible import with_size_checked
 from infra_gis.geometry.templates import scale_shape
 from infra_gis.inference.segmenter import Predictor
-from infra_gis.model.section import TRACED, Box, Scale, Section, Shape
+from infra_gis.model.section import TRACED, Box, Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
 from infra_gis.sections.locate import locate
@@ -47,13 +47,6 @@ def _fits(view: Sheet, trace: Trace, method: str) -> list[Found]:
     return [] if found.drawn.template == TRACED and trace.confidence < MIN_TRACED_CONFIDENCE else [found]
 
 
-def _in_metres(drawn: Shape, scale: Scale) -> Shape:
-    try:
-        return scale_shape(drawn, scale.metres_per_pixel)
-    except GeometryError:  # so small a scale that members round to nothing
-        return scale_shape(Shape(TRACED, {}, drawn.outline), scale.metres_per_pixel)
-
-
 def _reading_order(sections: list[Section]) -> list[Section]:
     """Rows from the top, each from the left."""
     rows: list[list[Section]] = []
@@ -87,12 +80,8 @@ def find_sections(
         x0, y0, x1, y1 = np.divide(pixels, sheet.image.shape[::-1] * 2).clip(0, 1).round(6).tolist()
         if box and not (box[0] < (x0 + x1) / 2 < box[2] and box[1] < (y0 + y1) / 2 < box[3]):
             continue
-        shape = _in_metres(found.drawn, scale) if scale else None
-        reasons = (
-            *found.reasons,
-            *review.place_reasons(pixels, window),
-            *(review.size_reasons(shape) if shape else ()),
-        )
+        shape = scale_shape(found.drawn, scale.metres_per_pixel) if scale else None
+        reasons = (*found.reasons, *review.place_reasons(pixels, window))
         origin = (round(x, 3), round(y, 3))
         sections.append(
             Section(
@@ -107,4 +96,4 @@ def find_sections(
                 method=method,
             )
         )
-    return _reading_order(sections)
+    return _reading_order([with_size_checked(section) for section in sections])

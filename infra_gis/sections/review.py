@@ -32,13 +32,6 @@ THINNEST = 2.5
 UNEQUAL = 1.25
 """The ratio past which two lengths that are usually equal are in doubt."""
 
-WIDTHS = (0.2, 60.0)
-DEPTHS = (0.15, 16.0)
-"""Metres. Outside these a section's scale is in doubt."""
-
-THINNEST_CONCRETE = 0.07
-"""Metres of web."""
-
 _MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")
 
 
@@ -78,10 +71,3 @@ def place_reasons(box: Box, window: Box) -> Iterator[str]:
     """Both are left, top, right and bottom in pixels."""
     if min(box[0] - window[0], box[1] - window[1], window[2] - box[2], window[3] - box[3]) < 1:
         yield "the section touches the edge of the page or of --box, so it may be cut off"
-
-
-def size_reasons(shape: Shape) -> Iterator[str]:
-    if not (WIDTHS[0] < shape.width < WIDTHS[1] and DEPTHS[0] < shape.depth < DEPTHS[1]):
-        yield f"no bridge section is {shape.width:.3g} m wide and {shape.depth:.3g} m deep; check the scale"
-    elif shape.parameters.get("web_width", np.inf) < THINNEST_CONCRETE:
-        yield "the webs are too thin for concrete; a steel plate is seldom drawn to scale"

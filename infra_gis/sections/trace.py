@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import contourpy
 import cv2
@@ -19,7 +20,7 @@ from infra_gis.sections.evidence import Evidence
 Masks = NDArray[np.float32]
 """The probabilities of material and of void, shape (2, height, width)."""
 
-Outline = Polygon | MultiPolygon
+Outline: TypeAlias = Polygon | MultiPolygon
 
 SPACING = 2.5
 """Pixels between the points taken from a trace."""
@@ -119,14 +120,8 @@ def _own(masks: Masks, within: Box) -> Masks:
 
 def _sharpness(material: Masks, edge: Evidence) -> Array:
     """How far the mask falls across each point of its outline, from 0 to 1."""
-    inside, outside = (
-        cv2.remap(
-            material,
-            *(edge.points + way * edge.normals - 0.5).astype(np.float32).T[:, None],
-            cv2.INTER_LINEAR,
-        )[0]
-        for way in (-2, 2)
-    )
+    places = np.array([edge.points + way * edge.normals - 0.5 for way in (-2, 2)], np.float32)
+    inside, outside = cv2.remap(material, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
     return np.clip((inside - outside) / 0.7, 0.1, 1).astype(float)
 
 
