@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
+import shapely
 
 from infra_gis.geometry.plausible import with_size_checked
 from infra_gis.geometry.templates import scale_shape
@@ -24,7 +25,11 @@ CLASSES = ("section", "void")
 BOX_MARGIN = 0.15
 """The share of a user's box that is added on each side, so that a tight box still shows the outline."""
 
-MIN_TRACED_CONFIDENCE = 0.9
+FITTING_GAP = 0.02
+FITTING_WIDTH = 0.4
+"""A fitting lies within this share of the page from its section, and is under this share of its width."""
+
+MIN_TRACED_CONFIDENCE = 0.88
 """With no template to bear it out, a trace must be this sure to count as a section."""
 
 
@@ -45,6 +50,12 @@ def _fits(view: Sheet, trace: Trace, method: str) -> list[Found]:
         return list(fit_girders(trace))
     found = fit_outline(view, trace)
     return [] if found.drawn.template == TRACED and trace.confidence < MIN_TRACED_CONFIDENCE else [found]
+
+
+def _is_fitting(part: Section, whole: Section) -> bool:
+    """Whether a doubtful find is only a parapet, bearing or pier that touches a far larger section."""
+    touching = shapely.dwithin(shapely.box(*part.box), shapely.box(*whole.box), FITTING_GAP)
+    return bool(part.reasons and touching and part.drawn.width < FITTING_WIDTH * whole.drawn.width)
 
 
 def _reading_order(sections: list[Section]) -> list[Section]:
@@ -96,4 +107,5 @@ def find_sections(
                 method=method,
             )
         )
+    sections = [one for one in sections if not any(_is_fitting(one, other) for other in sections)]
     return _reading_order([with_size_checked(section) for section in sections])

@@ -10,7 +10,7 @@ from shapely import affinity
 
 from infra_gis.errors import GeometryError
 from infra_gis.geometry.templates import build_shape
-from infra_gis.geometry.templates.parameters import is_length
+from infra_gis.geometry.templates.parameters import is_length, map_lengths
 from infra_gis.model.section import TRACED, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
@@ -19,6 +19,7 @@ from infra_gis.sections.fit import choose, fit_templates, unsupported
 from infra_gis.sections.simplify import simplified
 from infra_gis.sections.snap import Lines, snap
 from infra_gis.sections.solver import Fit
+from infra_gis.sections.tips import tip_reasons
 from infra_gis.sections.trace import Trace
 
 TRACE_WEIGHT = 0.08
@@ -30,11 +31,15 @@ LINE_NOISE = 0.5
 FEATURE = 0.7
 """Close-up pixels by which a feature must move the outline in order to be kept."""
 
+FINE_SCAN = 0.7
 VECTOR_FEATURE = 0.25
-"""The share of that which is enough on vector paths."""
+"""The share of that which is enough on a scan finer than the close-up, and on vector paths."""
 
 BETTER_START = 0.8
 """A fit from another level of the mask replaces one that departs from the trace this much more."""
+
+SLIVER = 1 / 32
+"""Close-up pixels. A fit must stay sound when rounded to this, or rounding its metres could break it."""
 
 DECIMALS = 3
 """Of pixels and of percent."""
@@ -70,7 +75,7 @@ def _snapped(fits: list[Fit], sheet: Sheet, trace: Trace) -> tuple[Fit, Lines]:
         fit.refine(Evidence.joined(snap(sheet, zoom, *fit.edges()).evidence, weak), (2 * noise, *[noise] * 4))
         for _ in range(2):
             lines = snap(sheet, zoom, *fit.edges())
-            tolerance = FEATURE * (coarseness if lines.exact < 0.5 else VECTOR_FEATURE)
+            tolerance = FEATURE * (max(FINE_SCAN, 0.7 * zoom) if lines.exact < 0.5 else VECTOR_FEATURE)
             fit = simplified(fit, Evidence.joined(lines.evidence, weak), noise, tolerance)
         found[fit] = lines
     pooled = [lines.evidence.times(1 / len(fits)) for lines in found.values()]
@@ -78,7 +83,7 @@ def _snapped(fits: list[Fit], sheet: Sheet, trace: Trace) -> tuple[Fit, Lines]:
     return best, found[best]
 
 
-def _judged(fit: Fit, lines: Lines, trace: Trace) -> tuple[float, Found]:
+def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, Found]:
     """The fit as a shape on the page, after the share of it that departs from the trace."""
     zoom = trace.zoom
     values = {
@@ -87,6 +92,7 @@ def _judged(fit: Fit, lines: Lines, trace: Trace) -> tuple[float, Found]:
     }
     try:
         drawn = build_shape(fit.template, values)
+        build_shape(fit.template, map_lengths(values, lambda length: round(length * zoom / SLIVER) * SLIVER))
     except GeometryError:
         return 1.0, traced(trace)
     distances = np.abs(match(trace.edge, *fit.edges()).distances)
@@ -94,7 +100,9 @@ def _judged(fit: Fit, lines: Lines, trace: Trace) -> tuple[float, Found]:
     alone, length = unsupported(fit, trace.outline, reach)
     astray = max(float(np.average(distances > reach, weights=trace.edge.weights)), alone / length)
     origin = (fit.origin[0] / zoom, -fit.origin[1] / zoom)
-    return astray, Found(drawn, origin, tuple(review.fit_reasons(drawn, trace, astray, lines)))
+    return astray, Found(
+        drawn, origin, (*review.fit_reasons(drawn, trace, astray, lines), *tip_reasons(fit, sheet, zoom))
+    )
 
 
 def fit_outline(sheet: Sheet, trace: Trace) -> Found:
@@ -102,7 +110,7 @@ def fit_outline(sheet: Sheet, trace: Trace) -> Found:
     least, best = review.TRACED_SHARE, traced(trace)
     for level in (trace, *trace.others):
         if fits := fit_templates(level.outline, level.edge):
-            astray, found = _judged(*_snapped(fits, sheet, level), level)
+            astray, found = _judged(*_snapped(fits, sheet, level), sheet, level)
             if astray < least:
                 least, best = astray * BETTER_START, found
         if least < review.DOUBTFUL_SHARE / 2:

@@ -17,7 +17,7 @@ ASTRAY = 2.5
 TRACED_SHARE = 0.15
 """The share of the outline in disagreement past which the template is not the section's."""
 
-DOUBTFUL_SHARE = 0.03
+DOUBTFUL_SHARE = 0.025
 """The share past which the template is kept, for review."""
 
 MIN_INK_SHARE = 0.8

@@ -50,8 +50,6 @@ class Trace:
         Points on the outline, each weighted by how sharp the mask is there.
     confidence
         The mean probability inside the outline.
-    doubt
-        The thickness of the thickest patch on the section that may or may not be material.
     others
         The traces at other probabilities.
     """
@@ -60,7 +58,6 @@ class Trace:
     zoom: float
     edge: Evidence
     confidence: float = 1.0
-    doubt: float = 0.0
     others: tuple[Trace, ...] = ()
 
     @property
@@ -133,8 +130,6 @@ def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Ar
     if not core.any():
         return None
     confidence = float(masks.max(axis=0)[core].mean())
-    unsure = (np.abs(masks[0] - 0.5) < 0.25).astype(np.uint8)
-    doubt = 2 * float(cv2.distanceTransform(unsure, cv2.DIST_L2, 3).max()) - 1
     traces = []
     for level in (0.5, *OTHER_LEVELS):
         if (outline := _outline(envelope, masks[1], level)).area:
@@ -142,5 +137,5 @@ def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Ar
             weights = edge.weights * _sharpness(masks[0], edge)
             edge = Evidence(edge.points * scales + shift, edge.normals * np.sign(scales), weights)
             outline = shapely.transform(outline, lambda xy: xy * scales + shift)
-            traces.append(Trace(outline, zoom, edge, confidence, doubt))
+            traces.append(Trace(outline, zoom, edge, confidence))
     return replace(traces[0], others=tuple(traces[1:])) if traces else None

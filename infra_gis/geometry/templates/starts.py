@@ -83,16 +83,21 @@ def _bulb(c: Cues) -> Start:
 
 def slab(c: Cues) -> Starts:
     if _solid(c) and c.girders == 1 and c.corner[1] < 0.25 * c.depth:
-        yield _plain_slab(c)
+        yield from _slabs(c)
 
 
-def _plain_slab(c: Cues) -> Start:
+def _slabs(c: Cues) -> Starts:
+    """A slab with square edges, and one that tapers from a corner of its soffit to each tip."""
     if not _has_cantilevers(c):
-        return {"depth": c.depth, "bottom_width": c.width}
-    half = float(c.outer[int(0.85 * len(c.outer))])
-    half -= 0.15 * c.depth * (c.width / 2 - half) / max(1.0, 0.85 * c.depth - c.tip)
-    half = max(half, 0.1 * c.width)
-    return {"depth": c.depth, "bottom_width": 2 * half} | _tips(c, half)
+        yield {"depth": c.depth, "bottom_width": c.width}
+    axis, lengths = int(c.axes[0]), []
+    for under in (c.under[2:axis], c.under[axis:-2][::-1]):
+        below = under - np.linspace(c.tip, c.depth, len(under))
+        if len(under) and below.max() > SLACK:
+            lengths.append(below.argmax() + 2.0)
+    if len(lengths) == 2:
+        p = {"depth": c.depth, "bottom_width": c.width - sum(lengths), "flange_thickness": c.tip}
+        yield p | {"cantilever_left": lengths[0], "cantilever_right": lengths[1]}
 
 
 def tapered_t(c: Cues) -> Starts:
@@ -219,7 +224,7 @@ def voided_slab(c: Cues) -> Starts:
     p = {"voids": len(c.voids), "void_width": width, "void_height": height}
     p["void_cover"] = max(1.0, c.depth - np.median(c.voids[:, 3]))
     p |= {"void_spacing": float(np.diff(c.voids[:, 0]).mean())} if len(c.voids) > 1 else {}
-    yield p | _plain_slab(c)
+    yield from (p | outside for outside in _slabs(c))
     if _has_cantilevers(c) and c.corner[1] > SLACK:
         face = c.face
         p |= {"depth": c.depth, "bottom_width": 2 * face.foot, "web_taper": face.reach - face.foot}
