@@ -29,7 +29,7 @@ FITTING_GAP = 0.02
 FITTING_WIDTH = 0.4
 """A fitting lies within this share of the page from its section, and is under this share of its width."""
 
-MIN_TRACED_CONFIDENCE = 0.88
+MIN_TRACED_PRESENCE = 0.88
 """With no template to bear it out, a trace must be this sure to count as a section."""
 
 
@@ -49,7 +49,7 @@ def _fits(view: Sheet, trace: Trace, method: str) -> list[Found]:
 
         return list(fit_girders(trace))
     found = fit_outline(view, trace)
-    return [] if found.drawn.template == TRACED and trace.confidence < MIN_TRACED_CONFIDENCE else [found]
+    return [] if found.drawn.template == TRACED and trace.presence < MIN_TRACED_PRESENCE else [found]
 
 
 def _is_fitting(part: Section, whole: Section) -> bool:

@@ -31,7 +31,7 @@ SEARCH_PIXELS = 2.5e6
 SEARCH_SIZES = (32.0, 330.0)
 """Pixels across a thing that the search takes from one size of the page. Other sizes see the rest."""
 
-MIN_CONFIDENCE = 0.75
+MIN_PRESENCE = 0.75
 """The mean probability inside a trace, under which it is not a section."""
 
 MIN_PAGE_PIXELS = 24.0
@@ -130,7 +130,7 @@ def locate(image: Image, predict: Predictor) -> list[Trace]:
             continue
         tried.append(seed)
         trace = _settle(image, seed, predict)
-        if not trace or trace.confidence < MIN_CONFIDENCE:
+        if not trace or trace.presence < MIN_PRESENCE:
             continue
         if all(_covered(trace.bounds, other.bounds) < 0.6 for other in found):
             found = [other for other in found if _covered(other.bounds, trace.bounds) < 0.6] + [trace]

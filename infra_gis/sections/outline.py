@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -111,6 +111,10 @@ def fit_outline(sheet: Sheet, trace: Trace) -> Found:
     for level in (trace, *trace.others):
         if fits := fit_templates(level.outline, level.edge):
             astray, found = _judged(*_snapped(fits, sheet, level), sheet, level)
+            if abs(level.outline.area / trace.outline.area - 1) > review.DOUBTFUL_AREA:
+                found = replace(
+                    found, reasons=(*found.reasons, "part of the drawing may or may not be structure")
+                )
             if astray < least:
                 least, best = astray * BETTER_START, found
         if least < review.DOUBTFUL_SHARE / 2:

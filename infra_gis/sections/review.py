@@ -20,6 +20,9 @@ TRACED_SHARE = 0.15
 DOUBTFUL_SHARE = 0.025
 """The share past which the template is kept, for review."""
 
+DOUBTFUL_AREA = 0.15
+"""The share by which the fitted trace may differ in area from the likeliest one."""
+
 MIN_INK_SHARE = 0.8
 """The share of the outline that must lie on drawn lines. Lettering and fittings hide some of any."""
 

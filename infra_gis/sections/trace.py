@@ -28,7 +28,7 @@ SPACING = 2.5
 LINKED = 0.3
 """The probability at which two pieces of a mask count as one section."""
 
-OTHER_LEVELS = (0.72, 0.3)
+OTHER_LEVELS = (0.72, 0.3, 0.9, 0.97)
 """Probabilities at which a mask is traced again, to shed a doubtful blob or fill a doubtful bite."""
 
 FACE_VOTE = 2.0
@@ -48,8 +48,8 @@ class Trace:
     ----------
     edge
         Points on the outline, each weighted by how sharp the mask is there.
-    confidence
-        The mean probability inside the outline.
+    presence, confidence
+        The mean probability inside it of being in a section, and of the likelier of material and void.
     others
         The traces at other probabilities.
     """
@@ -57,6 +57,7 @@ class Trace:
     outline: Outline
     zoom: float
     edge: Evidence
+    presence: float = 1.0
     confidence: float = 1.0
     others: tuple[Trace, ...] = ()
 
@@ -101,7 +102,9 @@ def _outline(envelope: Masks, void: Masks, level: float) -> Outline:
     shells = _regions(envelope, level)
     largest = max((shell.area for shell in shells), default=0.0)
     solid = shapely.union_all([shell for shell in shells if shell.area > 0.02 * largest])
-    if voids := [region for region in _regions(void, level) if region.area > 0.004 * largest]:
+    if voids := [
+        region for region in _regions(void, min(level, OTHER_LEVELS[0])) if region.area > 0.004 * largest
+    ]:
         solid -= shapely.union_all(voids) & solid.buffer(-1.0)
     return shapely.simplify(solid, 0.1)
 
@@ -129,7 +132,7 @@ def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Ar
     core = cv2.erode((envelope > 0.5).astype(np.uint8), _SQUARE) > 0
     if not core.any():
         return None
-    confidence = float(masks.max(axis=0)[core].mean())
+    presence, confidence = float(envelope[core].mean()), float(masks.max(axis=0)[core].mean())
     traces = []
     for level in (0.5, *OTHER_LEVELS):
         if (outline := _outline(envelope, masks[1], level)).area:
@@ -137,5 +140,5 @@ def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Ar
             weights = edge.weights * _sharpness(masks[0], edge)
             edge = Evidence(edge.points * scales + shift, edge.normals * np.sign(scales), weights)
             outline = shapely.transform(outline, lambda xy: xy * scales + shift)
-            traces.append(Trace(outline, zoom, edge, confidence))
+            traces.append(Trace(outline, zoom, edge, presence, confidence))
     return replace(traces[0], others=tuple(traces[1:])) if traces else None

@@ -82,7 +82,7 @@ def _bulb(c: Cues) -> Start:
 
 
 def slab(c: Cues) -> Starts:
-    if _solid(c) and c.girders == 1 and c.corner[1] < 0.25 * c.depth:
+    if _solid(c) and c.girders == 1 and c.corner[1] < 0.25 * c.depth and c.width > c.depth:
         yield from _slabs(c)
 
 
