@@ -2,6 +2,7 @@
 
 import math
 
+import cv2
 import numpy as np
 import pytest
 import shapely
@@ -17,7 +18,7 @@ from infra_gis.sections.evidence import Evidence
 from infra_gis.sections.locate import CLOSE_UP
 from infra_gis.sections.outline import fit_outline
 from infra_gis.sections.paper import ciou_loss, fit_paper, paper_polygon
-from infra_gis.sections.trace import SPACING, Trace
+from infra_gis.sections.trace import SPACING, Trace, trace_masks
 from infra_gis.synth.drawings.dice import Dice
 from infra_gis.synth.drawings.scene import rings_of
 from infra_gis.synth.drawings.shapes import odd_shape, random_shape
@@ -145,3 +146,19 @@ def test_papers_fit_recovers_a_slab():
     p, loss = fit_paper(paper_polygon(true), "slab")
     assert loss < 0.02
     assert p == pytest.approx(true, abs=8)
+
+
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.filterwarnings("error")
+def test_a_random_blob_gives_a_sound_shape(seed):
+    rng = np.random.default_rng(seed)
+    masks = np.zeros((2, 300, 500), np.float32)
+    for _ in range(rng.integers(1, 9)):
+        ends = rng.integers((20, 20), (480, 280), (2, 2))
+        ends[1, seed % 2] = ends[0, seed % 2] + rng.integers(-15, 15)
+        draw = cv2.line if rng.random() < 0.5 else cv2.rectangle
+        draw(masks[int(rng.random() < 0.2)], *ends.tolist(), rng.uniform(0.4, 1), int(rng.integers(2, 40)))
+    masks = np.array([cv2.blur(mask, (3, 3)) for mask in masks])
+    trace = trace_masks(masks, (0, 0, 500, 300), 1.0, np.array([1.0, -1.0]), np.zeros(2))
+    found = trace and fit_outline(Sheet("blank", 1, np.full((300, 500), 255, np.uint8)), trace)
+    assert found is None or (found.reasons and found.drawn.outline.is_valid and found.drawn.depth > 0)

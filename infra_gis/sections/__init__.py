@@ -29,8 +29,9 @@ FITTING_GAP = 0.02
 FITTING_WIDTH = 0.4
 """A fitting lies within this share of the page from its section, and is under this share of its width."""
 
-MIN_TRACED_PRESENCE = 0.88
-"""With no template to bear it out, a trace must be this sure to count as a section."""
+MIN_TRACED_PRESENCE = 0.9
+MANY_DOUBTS = 3
+"""With no template to bear it out, or this many doubts, a trace must be this sure to count as a section."""
 
 
 def _window(sheet: Sheet, box: Box | None) -> tuple[int, int, int, int]:
@@ -49,7 +50,8 @@ def _fits(view: Sheet, trace: Trace, method: str) -> list[Found]:
 
         return list(fit_girders(trace))
     found = fit_outline(view, trace)
-    return [] if found.drawn.template == TRACED and trace.presence < MIN_TRACED_PRESENCE else [found]
+    unconfirmed = found.drawn.template == TRACED or len(found.reasons) >= MANY_DOUBTS
+    return [] if unconfirmed and trace.presence < MIN_TRACED_PRESENCE else [found]
 
 
 def _is_fitting(part: Section, whole: Section) -> bool:

@@ -25,6 +25,9 @@ PARAMETER_COST = 5.0
 UNSUPPORTED_COST = 3.0
 """For each pixel of a fit's outline that lies where the trace does not."""
 
+SMALLEST = 12.0
+"""Pixels across the top, and of depth, under which an outline is a scrap."""
+
 RIVAL = 2.0
 """A template whose cost is within this factor of the best stays in the running."""
 
@@ -63,7 +66,7 @@ def fit_templates(trace: Polygon | MultiPolygon, evidence: Evidence) -> list[Fit
     The outline is in pixels with y up, and is about 200 pixels across.
     """
     cues = Cues(trace)
-    if max(cues.girders, len(cues.voids)) > MAX_COUNT:
+    if max(cues.girders, len(cues.voids)) > MAX_COUNT or min(cues.width, cues.depth) < SMALLEST:
         return []
     left, right = cues.slopes.values()
     slopes, fits = cues.slopes | {"soffit_slope": (left - right) / 4}, []

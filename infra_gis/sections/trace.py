@@ -31,6 +31,9 @@ LINKED = 0.3
 OTHER_LEVELS = (0.72, 0.3, 0.9, 0.97)
 """Probabilities at which a mask is traced again, to shed a doubtful blob or fill a doubtful bite."""
 
+SAME_WIDTH = 0.85
+"""A trace at another level that keeps less of the width has lost part of the section."""
+
 FACE_VOTE = 2.0
 """Log-odds that a pixel gains when the whole of its face is material."""
 
@@ -141,4 +144,8 @@ def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Ar
             edge = Evidence(edge.points * scales + shift, edge.normals * np.sign(scales), weights)
             outline = shapely.transform(outline, lambda xy: xy * scales + shift)
             traces.append(Trace(outline, zoom, edge, presence, confidence))
-    return replace(traces[0], others=tuple(traces[1:])) if traces else None
+    if not traces:
+        return None
+    width = np.ptp(traces[0].bounds[::2])
+    others = [trace for trace in traces[1:] if np.ptp(trace.bounds[::2]) > SAME_WIDTH * width]
+    return replace(traces[0], others=tuple(others))
