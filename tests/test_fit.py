@@ -18,6 +18,7 @@ from infra_gis.sections.evidence import Evidence
 from infra_gis.sections.locate import CLOSE_UP
 from infra_gis.sections.outline import fit_outline
 from infra_gis.sections.paper import ciou_loss, fit_paper, paper_polygon
+from infra_gis.sections.snap import snap
 from infra_gis.sections.trace import SPACING, Trace, trace_masks
 from infra_gis.synth.drawings.dice import Dice
 from infra_gis.synth.drawings.scene import rings_of
@@ -134,6 +135,12 @@ def test_a_curved_soffit_keeps_its_trace(tmp_path):
     found = fit_outline(*page_of(shape, tmp_path))
     assert (found.drawn.template, len(found.reasons)) == ("traced", 1)
     assert found.drawn.area * PX**2 == pytest.approx(shape.area, rel=0.02)
+
+
+@pytest.mark.parametrize("x", [-500.0, 500.0])
+def test_an_edge_off_the_page_has_no_line(x):
+    sheet = Sheet("blank", 1, np.full((100, 100), 255, np.uint8))
+    assert snap(sheet, 1.0, np.array([[x, -10]]), np.array([[x, -40]])).share == 0
 
 
 def test_ciou_adds_distance_to_lost_overlap():

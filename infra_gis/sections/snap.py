@@ -36,8 +36,8 @@ def _profiles(sheet: Sheet, zoom: float, at: Evidence) -> Array:
     tangents = at.normals[:, ::-1] * (-1, 1) * at.weights[:, None]
     grid = at.points[:, None, None] + PROBES[:, None, None] * tangents[:, None, None]
     grid = (grid + OFFSETS[:, None] * at.normals[:, None, None]) * (1, -1) / zoom - 0.5
-    left, top = (grid.min(axis=(0, 1, 2)) - 2).clip(0).astype(int)
-    right, bottom = (grid.max(axis=(0, 1, 2)) + 3).astype(int)
+    left, top = (grid.min(axis=(0, 1, 2)) - 2).clip(0, np.subtract(sheet.image.shape[::-1], 1)).astype(int)
+    right, bottom = (grid.max(axis=(0, 1, 2)) + 3).clip(1).astype(int)
     ink = to_ink(sheet.image[top:bottom, left:right])
     pixels_a_step = (OFFSETS[1] - OFFSETS[0]) / zoom
     if pixels_a_step > 0.4:  # so that a hairline on a fine scan does not slip between the probes
