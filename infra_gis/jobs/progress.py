@@ -18,7 +18,7 @@ class Progress:
         self._what, self._total, self._shown = what, total, time.monotonic()
 
     def show(self, done: int, detail: str = "") -> None:
-        if time.monotonic() - self._shown >= QUIET_SECONDS:
+        if done < self._total and time.monotonic() - self._shown >= QUIET_SECONDS:
             self._shown = time.monotonic()
             print(f"{self._what} {done}/{self._total} {detail}".rstrip(), file=sys.stderr, flush=True)
 

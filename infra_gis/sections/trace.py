@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -12,7 +13,6 @@ import shapely
 from numpy.typing import NDArray
 from shapely import MultiPolygon, Polygon
 
-from infra_gis.inference.ink import Ink
 from infra_gis.model.section import Box
 from infra_gis.model.sheet import Array
 from infra_gis.sections.evidence import Evidence
@@ -33,12 +33,6 @@ OTHER_LEVELS = (0.72, 0.3, 0.9, 0.97)
 
 SAME_WIDTH = 0.85
 """A trace at another level that keeps less of the width has lost part of the section."""
-
-FACE_VOTE = 2.0
-"""Log-odds that a pixel gains when the whole of its face is material."""
-
-LINE_DARKNESS = 0.2
-"""Ink that is this much darker than its surroundings bounds a face."""
 
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -76,24 +70,6 @@ class Trace:
         return left, -top, right, -bottom
 
 
-def vote_by_face(masks: Masks, ink: Ink) -> Masks:
-    """Pull each pixel towards the mean of the face that the drawn lines enclose around it.
-
-    A face is material or not as a whole, but the network is unsure far from any line. Where a gap in a line
-    joins two faces, their mean is near one half and nothing changes.
-    """
-    lines = cv2.morphologyEx(ink, cv2.MORPH_TOPHAT, np.ones((11, 11), np.uint8)) > LINE_DARKNESS
-    count, faces = cv2.connectedComponents(1 - cv2.dilate(lines.astype(np.uint8), _SQUARE), connectivity=4)
-    sizes = np.bincount(faces.ravel(), minlength=count).clip(1)
-    voted = []
-    for mask in masks.clip(1e-3, 1 - 1e-3):
-        votes = 2 * np.bincount(faces.ravel(), mask.ravel(), count) / sizes - 1
-        votes[0] = 0
-        odds = mask / (1 - mask) * np.exp(FACE_VOTE * cv2.blur(votes.astype(np.float32)[faces], (3, 3)))
-        voted.append(odds / (1 + odds))
-    return np.array(voted, np.float32)
-
-
 def _regions(mask: Masks, level: float) -> list[Polygon]:
     """The outer rings of where a mask passes a level, to a fraction of a pixel, without specks."""
     lines = contourpy.contour_generator(z=np.pad(mask, 1), line_type="Separate").lines(level)
@@ -128,7 +104,14 @@ def _sharpness(material: Masks, edge: Evidence) -> Array:
     return np.clip((inside - outside) / 0.7, 0.1, 1).astype(float)
 
 
-def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Array) -> Trace | None:
+def trace_masks(
+    masks: Masks,
+    within: Box,
+    zoom: float,
+    scales: Array,
+    shift: Array,
+    others: Sequence[float] = OTHER_LEVELS,
+) -> Trace | None:
     """The largest section that reaches into a box, with each pixel scaled and then shifted."""
     masks = _own(masks, within)
     envelope = masks.sum(axis=0).clip(0, 1)
@@ -137,7 +120,7 @@ def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Ar
         return None
     presence, confidence = float(envelope[core].mean()), float(masks.max(axis=0)[core].mean())
     traces = []
-    for level in (0.5, *OTHER_LEVELS):
+    for level in (0.5, *others):
         if (outline := _outline(envelope, masks[1], level)).area:
             edge = Evidence.along(outline, SPACING)
             weights = edge.weights * _sharpness(masks[0], edge)
@@ -147,5 +130,5 @@ def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Ar
     if not traces:
         return None
     width = np.ptp(traces[0].bounds[::2])
-    others = [trace for trace in traces[1:] if np.ptp(trace.bounds[::2]) > SAME_WIDTH * width]
-    return replace(traces[0], others=tuple(others))
+    whole = [trace for trace in traces[1:] if np.ptp(trace.bounds[::2]) > SAME_WIDTH * width]
+    return replace(traces[0], others=tuple(whole))
