@@ -10,16 +10,15 @@ import jinja2
 import shapely
 
 from infra_gis.geometry.templates import count_webs, describe
-from infra_gis.geometry.templates.parameters import definition, kind_of
+from infra_gis.geometry.templates.parameters import definition
 from infra_gis.model.section import Section
+from infra_gis.report.values import length_text, parameter_text
 
 
 def _view(section: Section) -> dict[str, object]:
     shape, unit = (section.shape, "m") if section.shape else (section.drawn, "px")
-    forms = {"count": "{:.0f}", "percent": "{:.2f} %"}
-    length = "{:.3f} m" if section.shape else "{:.1f} px"
     rows = [
-        (name, forms.get(kind_of(name), length).format(value), getattr(definition(name), "meaning", ""))
+        (name, parameter_text(section, name, value), getattr(definition(name), "meaning", ""))
         for name, value in shape.parameters.items()
     ]
     left, bottom, right, top = shape.outline.buffer(0.02 * shape.width).bounds
@@ -28,8 +27,8 @@ def _view(section: Section) -> dict[str, object]:
         "section": section,
         "name": describe(shape),
         "webs": count_webs(shape),
-        "width": length.format(shape.width),
-        "depth": length.format(shape.depth),
+        "width": length_text(section, shape.width),
+        "depth": length_text(section, shape.depth),
         "area": f"{shape.area:.{3 if section.shape else 0}f} {unit}²",
         "rows": rows,
         "view_box": f"{left:.4f} {-top:.4f} {right - left:.4f} {top - bottom:.4f}",

@@ -11,9 +11,10 @@ import shapely
 from numpy.typing import ArrayLike
 
 from infra_gis.geometry.templates import describe
-from infra_gis.geometry.templates.parameters import kind_of
+from infra_gis.geometry.zoom import zoomed
 from infra_gis.model.section import Section
 from infra_gis.model.sheet import Image, Sheet
+from infra_gis.report.values import length_text, parameter_text
 
 SIDES = (1400, 3200)
 """Pixels. The page's longer side is brought within these, so that it and the lettering can both be read."""
@@ -23,10 +24,6 @@ COLOURS = {"ok": (190, 100, 0), "review": (0, 80, 220)}
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 4
-
-
-def _length(section: Section, value: float) -> str:
-    return f"{value:.3f} m" if section.shape else f"{value:.1f} px"
 
 
 def _fixed(points: ArrayLike) -> np.ndarray:
@@ -65,16 +62,15 @@ def _draw(picture: Image, section: Section, number: int, zoom: float, size: floa
     cv2.polylines(
         picture, [_fixed(width_line), _fixed(depth_line)], False, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS
     )
-    _label(picture, _length(section, shape.width), ((left + right) / 2, bottom + gap), colour, size)
-    _label(picture, _length(section, shape.depth), (right + 3 * gap, middle), colour, size)
+    _label(picture, length_text(section, shape.width), ((left + right) / 2, bottom + gap), colour, size)
+    _label(picture, length_text(section, shape.depth), (right + 3 * gap, middle), colour, size)
     _label(picture, f"{number}  {describe(shape)}", ((left + right) / 2, top - gap), colour, size)
 
 
 def _legend(section: Section, number: int, columns: int) -> list[str]:
     shape = section.shape or section.drawn
-    forms = {"count": "{:g}".format, "percent": "{:.2f}%".format}
     values = [
-        f"{name}={forms.get(kind_of(name), lambda length: _length(section, length))(value)}".replace(" ", "")
+        f"{name}={parameter_text(section, name, value)}".replace(" ", "")
         for name, value in shape.parameters.items()
     ]
     verdict = f"{number}  {describe(shape)}, {section.status}" + "".join(
@@ -89,8 +85,8 @@ def _legend(section: Section, number: int, columns: int) -> list[str]:
 def draw_overlay(sheet: Sheet, sections: Sequence[Section], first: int = 1) -> bytes:
     """A PNG of the page, with the sections numbered from ``first`` and their parameters listed below it."""
     zoom = float(np.clip(max(sheet.image.shape), *SIDES)) / max(sheet.image.shape)
-    size = [max(1, round(side * zoom)) for side in sheet.image.shape[::-1]]
-    page = cv2.resize(sheet.image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
+    page = zoomed(sheet.image, zoom)
+    size = page.shape[::-1]
     letters = 0.4 + size[0] / 7000
     columns, pitch = max(20, int(size[0] / letters / 18)), int(40 * letters)
     numbered = list(enumerate(sections, first))

@@ -72,7 +72,7 @@ def fit_templates(trace: Polygon | MultiPolygon, evidence: Evidence) -> list[Fit
     slopes, fits = cues.slopes | {"soffit_slope": (left - right) / 4}, []
     for name, template in TEMPLATES.items():
         for start in template.start(cues):
-            start |= {slope: value for slope, value in slopes.items() if slope in template.optional}
+            start |= {slope: value for slope, value in slopes.items() if slope in accepted_names(name)}
             fits.append(Fit(name, start, cues.origin).refine(evidence, (6, 4, 2.5, 1.5)))
     fits = [_released(fit) for fit in _rivals(fits, evidence, 30 * PARAMETER_COST)]
     fits = [fit.refine(evidence, (2.5, 1.5, *[TRACE_NOISE] * 6)) for fit in fits]

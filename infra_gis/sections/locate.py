@@ -11,8 +11,8 @@ import math
 import cv2
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
+from infra_gis.geometry.zoom import zoomed
 from infra_gis.inference.ink import Ink, to_ink
 from infra_gis.inference.segmenter import Predictor
 from infra_gis.model.section import Box
@@ -50,15 +50,10 @@ def _covered(box: Box, by: Box) -> float:
     return shapely.box(*box).intersection(shapely.box(*by)).area / _across(box) ** 2
 
 
-def _resized(image: NDArray, zoom: float) -> NDArray:
-    size = [max(1, round(side * zoom)) for side in image.shape[::-1]]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
-
-
 def _seeds(image: Image, predict: Predictor) -> list[Box]:
     """Boxes that may hold a section, the likeliest to be a whole one first."""
     found = []
-    level = _resized(image, min(1.5, math.sqrt(SEARCH_PIXELS / image.size)))
+    level = zoomed(image, min(1.5, math.sqrt(SEARCH_PIXELS / image.size)))
     while True:
         mask = predict(to_ink(level)).sum(axis=0)
         count, labels, stats, _ = cv2.connectedComponentsWithStats((mask > LINKED).astype(np.uint8))
@@ -71,14 +66,14 @@ def _seeds(image: Image, predict: Predictor) -> list[Box]:
                 found.append((_across(box) * (pixels / area) ** 2, box))
         if math.sqrt(level.size) < SEARCH_SIZES[1] * 0.9:
             return [box for _, box in sorted(found, reverse=True)]
-        level = _resized(level, 0.55)
+        level = zoomed(level, 0.55)
 
 
 def _look(ink: Ink, predict: Predictor, looks: tuple[tuple[float, bool], ...]) -> Masks:
     total = np.zeros((2, *ink.shape), np.float32)
     for zoom, mirrored in looks:
         order = slice(None, None, -1 if mirrored else 1)
-        masks = predict(_resized(ink, zoom)[:, order])[:, :, order]
+        masks = predict(zoomed(ink, zoom)[:, order])[:, :, order]
         total += [cv2.resize(mask, ink.shape[::-1]) for mask in masks]
     return total / np.float32(len(looks))
 
@@ -94,7 +89,7 @@ def _close_up(
     zoom, margin = CLOSE_UP / _across(box), _margin(box)
     left, top = (max(0, int(box[axis] - margin[axis])) for axis in (0, 1))
     crop = image[top : int(box[3] + margin[1]), left : int(box[2] + margin[0])]
-    ink = to_ink(_resized(crop, zoom))
+    ink = to_ink(zoomed(crop, zoom))
     sx, sy = ink.shape[1] / crop.shape[1], ink.shape[0] / crop.shape[0]
     inner = ((box[0] - left) * sx, (box[1] - top) * sy, (box[2] - left) * sx, (box[3] - top) * sy)
     masks = _look(ink, predict, looks)

@@ -83,7 +83,7 @@ def _snapped(fits: list[Fit], sheet: Sheet, trace: Trace) -> tuple[Fit, Lines]:
     return best, found[best]
 
 
-def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, Found]:
+def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, Found | None]:
     """The fit as a shape on the page, after the share of it that departs from the trace."""
     zoom = trace.zoom
     values = {
@@ -94,7 +94,7 @@ def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, 
         drawn = build_shape(fit.template, values)
         build_shape(fit.template, map_lengths(values, lambda length: round(length * zoom / SLIVER) * SLIVER))
     except GeometryError:
-        return 1.0, traced(trace)
+        return 1.0, None
     distances = np.abs(match(trace.edge, *fit.edges()).distances)
     reach = review.ASTRAY * trace.coarseness
     alone, length = unsupported(fit, trace.outline, reach)
@@ -107,11 +107,11 @@ def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, 
 
 def fit_outline(sheet: Sheet, trace: Trace) -> Found:
     """The best template for a trace, on the page's own lines; or the trace itself."""
-    least, best = review.TRACED_SHARE, traced(trace)
+    least, best = review.TRACED_SHARE, None
     for level in (trace, *trace.others):
         if fits := fit_templates(level.outline, level.edge):
             astray, found = _judged(*_snapped(fits, sheet, level), sheet, level)
-            if abs(level.outline.area / trace.outline.area - 1) > review.DOUBTFUL_AREA:
+            if found and abs(level.outline.area / trace.outline.area - 1) > review.DOUBTFUL_AREA:
                 found = replace(
                     found, reasons=(*found.reasons, "part of the drawing may or may not be structure")
                 )
@@ -119,4 +119,4 @@ def fit_outline(sheet: Sheet, trace: Trace) -> Found:
                 least, best = astray * BETTER_START, found
         if least < review.DOUBTFUL_SHARE / 2:
             break
-    return best
+    return best or traced(trace)

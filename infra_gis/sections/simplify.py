@@ -96,7 +96,7 @@ def _rules(fit: Fit, evidence: Evidence, noise: float, tolerance: float) -> tupl
 def simplified(fit: Fit, evidence: Evidence, noise: float, tolerance: float) -> Fit:
     """The fit without the parameters that the evidence does not call for, and with its ties exact."""
     rules, x = _rules(fit, evidence, noise, tolerance)
-    values = fit.counts | dict(zip(fit.names, x.tolist(), strict=False))
+    values = fit.named(x)
     for rule in rules:
         if rule not in TIES and (parameter := definition(rule.name)):
             for name in (rule.name, *parameter.needs):

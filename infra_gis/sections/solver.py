@@ -65,8 +65,8 @@ class Fit:
         self, template: str, values: Mapping[str, float], origin: Sequence[float], rules: Sequence[Rule] = ()
     ):
         self.template, self.rules = template, rules
-        self.counts = {name: value for name, value in values.items() if kind_of(name) == "count"}
-        self.names = [name for name in values if name not in self.counts]
+        self._counts = {name: value for name, value in values.items() if kind_of(name) == "count"}
+        self.names = [name for name in values if name not in self._counts]
         self.x = np.array([*(values[name] for name in self.names), *origin], float)
         self._lengths = np.array([kind_of(name) == "length" for name in self.names] + [False, False])
         self.x[self._lengths] = self.x[self._lengths].clip(0)
@@ -75,6 +75,10 @@ class Fit:
         self._next[ends - 1] = [0, *ends[:-1]]
         self._moved = np.inf
 
+    def named(self, x: Array) -> dict[str, float]:
+        """The counts, and a vector laid out as ``x`` by name."""
+        return self._counts | dict(zip(self.names, x.tolist(), strict=False))
+
     @property
     def origin(self) -> tuple[float, float]:
         return float(self.x[-2]), float(self.x[-1])
@@ -82,7 +86,7 @@ class Fit:
     @property
     def values(self) -> dict[str, float]:
         """The parameters, with every rule exact."""
-        values = self.counts | dict(zip(self.names, self.x.tolist(), strict=False))
+        values = self.named(self.x)
         for name, other, sign in sorted(self.rules, key=lambda rule: rule.other is not None):
             values[name] = sign * values[other] + 0.0 if other else 0.0
         return values
@@ -123,7 +127,7 @@ class Fit:
 
     def system(self, evidence: Evidence, noise: float) -> System:
         """Points much farther than ``noise`` from the outline count for little."""
-        values, size = self.counts | dict(zip(self.names, self.x.tolist(), strict=False)), 2 * len(self._next)
+        values, size = self.named(self.x), 2 * len(self._next)
         drawn = self._draw(values)
         if self._moved > LINEAR_RANGE:
             self._linearise(values, drawn)

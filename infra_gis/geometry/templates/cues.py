@@ -103,10 +103,10 @@ class Cues:
 
     def _axes(self) -> Array:
         depth = len(self._solid) - 1
-        rows = np.pad(self._solid[int(0.55 * depth) : int(0.85 * depth) + 1], ((0, 0), (1, 1)))
         if self.is_open:
             rows = self._solid[[int((self.trough_depth + depth) / 2)]]
             return np.array([np.flatnonzero(rows[0]).mean() + 0.5 if rows.any() else self.width / 2])
+        rows = np.pad(self._solid[int(0.55 * depth) : int(0.85 * depth) + 1], ((0, 0), (1, 1)))
         changes = rows[:, 1:] != rows[:, :-1]
         counts = changes.sum(axis=1)
         if not counts.any():
