@@ -42,6 +42,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--sheets", action="store_true", help="score whole sheets in place of views")
+    parser.add_argument("--boxed", action="store_true", help="look only in each section's box, as --box does")
     arguments = parser.parse_args()
     predict = load_predictor(SECTION_WEIGHTS, CLASSES)
     right, within, spurious, ok = [], [], 0, 0
@@ -59,7 +60,8 @@ def main():
                 * sheet.image.shape[entry["rotate_ccw_to_upright"] == 0]
             )
             scale = Scale(reference["metres"] / pixels, "truth.json")
-        found = find_sections(sheet, predict, scale=scale)
+        boxes = [tuple(true["bbox"]) for true in entry["sections"]] if arguments.boxed else [None]
+        found = [section for box in boxes for section in find_sections(sheet, predict, scale=scale, box=box)]
         matches = [best_match(true["bbox"], found) for true in entry["sections"]]
         spurious += sum(section not in matches for section in found)
         for true, section in zip(entry["sections"], matches, strict=True):
