@@ -1,0 +1,1 @@
+"""Two Scans to a Survey of what changed between them."""

@@ -1,0 +1,1 @@
+"""Masks to lines and areas, measured on the surface."""

@@ -1,0 +1,111 @@
+"""What a survey found, where it looked, and what it looked for."""
+
+from __future__ import annotations
+
+import datetime
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from shapely import Geometry
+
+from infra_gis.model.frame import Frame
+
+KINDS = {
+    "crack": "Crack",
+    "alligator_crack": "Alligator cracking",
+    "block_crack": "Block cracking",
+    "pothole": "Pothole",
+    "rutting": "Rutting",
+    "depression": "Depression",
+    "patch": "Patch",
+    "spalling": "Spalling",
+    "exposed_rebar": "Exposed rebar",
+    "rust": "Rust",
+    "efflorescence": "Efflorescence",
+    "wet_spot": "Wet spot",
+    "hinge": "Hinge",
+    "bulge": "Bulge",
+    "anomaly": "Unclassified anomaly",
+}
+"""Every kind of distress, with the name that a legend gives it."""
+
+
+@dataclass(frozen=True)
+class Distress:
+    """One distress. Sizes are measured on the surface, and one that cannot be known is None.
+
+    Attributes
+    ----------
+    geometry
+        Lines, polygons or a point in the survey's Frame, with Z where it is known.
+    depth_m, volume_m3
+        How far, and by how much, the surface departs from its surroundings. Never negative.
+    rotation_deg
+        The angle through which the two sides of a hinge or a crack turned. Positive opens the seen face.
+    confidence
+        From 0 to 1.
+    """
+
+    kind: str
+    geometry: Geometry
+    pci_code: int | None = None
+    severity: str | None = None
+    length_m: float | None = None
+    width_m: float | None = None
+    width_error_m: float | None = None
+    area_m2: float | None = None
+    depth_m: float | None = None
+    volume_m3: float | None = None
+    rotation_deg: float | None = None
+    confidence: float | None = None
+    asset: str | None = None
+    element: str | None = None
+    station_m: float | None = None
+    offset_m: float | None = None
+    source: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """Surface that was, or was not, surveyed: polygons in plan, and the area on the surface itself."""
+
+    geometry: Geometry
+    surveyed: bool = True
+    area_m2: float | None = None
+    source: str | None = None
+    note: str | None = None
+
+
+@dataclass(frozen=True)
+class Input:
+    """A file that a survey was made from, and the part that it played."""
+
+    role: str
+    name: str
+    sha256: str
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The result of one inspection. A distress's ``id`` is its place in ``distresses``, from 1.
+
+    Attributes
+    ----------
+    looked_for
+        The kinds that would have been found on the surveyed surface. Any other kind may be present.
+    change_only
+        Whether it holds only what changed since an earlier survey, so that older damage does not show.
+    facts
+        More for the provenance, by lower snake case key: weights, limits of detection, registration.
+    """
+
+    frame: Frame
+    method: str
+    distresses: Sequence[Distress]
+    coverage: Sequence[Coverage]
+    looked_for: Sequence[str]
+    change_only: bool = False
+    surveyed_on: datetime.date | None = None
+    inputs: Sequence[Input] = ()
+    facts: Mapping[str, object] = field(default_factory=dict)
