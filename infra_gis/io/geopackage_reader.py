@@ -1,0 +1,142 @@
+"""Reading distress.gpkg back, as written or as a GIS has edited it."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+import os
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import shapely
+
+from infra_gis.errors import InputError
+from infra_gis.io import geopackage_schema as schema
+from infra_gis.io.geopackage_provenance import Row, bare_survey
+from infra_gis.io.geopackage_schema import Layer
+from infra_gis.model.frame import Frame
+from infra_gis.model.survey import Coverage, Distress, Survey
+
+HEADER_BYTES = (8, 40, 56, 56, 72)
+"""What precedes the WKB of a GeoPackage geometry, by the kind of envelope that its flags name."""
+
+SAME_PLACE_M = 0.001
+"""Two descriptions of one CRS agree far better than this, and no survey is finer."""
+
+_REMEDY = "give a distress.gpkg that infra-gis wrote"
+
+
+def read_survey(path: str | os.PathLike[str]) -> Survey:
+    """Read a survey, with the edits that were saved to it.
+
+    Distresses come in the order of their ``id``, and those without one come last. A line or an area of
+    one part is a LineString or a Polygon.
+    """
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(f"{path}: no such file; {_REMEDY}")
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+            survey = _provenance(path, database)
+            return dataclasses.replace(
+                survey,
+                distresses=_distresses(path, database, survey.frame),
+                coverage=_coverage(path, database, survey.frame),
+            )
+    except (sqlite3.Error, shapely.errors.ShapelyError) as error:
+        raise InputError(f"{path}: cannot be read as a survey ({error}); {_REMEDY}") from error
+
+
+def _provenance(path: Path, database: sqlite3.Connection) -> Survey:
+    from pyproj.exceptions import CRSError
+
+    try:
+        query = "SELECT value FROM provenance WHERE topic = 'survey' AND key = 'format_version'"
+        (version,) = database.execute(query).fetchone()
+        if int(version) > schema.FORMAT_VERSION:
+            raise InputError(
+                f"{path}: has format version {version}, and this infra-gis reads up to "
+                f"{schema.FORMAT_VERSION}; upgrade infra-gis"
+            )
+        rows: list[Row] = database.execute("SELECT topic, key, value, sha256 FROM provenance").fetchall()
+        return bare_survey(rows)
+    except (KeyError, TypeError, ValueError, CRSError) as error:
+        raise InputError(f"{path}: a row of its provenance is missing or altered; {_REMEDY}") from error
+
+
+def _distresses(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple[Distress, ...]:
+    names = [field.name for field in dataclasses.fields(Distress) if field.name != "geometry"]
+    found = []
+    for layer in schema.DISTRESS_LAYERS:
+        for fid, geometry, (number, *values) in _features(path, database, layer, ["id", *names], frame):
+            distress = Distress(geometry=geometry, **dict(zip(names, values, strict=True)))
+            if not distress.kind:
+                raise InputError(f"{path}: feature {fid} of {layer.name} has no kind; choose one in QGIS")
+            found.append((math.inf if number is None else number, distress))
+    return tuple(distress for _, distress in sorted(found, key=lambda pair: pair[0]))
+
+
+def _coverage(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple[Coverage, ...]:
+    names, parts = ["status", "area_m2", "source", "note"], []
+    for fid, geometry, (status, *rest) in _features(path, database, schema.COVERAGE, names, frame):
+        if status not in schema.STATUSES:
+            choices = " or ".join(schema.STATUSES)
+            raise InputError(f"{path}: feature {fid} of surveyed has the status {status!r}; set {choices}")
+        parts.append(Coverage(geometry, status == schema.SURVEYED, *rest))
+    return tuple(parts)
+
+
+def _features(
+    path: Path, database: sqlite3.Connection, layer: Layer, names: Sequence[str], frame: Frame
+) -> list[tuple[int, shapely.Geometry, Sequence[Any]]]:
+    """Each feature's number, its geometry in the frame, and the named values."""
+    column = _geometry_column(path, database, layer, frame).replace('"', '""')
+    query = f'SELECT rowid, {layer.name}."{column}", {", ".join(names)} FROM {layer.name} ORDER BY rowid'
+    rows = database.execute(query).fetchall()
+    try:
+        wkb = [row[1] and row[1][HEADER_BYTES[row[1][3] >> 1 & 7] :] for row in rows]
+    except (IndexError, TypeError) as error:
+        raise InputError(f"{path}: a geometry of {layer.name} is damaged; {_REMEDY}") from error
+    shapes = shapely.from_wkb(np.array(wkb, dtype=object))
+    single = shapely.get_num_geometries(shapes) == 1
+    shapes[single] = shapely.get_geometry(shapes[single], 0)
+    shapes[shapely.is_missing(shapes)] = shapely.from_wkt(f"{layer.geometry} EMPTY")
+    shapes = shapely.transform(shapes, frame.from_source, include_z=None)
+    return [(row[0], shape, row[2:]) for row, shape in zip(rows, shapes, strict=True)]
+
+
+def _geometry_column(path: Path, database: sqlite3.Connection, layer: Layer, frame: Frame) -> str:
+    """The column's name, once the layer is known to be still in the survey's CRS."""
+    cursor = database.execute(
+        "SELECT * FROM gpkg_geometry_columns JOIN gpkg_spatial_ref_sys USING (srs_id) WHERE table_name = ?",
+        (layer.name,),
+    )
+    cursor.row_factory = sqlite3.Row  # type: ignore[assignment]
+    found = dict(cursor.fetchone() or {})
+    if not found:
+        raise InputError(f"{path}: has no layer {layer.name}; {_REMEDY}")
+    wkt = found.get("definition_12_063", "undefined")
+    if frame.crs and not _same_place(frame, found["definition"] if wkt == "undefined" else wkt):
+        raise InputError(
+            f"{path}: {layer.name} is in {found['srs_name']}, and the survey in {frame.crs.name}; "
+            "save the layer in the survey's CRS"
+        )
+    return str(found["column_name"])
+
+
+def _same_place(frame: Frame, wkt: str) -> bool:
+    """Whether coordinates mean the same in a CRS as in the frame's, however its text was rewritten."""
+    import pyproj
+
+    try:
+        crs = pyproj.CRS.from_wkt(wkt)
+        if crs.is_engineering or crs.equals(frame.crs, ignore_axis_order=True):
+            return crs.is_engineering == getattr(frame.crs, "is_engineering", None)
+        move = pyproj.Transformer.from_crs(crs, frame.crs, always_xy=True).transform
+    except pyproj.exceptions.ProjError:
+        return False
+    return bool(np.hypot(*frame.from_source(move(*frame.to_source((0.0, 0.0))))) < SAME_PLACE_M)

@@ -1,0 +1,148 @@
+"""The layers and fields of distress.gpkg: the one description that writers, styles and the reader share."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass
+
+from infra_gis.model.survey import KINDS
+
+FORMAT_VERSION = 1
+"""Raised when a change would make an older reader misread a file. A new field or layer does not raise it."""
+
+GEOPACKAGE_VERSION = "1.3"
+"""The newest that QGIS 3.22 opens without a warning."""
+
+GEOMETRY_COLUMN = "geom"
+SURVEYED, NOT_SURVEYED = "surveyed", "not_surveyed"
+STATUSES = {SURVEYED: "Surveyed", NOT_SURVEYED: "Not surveyed"}
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column, with its GeoPackage type and the alias that a GIS shows for it."""
+
+    name: str
+    type: str
+    alias: str
+    description: str
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A table. ``geometry`` is None where it has no place on the map."""
+
+    name: str
+    geometry: str | None
+    description: str
+    fields: tuple[Field, ...]
+
+
+_AREA = Field("area_m2", "REAL", "Area (m²)", "Area on the surface, not in plan")
+_SOURCE = Field("source", "TEXT", "Source", "The file that it was seen in")
+_NOTE = Field("note", "TEXT", "Note", "What else a reader should know")
+_ASSET = Field("asset", "TEXT", "Asset", "The bridge, tunnel or road")
+_ELEMENT = Field("element", "TEXT", "Element", "The part of the asset")
+_CONFIDENCE = Field("confidence", "REAL", "Confidence", "From 0 to 1")
+_METHOD = Field("method", "TEXT", "Method", "The method of the survey")
+_DATE = Field("surveyed_on", "DATE", "Surveyed on", "The date of the survey")
+_SECTION = Field("section_id", "TEXT", "Section", "The pavement section")
+_PCI = Field("pci", "REAL", "PCI", "Pavement condition index, from 0 to 100")
+
+DISTRESS_FIELDS = (
+    Field("id", "INTEGER", "ID", "From 1, and unique across the three distress layers"),
+    Field("kind", "TEXT", "Kind", "The kind of distress"),
+    Field("pci_code", "INTEGER", "PCI code", "The distress code of the pavement condition index"),
+    Field("severity", "TEXT", "Severity", "The severity, where the method rates it"),
+    Field("length_m", "REAL", "Length (m)", "Length on the surface, not in plan"),
+    Field("width_m", "REAL", "Width (m)", "Width on the surface"),
+    Field("width_error_m", "REAL", "Width uncertainty (m)", "How far the width may be off"),
+    _AREA,
+    Field("depth_m", "REAL", "Depth (m)", "How far the surface departs from its surroundings"),
+    Field("volume_m3", "REAL", "Volume (m³)", "The volume lost or gained"),
+    Field("rotation_deg", "REAL", "Rotation (°)", "The turn between two sides; positive opens the seen face"),
+    _CONFIDENCE,
+    _ASSET,
+    _ELEMENT,
+    Field("station_m", "REAL", "Station (m)", "Distance along the alignment"),
+    Field("offset_m", "REAL", "Offset (m)", "Distance from the alignment"),
+    _SOURCE,
+    _METHOD,
+    _DATE,
+    _NOTE,
+)
+
+DISTRESS_LAYERS = (
+    Layer("distress_points", "Point", "Distresses known only by their position", DISTRESS_FIELDS),
+    Layer("distress_lines", "MultiLineString", "Distresses that run along a line", DISTRESS_FIELDS),
+    Layer("distress_areas", "MultiPolygon", "Distresses that cover an area", DISTRESS_FIELDS),
+)
+"""In the order of their geometry's dimension."""
+
+COVERAGE = Layer(
+    "surveyed",
+    "MultiPolygon",
+    "Surface that was, and was not, surveyed",
+    (
+        Field("status", "TEXT", "Status", "surveyed, or not_surveyed where nothing is known of the surface"),
+        Field(
+            "looked_for", "TEXT", "Looked for", "The kinds that would have been found; null if not surveyed"
+        ),
+        *(_AREA, _SOURCE, _METHOD, _DATE, _NOTE),
+    ),
+)
+
+PROVENANCE = Layer(
+    "provenance",
+    None,
+    "What the survey was made from, how, and what it looked for",
+    (
+        Field("topic", "TEXT", "Topic", "survey, input, fact or frame"),
+        Field("key", "TEXT", "Key", "The name of the value; for an input, its role"),
+        Field("value", "TEXT", "Value", "Text; for an input, its name; for a fact or the frame, JSON"),
+        Field("sha256", "TEXT", "SHA-256", "The hash of an input's bytes"),
+    ),
+)
+
+RESERVED_LAYERS = (
+    Layer(
+        "components",
+        "MultiPolygon",
+        "Bearings, joints, drains and other parts that are not distress",
+        (
+            Field("kind", "TEXT", "Kind", "The kind of component"),
+            _CONFIDENCE,
+            _ASSET,
+            _ELEMENT,
+            _SOURCE,
+            _NOTE,
+        ),
+    ),
+    Layer(
+        "sample_units",
+        "MultiPolygon",
+        "Pavement sample units",
+        (_SECTION, Field("sample_id", "TEXT", "Sample unit", "The sample unit in its section"), _AREA, _PCI),
+    ),
+    Layer("sections", "MultiPolygon", "Pavement sections", (_SECTION, _AREA, _PCI)),
+)
+"""Layers that a Survey has no rows for. They are written empty, so that every file has the same layers."""
+
+LAYERS = (*DISTRESS_LAYERS, COVERAGE, *RESERVED_LAYERS, PROVENANCE)
+
+
+def contract() -> str:
+    """The text of schemas/distress.gpkg.json."""
+    described = {
+        "format_version": FORMAT_VERSION,
+        "geopackage_version": GEOPACKAGE_VERSION,
+        "geometry_column": GEOMETRY_COLUMN,
+        "kinds": KINDS,
+        "statuses": STATUSES,
+        "layers": [asdict(layer) for layer in LAYERS],
+    }
+    return json.dumps(described, indent=2)
+
+
+if __name__ == "__main__":
+    print(contract())

@@ -1,0 +1,129 @@
+"""The default style of each layer of distress.gpkg, as QGIS's QML."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from infra_gis.io.geopackage_schema import COVERAGE, DISTRESS_LAYERS, NOT_SURVEYED, STATUSES, SURVEYED, Layer
+from infra_gis.model.survey import KINDS
+
+COLOURS = {
+    "crack": "#e31a1c",
+    "alligator_crack": "#99000d",
+    "block_crack": "#fb6a9a",
+    "pothole": "#54278f",
+    "rutting": "#b8a000",
+    "depression": "#08407a",
+    "patch": "#5c7a29",
+    "spalling": "#ff8c00",
+    "exposed_rebar": "#40220f",
+    "rust": "#b15928",
+    "efflorescence": "#17becf",
+    "wet_spot": "#1f78ff",
+    "hinge": "#d400d4",
+    "bulge": "#8c6bff",
+    "anomaly": "#e6c700",
+    SURVEYED: "#33a02c",
+    NOT_SURVEYED: "#636363",
+}
+OTHER_COLOUR = "#000000"
+"""For a value that the legend does not list, which must not vanish from the map."""
+
+STROKE_MM = 0.8
+"""Outlines are as wide as lines, because an area on a wall is only its outline in plan."""
+
+THIN_MM = 0.3
+"""The outline of a layer that lies behind the distresses."""
+
+DOT_MM = 1.6
+"""A dot marks each line and area, since a vertical crack, or any distress from afar, has no size in plan."""
+
+POINT_MM = 2.6
+FILL_ALPHA, BACKGROUND_ALPHA = 110, 30
+"""Of 255: the imagery under a distress, and the distresses under the coverage, show through."""
+
+
+def qml(layer: Layer, kinds: Collection[str] = ()) -> str:
+    """A layer's aliases, value lists and symbols. The legend of a distress layer lists ``kinds``."""
+    root = Element("qgis", version="3.22.0", styleCategories="Symbology|Fields|Forms|Rendering")
+    root.set("simplifyDrawingHints", "0")  # Simplified, a sliver would be drawn as its bounding box.
+    if layer in DISTRESS_LAYERS:
+        legend = {kind: name for kind, name in KINDS.items() if kind in kinds}
+        _categories(root, layer, "kind", legend)
+        _choices(root, "kind", KINDS)
+    elif layer == COVERAGE:
+        _categories(root, layer, "status", STATUSES)
+        _choices(root, "status", STATUSES)
+    elif layer.geometry:
+        renderer = SubElement(root, "renderer-v2", type="singleSymbol")
+        _symbol(SubElement(renderer, "symbols"), "0", layer, "")
+    aliases = SubElement(root, "aliases")
+    for index, field in enumerate(layer.fields, 1):
+        SubElement(aliases, "alias", field=field.name, index=str(index), name=field.alias)
+    return tostring(root, encoding="unicode")
+
+
+def _categories(root: Element, layer: Layer, field: str, legend: Mapping[str, str]) -> None:
+    renderer = SubElement(root, "renderer-v2", type="categorizedSymbol", attr=field)
+    categories, symbols = SubElement(renderer, "categories"), SubElement(renderer, "symbols")
+    for index, (value, label) in enumerate({**legend, "": "Other"}.items()):
+        SubElement(categories, "category", value=value, label=label, symbol=str(index), render="true")
+        _symbol(symbols, str(index), layer, value)
+
+
+def _choices(root: Element, name: str, legend: Mapping[str, str]) -> None:
+    """Offer the values in a list, so that an edit cannot mistype one."""
+    field = SubElement(SubElement(root, "fieldConfiguration"), "field", name=name)
+    config = SubElement(SubElement(field, "editWidget", type="ValueMap"), "config")
+    entries = SubElement(SubElement(config, "Option", type="Map"), "Option", type="List", name="map")
+    for value, label in legend.items():
+        _options(entries, {label: value})
+
+
+def _symbol(parent: Element, name: str, layer: Layer, value: str) -> None:
+    colour = COLOURS.get(value, OTHER_COLOUR)
+    solid = _rgba(colour)
+    if layer.geometry == "Point":
+        _marker(parent, name, solid, POINT_MM)
+        return
+    is_line = layer.geometry == "MultiLineString"
+    symbol = SubElement(parent, "symbol", name=name, type="line" if is_line else "fill")
+    if is_line:
+        _part(
+            symbol, "SimpleLine", line_color=solid, line_width=STROKE_MM, capstyle="round", joinstyle="round"
+        )
+    elif layer in DISTRESS_LAYERS:
+        _fill(symbol, _rgba(colour, FILL_ALPHA), solid, STROKE_MM, "solid")
+    elif value == NOT_SURVEYED:
+        _fill(symbol, solid, solid, THIN_MM, "diagonal_x")
+    else:
+        _fill(symbol, _rgba(colour, BACKGROUND_ALPHA), solid, THIN_MM, "solid")
+    if layer in DISTRESS_LAYERS:
+        _marker(_part(symbol, "MarkerLine", placement="firstvertex"), f"@{name}@1", solid, DOT_MM)
+
+
+def _fill(symbol: Element, inside: str, outline: str, width: float, pattern: str) -> None:
+    edge = {"outline_color": outline, "outline_width": width, "joinstyle": "round"}
+    _part(symbol, "SimpleFill", color=inside, style=pattern, **edge)
+
+
+def _marker(parent: Element, name: str, colour: str, size: float) -> None:
+    symbol = SubElement(parent, "symbol", name=name, type="marker")
+    _part(symbol, "SimpleMarker", name="circle", color=colour, size=size, outline_style="no")
+
+
+def _part(symbol: Element, kind: str, /, **options: object) -> Element:
+    part = SubElement(symbol, "layer", {"class": kind, "enabled": "1"})
+    _options(part, options)
+    return part
+
+
+def _options(parent: Element, options: Mapping[str, object]) -> None:
+    group = SubElement(parent, "Option", type="Map")
+    for name, value in options.items():
+        SubElement(group, "Option", type="QString", name=name, value=str(value))
+
+
+def _rgba(colour: str, alpha: int = 255) -> str:
+    return ",".join(map(str, (*bytes.fromhex(colour[1:]), alpha)))
