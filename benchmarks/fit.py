@@ -16,7 +16,7 @@ from infra_gis.geometry.templates.paper import PAPER_TEMPLATES, paper_parameters
 from infra_gis.sections.fit import fit_alone
 from infra_gis.sections.locate import CLOSE_UP
 from infra_gis.sections.paper import fit_paper
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.drawings.shapes import random_shape
 
 PAPER_PIXEL = 0.0168

@@ -20,7 +20,7 @@ from infra_gis.sections.outline import fit_outline
 from infra_gis.sections.paper import ciou_loss, fit_paper, paper_polygon
 from infra_gis.sections.snap import snap
 from infra_gis.sections.trace import SPACING, Trace, trace_masks
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.drawings.scene import rings_of
 from infra_gis.synth.drawings.shapes import odd_shape, random_shape
 

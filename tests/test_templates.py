@@ -12,7 +12,7 @@ from infra_gis.geometry.templates import (
     describe,
     scale_shape,
 )
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.drawings.shapes import random_shape
 
 TIPS = {"cantilever_left": 2.0, "cantilever_right": 2.0, "flange_thickness": 0.2}

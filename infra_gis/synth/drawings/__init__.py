@@ -15,7 +15,7 @@ from infra_gis.io.pdf import render_pdf
 from infra_gis.io.pdf_canvas import PdfCanvas, Pen
 from infra_gis.model.section import TRACED, Scale, Section, Shape
 from infra_gis.model.sheet import Array, Image
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.drawings.negatives import NEGATIVES
 from infra_gis.synth.drawings.scene import Scene, Style, rings_of
 from infra_gis.synth.drawings.shapes import joined_halves, odd_shape, random_shape

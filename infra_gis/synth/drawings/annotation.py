@@ -12,7 +12,7 @@ import shapely
 from numpy.typing import ArrayLike
 from shapely import Geometry
 
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.drawings.scene import Scene
 
 WORDS = (

@@ -12,7 +12,7 @@ from shapely import Geometry
 
 from infra_gis.io.pdf_canvas import FONTS, PdfCanvas, Pen, text_width
 from infra_gis.model.sheet import Array
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 
 PATTERNS = {"none": 42, "hatch": 22, "dashed": 7, "cross": 3, "stipple": 12, "tone": 11, "solid": 3}
 """How often each way of showing cut material is used."""

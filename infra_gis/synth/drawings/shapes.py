@@ -11,7 +11,7 @@ from infra_gis.errors import GeometryError
 from infra_gis.geometry.templates import TEMPLATES, build_shape
 from infra_gis.geometry.templates.parameters import map_lengths
 from infra_gis.model.section import TRACED, Shape
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 
 Values = dict[str, float]
 

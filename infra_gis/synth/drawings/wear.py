@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infra_gis.model.sheet import Image
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 
 
 def _noise(r: Dice, shape: tuple[int, ...], grain: float) -> NDArray[np.float32]:

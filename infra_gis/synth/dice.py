@@ -1,4 +1,4 @@
-"""The random choices that the drawing generator makes."""
+"""The random choices that the generators make."""
 
 from __future__ import annotations
 
