@@ -8,7 +8,7 @@ from pathlib import Path
 
 from infra_gis.errors import InfraGisError, InputError
 from infra_gis.io.alignment_choice import choose
-from infra_gis.io.alignment_crs import parse_crs
+from infra_gis.io.crs import parse_crs
 from infra_gis.model.alignment import Alignment
 
 READERS = {

@@ -13,7 +13,8 @@ from ifcopenshell.util.unit import calculate_unit_scale, get_unit_scale
 from pyproj import CRS
 
 from infra_gis.errors import InputError
-from infra_gis.io.alignment_crs import SAME_UNIT, georeference, height_system, stated_crs
+from infra_gis.io.alignment_crs import georeference, height_system
+from infra_gis.io.crs import SAME_UNIT, stated_crs
 from infra_gis.model.frame import Floats, Frame
 
 Entity = Any

@@ -14,7 +14,8 @@ from pyproj import CRS
 
 from infra_gis.errors import InputError
 from infra_gis.io.alignment_choice import Candidate
-from infra_gis.io.alignment_crs import SAME_UNIT, Georeference, georeference, height_system, stated_crs
+from infra_gis.io.alignment_crs import Georeference, georeference, height_system
+from infra_gis.io.crs import SAME_UNIT, stated_crs
 from infra_gis.io.landxml_plan import REMEDY, Points, attribute, numbers, plan_elements, read_plan
 from infra_gis.model.alignment import Alignment
 from infra_gis.model.frame import Floats

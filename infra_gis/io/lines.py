@@ -19,7 +19,8 @@ from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
 
 from infra_gis.errors import GeometryError, InputError, UsageError
-from infra_gis.io import alignment_crs as systems
+from infra_gis.io import alignment_crs
+from infra_gis.io import crs as systems
 from infra_gis.io.alignment_choice import Candidate
 from infra_gis.model.alignment import Alignment
 from infra_gis.model.frame import Floats
@@ -101,7 +102,7 @@ def _read(
         raise GeometryError(f"line {name!r} has a vertex that is not a number; correct it in your GIS")
     stated = stated if _describes(stated, xy) else None
     source = stated or given
-    heights = systems.height_system(stated, given)
+    heights = alignment_crs.height_system(stated, given)
     unit = systems.unit_of(source) if source and source.is_projected else 1.0
     vertical = systems.vertical_part(stated, given)
     vertical_unit = systems.unit_of(vertical) if vertical else unit
@@ -117,7 +118,7 @@ def _read(
         notes.append(f"The line is projected from {systems.label(source)} to {systems.label(target)}.")
         source, given = target, None
     map_unit = systems.unit_of(source) if source else 1.0
-    reference = systems.georeference(xy[0], map_unit, vertical_unit, source, given, heights)
+    reference = alignment_crs.georeference(xy[0], map_unit, vertical_unit, source, given, heights)
     frame = replace(reference.frame, vertical_unit=vertical_unit)
 
     points = reference.local(xy)

@@ -5,11 +5,17 @@ from __future__ import annotations
 import datetime
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from infra_gis.errors import MissingExtraError
 from infra_gis.model.frame import Floats, Frame
+
+if TYPE_CHECKING:
+    import open3d
 
 
 @dataclass(frozen=True)
@@ -68,6 +74,10 @@ class Scan:
         (k, 3) places where the scanner stood, where the files say.
     notes
         What was assumed in reading it.
+    own_frame
+        The frame that its files would have had by themselves, or None if it was not read from files.
+    files
+        The files that it was read from.
     """
 
     name: str
@@ -77,6 +87,8 @@ class Scan:
     surveyed_on: datetime.date | None = None
     stations: Floats = field(default_factory=lambda: np.empty((0, 3)))
     notes: tuple[str, ...] = ()
+    own_frame: Frame | None = None
+    files: tuple[Path, ...] = ()
 
     @classmethod
     def from_points(cls, points: Points, frame: Frame | None = None, name: str = "points") -> Scan:
@@ -86,3 +98,52 @@ class Scan:
     def read(self) -> Points:
         """All points at once."""
         return Points.join(list(self.chunks()))
+
+    def to_open3d(self) -> open3d.t.geometry.PointCloud:
+        """All points, in metres from the frame's origin, with `intensity` and `colors` where it has them."""
+        try:
+            import open3d
+        except ImportError as error:
+            command = 'pip install ".[open3d]"'
+            raise MissingExtraError(
+                f"Open3D does not load ({error}); run {command} in the infra_gis folder"
+            ) from None
+        points = self.read()
+        cloud = open3d.t.geometry.PointCloud(open3d.core.Tensor(points.xyz))
+        if points.intensity is not None:
+            cloud.point.intensity = open3d.core.Tensor(points.intensity[:, np.newaxis])
+        if points.colour is not None:
+            cloud.point.colors = open3d.core.Tensor(points.colour)
+        return cloud
+
+    @classmethod
+    def from_open3d(
+        cls,
+        cloud: open3d.t.geometry.PointCloud | open3d.geometry.PointCloud,
+        frame: Frame | None = None,
+        name: str = "points",
+    ) -> Scan:
+        """Copy a tensor or legacy point cloud, whose coordinates are metres from the origin of `frame`."""
+        if hasattr(cloud, "point"):
+            fields = {
+                key: cloud.point[key].cpu().numpy()
+                for key in ("positions", "intensity", "colors")
+                if key in cloud.point
+            }
+        else:
+            fields = {"positions": np.asarray(cloud.points)}
+            fields |= {"colors": np.asarray(cloud.colors)} if cloud.has_colors() else {}
+        xyz = fields.get("positions", np.empty((0, 3))).astype(np.float64)
+        intensity, colour = fields.get("intensity"), fields.get("colors")
+        if colour is not None and colour.dtype != np.uint8:
+            colour = to_bytes(colour, 1 if colour.dtype.kind == "f" else 65535)
+        points = Points(xyz, None if intensity is None else intensity.ravel().astype(np.float32), colour)
+        return cls.from_points(points[np.isfinite(xyz).all(axis=1)], frame, name)
+
+
+def to_bytes(colour: NDArray[np.number], white: float) -> NDArray[np.uint8]:
+    """Colours from 0 to `white` as 8 bits."""
+    if white == 65535 and colour.dtype == np.uint16:
+        return (colour >> 8).astype(np.uint8)
+    scaled = np.nan_to_num(colour.astype(np.float32) * (256 / (white + 1) if white > 255 else 255 / white))
+    return np.clip(scaled if white > 255 else np.rint(scaled), 0, 255).astype(np.uint8)

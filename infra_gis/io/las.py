@@ -1,0 +1,198 @@
+"""LAS 1.0 to 1.4, LAZ and COPC in; LAZ out."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import struct
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+import laspy
+import lazrs
+import numpy as np
+from numpy.typing import NDArray
+
+from infra_gis.errors import InputError, OutputError
+from infra_gis.io.las_crs import read_crs, to_wkt
+from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, cut_off, gps_date
+from infra_gis.model.frame import EARTH_RADIUS, Frame
+from infra_gis.model.scan import Points
+
+BLOCK = 50_000
+"""Points that LAZ usually packs together. A reader can skip only to the start of a block."""
+
+SAMPLE_PLACES = 8
+
+ADJUSTED_GPS = 1e9
+"""Seconds that LAS takes off GPS time."""
+
+WEEK = 604_800
+"""Seconds. A time below this is one within a week, whatever the header says."""
+
+RESOLUTION = 1e-4
+"""Metres to which points are written: a tenth of the finest scanner's noise."""
+
+HEADROOM = 2
+"""How many times further than the first chunk's furthest point the others may lie without a coarser step."""
+
+Layers = laspy.DecompressionSelection
+NEEDED = Layers.base() | Layers.Z | Layers.FLAGS | Layers.INTENSITY | Layers.RGB
+
+Chunk = tuple[Points, Mapping[str, NDArray[np.generic]]]
+
+
+@contextmanager
+def _decoding() -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        faults = (
+            laspy.LaspyException,
+            lazrs.LazrsError,
+            ValueError,
+            struct.error,
+            OverflowError,
+            MemoryError,
+            IndexError,
+        )
+        if not isinstance(error, faults) and type(error).__name__ != "PanicException":
+            raise
+        raise InputError(f"it is cut off, damaged or not a LAS file ({str(error)[:80]}); {REMEDY}") from None
+
+
+def open_parts(path: Path) -> list[Part]:
+    with _decoding(), laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:
+        header = reader.header
+        notes = _check_size(header, path.stat().st_size)
+        records = _sample(reader)
+        stated = read_crs(header)
+    surveyed_on = None
+    if len(records) and header.global_encoding.gps_time_type and "gps_time" in records.array.dtype.names:
+        time = float(np.median(records.array["gps_time"]))
+        if not 0 <= time <= WEEK:
+            surveyed_on = gps_date(time + ADJUSTED_GPS) or gps_date(time)
+    copc = any(record.user_id == "copc" for record in header.vlrs)
+    kind = "COPC" if copc else "LAZ" if header.are_points_compressed else "LAS"
+    batches, sample = partial(_batches, path), _batch(records, header)
+    return [
+        Part(path, kind, header.point_count, batches, stated, sample, surveyed_on=surveyed_on, notes=notes)
+    ]
+
+
+def _check_size(header: laspy.LasHeader, size: int) -> tuple[str, ...]:
+    if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
+        raise InputError(f"its header has no valid scale and offset; {REMEDY}")
+    if header.are_points_compressed:
+        return ()
+    held = max(size - header.offset_to_point_data, 0) // header.point_format.size
+    if held < header.point_count:
+        raise cut_off(held, header.point_count)
+    if held > header.point_count and not (
+        header.number_of_evlrs or header.start_of_waveform_data_packet_record
+    ):
+        return (f"its header announces {header.point_count:,} points, but it has room for {held:,}.",)
+    return ()
+
+
+def _sample(reader: laspy.LasReader) -> laspy.PackedPointRecord:
+    """Points from all over the file, the last block included."""
+    count, form = reader.header.point_count, reader.header.point_format
+    blocks = np.unique(np.linspace(0, (count - 1) // BLOCK, SAMPLE_PLACES).astype(int)) if count else []
+    arrays = [np.empty(0, form.dtype())]
+    for block in blocks:
+        if block:
+            reader.seek(int(block) * BLOCK)
+        arrays.append(reader.read_points(SAMPLE // len(blocks)).array)
+    return laspy.PackedPointRecord(np.concatenate(arrays), form)
+
+
+def _batches(path: Path, size: int) -> Iterator[Batch]:
+    with _decoding(), laspy.open(path, read_evlrs=False, decompression_selection=NEEDED) as reader:
+        for records in reader.chunk_iterator(size):
+            yield _batch(records, reader.header)
+
+
+def _batch(records: laspy.PackedPointRecord, header: laspy.LasHeader) -> Batch:
+    fields = records.array
+    xyz = np.empty((len(fields), 3))
+    for axis, name in enumerate("XYZ"):
+        xyz[:, axis] = fields[name] * header.scales[axis] + header.offsets[axis]
+    colour = (
+        columns(fields, ["red", "green", "blue"])
+        if "red" in header.point_format.standard_dimension_names
+        else None
+    )
+    return Batch(xyz, fields["intensity"], colour, np.asarray(records["withheld"]).astype(bool))
+
+
+def write_laz(path: str | Path, frame: Frame, chunks: Iterable[Chunk]) -> None:
+    """Write points as LAS 1.4 in the source's CRS and units, compressed unless `path` ends in .las.
+
+    Parameters
+    ----------
+    chunks
+        Points, each with the extra dimensions to store beside them. All have the same attributes.
+        Intensity from 0 to 1 is stretched to 16 bits, and negative intensity is shifted by half its range.
+    """
+    path = Path(path)
+    filled = (chunk for chunk in chunks if len(chunk[0]))
+    first = next(filled, (Points(np.empty((0, 3))), {}))
+    header = _header(frame, *first)
+    gain, shift = _intensity_scale(first[0].intensity)
+    try:
+        with laspy.open(path, "w", header=header, do_compress=path.suffix.lower() != ".las") as writer:
+            for points, extra in itertools.chain([first], filled):
+                records = laspy.PackedPointRecord.zeros(len(points), header.point_format)
+                fields = records.array
+                steps = np.rint((frame.to_source(points.xyz) - header.offsets) / header.scales)
+                if len(steps) and not np.abs(steps).max() < 2**31:
+                    raise OutputError(f"{path}: the points lie too far apart for one LAS file; crop the scan")
+                fields["X"], fields["Y"], fields["Z"] = steps.T
+                fields["bit_fields"] = 0x11  # the first of one return
+                if points.intensity is not None:
+                    fields["intensity"] = np.clip(np.rint((points.intensity + shift) * gain), 0, 65535)
+                if points.colour is not None:
+                    fields["red"], fields["green"], fields["blue"] = points.colour.T.astype(np.uint16) * 257
+                for name, values in extra.items():
+                    fields[name] = values
+                writer.write_points(records)
+    except (OSError, lazrs.LazrsError) as error:
+        raise OutputError(
+            f"{path}: cannot be written ({error}); check the folder and its free space"
+        ) from None
+
+
+def _header(frame: Frame, points: Points, extra: Mapping[str, NDArray[np.generic]]) -> laspy.LasHeader:
+    header = laspy.LasHeader(version="1.4", point_format=6 if points.colour is None else 7)
+    header.generating_software = "infra-gis"
+    types = {name: np.uint8 if values.dtype == bool else values.dtype for name, values in extra.items()}
+    header.add_extra_dims([laspy.ExtraBytesParams(name, kind) for name, kind in types.items()])
+    header.global_encoding.wkt = True
+    if wkt := to_wkt(frame):
+        header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(wkt))
+    horizontal = frame.horizontal_unit
+    if frame.crs and frame.crs.is_geographic:
+        horizontal = EARTH_RADIUS * frame.crs.axis_info[0].unit_conversion_factor
+    some = frame.to_source(points.xyz[:: len(points) // SAMPLE + 1] if len(points) else np.zeros((1, 3)))
+    header.offsets = np.round(np.median(some, axis=0), 3 if horizontal > 1000 else 0)
+    reach = np.abs(some - header.offsets).max(axis=0) * HEADROOM / 2**31
+    finest = [
+        10.0 ** round(math.log10(RESOLUTION / unit) - 0.25)
+        for unit in (horizontal, horizontal, frame.vertical_unit)
+    ]
+    header.scales = np.maximum(finest, 10 ** np.ceil(np.log10(np.maximum(reach, 1e-30))))
+    return header
+
+
+def _intensity_scale(intensity: NDArray[np.float32] | None) -> tuple[float, float]:
+    """The gain and the shift that fit intensities like these into 16 bits."""
+    if intensity is None:
+        return 1.0, 0.0
+    low, high = float(intensity.min()), float(intensity.max())
+    if low >= 0 and high <= 65535:
+        return 65535.0 if high <= 1 else 1.0, 0.0
+    span = 2.0 ** math.ceil(math.log2(max(-low, high)))
+    return (65535 / span, 0.0) if low >= 0 else (65535 / (2 * span), span)
