@@ -16,7 +16,7 @@ from infra_gis.synth.scans.structures import Complexes, Structure
 APART = 0.8
 """Metres between hinges at least, so that each is a defect of its own."""
 UNEVEN = 4.0
-"""The greatest ratio between the angles of one mechanism's hinges."""
+"""The greatest ratio between the angles of one mechanism's hinges, where the arch's shape allows it."""
 TRIALS = 20_000
 """Sets of hinges drawn, of which the first that can move is taken. For pure settlement few can."""
 PATH_STEP = 0.01
@@ -91,8 +91,7 @@ def make_mechanism(dice: Dice, structure: Structure, movement: str, least_angle:
         flipped = dice.chance(0.5)
         s, opens, angles = _arch_hinges(dice, structure, movement, flipped)
     sizes = angles * opens
-    able = (sizes.min(1) * UNEVEN > sizes.max(1)) & (sizes.min(1) > 0) & (np.diff(s).min(1) > APART)
-    chosen = np.flatnonzero(able)[0]
+    chosen = np.minimum(sizes.min(1) / np.abs(sizes).max(1), 1 / UNEVEN).argmax()
     s, angles = s[chosen], angles[chosen] * least_angle / sizes[chosen].min()
     pivots = _pivots(structure, s, opens)
     if movement == "squat":

@@ -67,6 +67,8 @@ def new_patches(dice: Dice, mechanism: Mechanism, kinds: Sequence[str]) -> list[
     """New defects, each where it is clear of the hinges and of the others, or as nearly so as can be."""
     structure, patches = mechanism.structure, []
     taken = [(h.path.min(), 0.0, h.path.max(), structure.length) for h in mechanism.hinges]
+    if structure.kind == "deck":
+        taken += [(corner, 0.0, corner, structure.length) for corner in structure.pieces[1:, 0]]
     for kind in _repeated(dice, structure, kinds):
         shape = _SHAPES[kind](dice)
         cells = np.argwhere(shape.layers[..., INSIDE] > 0) * shape.cell

@@ -59,8 +59,8 @@ def _masonry(s: float, y: float, bond: Bond, girth: float) -> tuple[float, float
     across, along = (y, s) if bond.rings else (s, y)
     row = math.floor(across / bond.row)
     along += bond.unit * (0.5 * (row & 1) + 0.12 * _random(row, 0, bond.salt + 1))
-    if bond.rings and along >= girth:
-        along -= girth
+    if bond.rings:
+        along %= girth
     unit = math.floor(along / bond.unit)
     a, b = across - row * bond.row, along - unit * bond.unit
     from_row = min(a, bond.row - a)

@@ -23,6 +23,8 @@ STATION_POINTS = 1_000_000
 """Points from one station at most, which bounds memory."""
 LOWEST = math.radians(-60)
 """The elevation below which a scanner sees only its tripod."""
+STAND_OFF = 0.3
+"""Metres that obstacles keep from the walls and the roof."""
 STRAYS = 2e-4
 """The share of returns that come from dust or from a second bounce."""
 SPECKLE = 0.03
@@ -112,14 +114,14 @@ class Epoch:
 
     def _clutter(self, dice: Dice) -> Floats:
         """Props, people and drums, clear of the stations and the walls: x, y, radius and top."""
-        outline, obstacles = self._structure.outline(), []
-        for _ in range(round(dice(2, 4) * max(1, self._structure.length / 6))):
-            radius, top = dice.choice(
-                ((0.04, dice(2, 3)), (0.2, dice(1.6, 1.9)), (dice(0.3, 0.45), dice(0.8, 1.3)))
-            )
-            x, y = dice(-1, 1) * (outline.real.max() - radius - 0.35), dice(0, self._structure.length)
-            roof = outline[np.abs(outline.real - x) < radius + 0.3].imag
-            headroom = roof[roof > 1].min(initial=outline.imag.max()) - 0.3
+        structure, obstacles = self._structure, []
+        outline, normals = structure.section(np.linspace(0, structure.girth, 200))
+        roof, floor = outline[normals.imag < -0.01], outline[outline.imag < 1].real.max()
+        for _ in range(round(dice(2, 4) * max(1, structure.length / 6))):
+            prop, person, drum = (0.04, dice(2, 3)), (0.2, dice(1.6, 1.9)), (dice(0.3, 0.45), dice(0.8, 1.3))
+            radius, top = dice.choice((prop, person, drum))
+            x, y = dice(-1, 1) * (floor - radius - STAND_OFF), dice(0, structure.length)
+            headroom = roof[np.abs(roof.real - x) < radius + STAND_OFF].imag.min() - STAND_OFF
             if np.hypot(*(self._stations[:, :2] - (x, y)).T).min() > radius + 0.6:
                 obstacles.append((x, y, radius, min(top, headroom)))
         return np.reshape(obstacles, (-1, 4))
