@@ -34,7 +34,7 @@ def write_geojson(path: str | os.PathLike[str], survey: Survey) -> bool:
     Every reader takes GeoJSON to be in WGS 84, so a survey that cannot be placed on the Earth gets no
     file, and ``path`` is left as it was. Heights are left out: the format allows only ellipsoidal ones.
     """
-    shapes = _in_wgs84(survey)
+    shapes = _in_wgs84(dataclasses.replace(survey, frame=survey.frame.for_maps()))
     if shapes is None:
         return False
     values = tables.distress_columns(survey)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 import shutil
 import sqlite3
 import tempfile
 import warnings
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -59,6 +61,7 @@ def write_survey(path: str | os.PathLike[str], survey: Survey) -> None:
     """
     path = Path(path)
     check_closed(path)
+    survey = dataclasses.replace(survey, frame=survey.frame.for_maps())
     contents = _contents(survey)
     crs = survey.frame.crs.to_wkt() if survey.frame.crs else None
     # GDAL takes "!" in a path for an archive, and SQLite is slow on a network drive: build it elsewhere.
@@ -110,7 +113,7 @@ def _write_layer(path: Path, layer: Layer, content: _Content, crs: str | None) -
     if shapes is not None:
         geometry = shapely.to_wkb(_as_multi(shapes), flavor="iso")
         kind = f"{layer.geometry} Z" if shapely.has_z(shapes).any() else layer.geometry
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _no_syncing():
         warnings.filterwarnings("ignore", "'crs' was not provided")
         raw.write(
             path,
@@ -125,6 +128,20 @@ def _write_layer(path: Path, layer: Layer, content: _Content, crs: str | None) -
             dataset_options={"VERSION": schema.GEOPACKAGE_VERSION},
             layer_options={"DESCRIPTION": layer.description, "GEOMETRY_NAME": schema.GEOMETRY_COLUMN},
         )
+
+
+@contextmanager
+def _no_syncing() -> Iterator[None]:
+    """Keep GDAL from waiting for the disk after each statement, which a scratch file does not need."""
+    import pyogrio
+
+    option = "OGR_SQLITE_SYNCHRONOUS"
+    before = pyogrio.get_gdal_config_option(option)
+    pyogrio.set_gdal_config_options({option: False})
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options({option: before})
 
 
 def _as_multi(shapes: tables.Geometries) -> tables.Geometries:

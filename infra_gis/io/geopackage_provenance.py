@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
 import datetime
 import json
 from collections.abc import Sequence
 from typing import Any
 
-from infra_gis.io.geopackage_schema import PROVENANCE
+from infra_gis.io.geopackage_schema import FRAME_KEYS, PROVENANCE
 from infra_gis.io.survey_tables import describe, plain
 from infra_gis.model.frame import Frame
 from infra_gis.model.survey import Input, Survey
@@ -19,7 +18,7 @@ Row = tuple[str, str, Any, Any]
 
 def provenance_values(survey: Survey) -> dict[str, Any]:
     """The table's values by field name."""
-    frame = {field.name: getattr(survey.frame, field.name) for field in _frame_fields()}
+    frame = {key: getattr(survey.frame, key) for key in FRAME_KEYS}
     frame["crs"] = survey.frame.crs.to_wkt() if survey.frame.crs else None
     rows: list[Row] = [
         *(("survey", key, _readable(value), None) for key, value in describe(survey).items()),
@@ -30,16 +29,16 @@ def provenance_values(survey: Survey) -> dict[str, Any]:
     return dict(zip((field.name for field in PROVENANCE.fields), zip(*rows, strict=True), strict=True))
 
 
-def topic(rows: Sequence[Row], name: str) -> dict[str, Any]:
+def _topic(rows: Sequence[Row], name: str) -> dict[str, Any]:
     """The values under one topic, by key."""
     return {key: value for row_topic, key, value, _ in rows if row_topic == name}
 
 
 def bare_survey(rows: Sequence[Row]) -> Survey:
     """The survey that the rows describe, without its distresses and coverage."""
-    about = topic(rows, "survey")
+    about = _topic(rows, "survey")
     return Survey(
-        frame=_frame(topic(rows, "frame")),
+        frame=_frame(_topic(rows, "frame")),
         method=about["method"],
         distresses=(),
         coverage=(),
@@ -47,18 +46,14 @@ def bare_survey(rows: Sequence[Row]) -> Survey:
         change_only={"true": True, "false": False}[about["change_only"]],
         surveyed_on=datetime.date.fromisoformat(about["surveyed_on"]) if about["surveyed_on"] else None,
         inputs=tuple(Input(*row[1:]) for row in rows if row[0] == "input"),
-        facts={key: json.loads(value) for key, value in topic(rows, "fact").items()},
+        facts={key: json.loads(value) for key, value in _topic(rows, "fact").items()},
     )
-
-
-def _frame_fields() -> list[dataclasses.Field[Any]]:
-    return [field for field in dataclasses.fields(Frame) if field.init]
 
 
 def _frame(stored: dict[str, str]) -> Frame:
     import pyproj
 
-    values = {field.name: json.loads(stored[field.name]) for field in _frame_fields()}
+    values = {key: json.loads(stored[key]) for key in FRAME_KEYS}
     values["crs"] = pyproj.CRS.from_wkt(values["crs"]) if values["crs"] else None
     values["origin"] = tuple(values["origin"])
     return Frame(**values)

@@ -115,7 +115,7 @@ def _geometry_column(path: Path, database: sqlite3.Connection, layer: Layer, fra
         "SELECT * FROM gpkg_geometry_columns JOIN gpkg_spatial_ref_sys USING (srs_id) WHERE table_name = ?",
         (layer.name,),
     )
-    cursor.row_factory = sqlite3.Row  # type: ignore[assignment]
+    cursor.row_factory = sqlite3.Row
     found = dict(cursor.fetchone() or {})
     if not found:
         raise InputError(f"{path}: has no layer {layer.name}; {_REMEDY}")

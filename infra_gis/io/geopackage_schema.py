@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
+from infra_gis.model.frame import Frame
 from infra_gis.model.survey import KINDS
 
 FORMAT_VERSION = 1
@@ -12,6 +13,9 @@ FORMAT_VERSION = 1
 
 GEOPACKAGE_VERSION = "1.3"
 """The newest that QGIS 3.22 opens without a warning."""
+
+FRAME_KEYS = tuple(field.name for field in fields(Frame))
+"""What the provenance holds of the Frame, so that a survey reads back in the same metres."""
 
 GEOMETRY_COLUMN = "geom"
 SURVEYED, NOT_SURVEYED = "surveyed", "not_surveyed"
@@ -139,6 +143,7 @@ def contract() -> str:
         "geometry_column": GEOMETRY_COLUMN,
         "kinds": KINDS,
         "statuses": STATUSES,
+        "frame_keys": FRAME_KEYS,
         "layers": [asdict(layer) for layer in LAYERS],
     }
     return json.dumps(described, indent=2)

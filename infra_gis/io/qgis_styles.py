@@ -96,7 +96,7 @@ def _symbol(parent: Element, name: str, layer: Layer, value: str) -> None:
     elif layer in DISTRESS_LAYERS:
         _fill(symbol, _rgba(colour, FILL_ALPHA), solid, STROKE_MM, "solid")
     elif value == NOT_SURVEYED:
-        _fill(symbol, solid, solid, THIN_MM, "diagonal_x")
+        _fill(symbol, solid, solid, THIN_MM, "b_diagonal")
     else:
         _fill(symbol, _rgba(colour, BACKGROUND_ALPHA), solid, THIN_MM, "solid")
     if layer in DISTRESS_LAYERS:
