@@ -36,6 +36,53 @@ def synth_sections(
     )
 
 
+@synth.command("change")
+def synth_change(
+    output: options.Output,
+    count: Annotated[int, Option(metavar="N", help="Pairs, with the seeds from --seed on.")] = 1,
+    seed: Seed = 0,
+    structure: Annotated[str, Option(metavar="arch|tunnel|deck", help="What is scanned.")] = "arch",
+    movement: Annotated[
+        str | None,
+        Option(metavar="NAME", help="x, z, xz or tilt for an arch, squat for a tunnel, or none."),
+    ] = None,
+    hinge_angle: Annotated[
+        float | None, Option(metavar="DEGREES", help="The turn of the least turned hinge.")
+    ] = None,
+    defects: Annotated[
+        str, Option(metavar="KINDS", help="New surface defects, or none.")
+    ] = "crack,spalling,bulge,wet_spot",
+    unchanged: Annotated[bool, Option("--unchanged", help="No movement and no new defect.")] = False,
+    points: Annotated[int, Option(metavar="N", help="Points in each epoch.")] = 1_500_000,
+    noise: Annotated[float, Option(metavar="M", help="The standard deviation of range.")] = 0.002,
+    misregistration: Annotated[float, Option(metavar="M", help="How far the later epoch lies off.")] = 0.02,
+    unrelated: Annotated[
+        bool, Option("--unrelated", help="Give the later epoch any heading and metres of shift.")
+    ] = False,
+    intensity: Annotated[bool, Option(help="Record intensity.")] = True,
+    crs: Annotated[str | None, Option(metavar="EPSG:N", help="Place the pair on this grid.")] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Generate laser scans of a structure from two dates."""
+    from infra_gis.jobs.synth_scans import Setting, generate_scans
+
+    setting = Setting(
+        structure=structure,
+        movement=movement,
+        hinge_angle=hinge_angle,
+        defects=() if defects == "none" else tuple(defects.replace(",", " ").split()),
+        unchanged=unchanged,
+        points=points,
+        noise=noise,
+        misregistration=misregistration,
+        unrelated=unrelated,
+        intensity=intensity,
+    )
+    folders = generate_scans(output, setting, count=count, seed=seed, crs=crs, overwrite=overwrite)
+    print_summary({"pairs": [str(path) for path in folders]}, [f"Wrote {path}" for path in folders], as_json)
+
+
 @train.command("sections")
 def train_sections(
     data: Data,

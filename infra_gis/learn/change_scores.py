@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
@@ -11,6 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
 from infra_gis.model.frame import Floats
+
+CUBES = 12
+"""Cubes to a tolerance by which a dense scan is thinned. It sets the speed only."""
 
 
 @dataclass(frozen=True)
@@ -60,5 +64,15 @@ def score_change(
 
 
 def _near(points: Floats, others: Floats, tolerance: float) -> NDArray[np.bool_]:
-    tree = KDTree(others, balanced_tree=False)
-    return np.isfinite(tree.query(points, distance_upper_bound=np.nextafter(tolerance, np.inf))[0])
+    """Exact. One of the others from each small cube decides nearly every point, and all of them the rest."""
+    cube = tolerance / CUBES
+    cells = np.floor(others / cube).astype(np.int64)
+    order = np.lexsort(cells.T)
+    first = np.diff(cells[order], axis=0, prepend=np.nan).any(1)
+    reach = tolerance + cube * math.sqrt(3)
+    distance = KDTree(others[order[first]]).query(points, distance_upper_bound=reach)[0]
+    unsure = (tolerance < distance) & (distance < reach)
+    distance[unsure] = KDTree(others, balanced_tree=False).query(points[unsure], distance_upper_bound=reach)[
+        0
+    ]
+    return distance <= tolerance

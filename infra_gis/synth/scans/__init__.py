@@ -79,7 +79,7 @@ def make_scene(seed: int, setting: Setting = DEFAULT) -> Scene:
         structure,
         movement,
         (*mechanism.defects(), *(patch.defect for patch in new if patch.defect)),
-        np.linalg.inv(pose),
+        np.linalg.inv(pose).astype(np.float64),
         Epoch(first, setting, Mechanism(structure), old, np.eye(4), later=False),
         Epoch(second, setting, mechanism, old + new, pose, later=True),
     )
@@ -109,7 +109,7 @@ def make_pair(seed: int, setting: Setting = DEFAULT) -> ScanPair:
 
 
 def pair_scans(seed: int, setting: Setting = DEFAULT) -> tuple[Scan, Scan]:
-    """The points of ``make_pair``, made a station at a time as they are read. ``make_scene`` has the truth."""
+    """The points of ``make_pair``, made station by station when read. ``make_scene`` has the truth."""
     scene = make_scene(seed, setting)
 
     def scan(name: str, epoch: Epoch) -> Scan:

@@ -43,7 +43,7 @@ class Hinge:
 
 @dataclass(frozen=True)
 class Mechanism:
-    """Hinges in the order of s. The block before the first stays put, or with ``flipped`` that after the last.
+    """Hinges in the order of s. The first block stays put, or with ``flipped`` the last.
 
     The movement is ``1 + taper`` times its mean at one end of the structure and ``1 - taper`` at the other.
     """

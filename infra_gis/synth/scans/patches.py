@@ -115,7 +115,8 @@ def _blob(dice: Dice, radius: float, cell: float, ragged: float, stretch: float)
 
 def _shape(cell: float, inside: NDArray[np.bool_], layers: dict[int, Floats], **sizes: float) -> _Shape:
     stack = np.zeros((*inside.shape, 4), np.float32)
-    for index, layer in {**layers, INSIDE: inside}.items():
+    stack[..., INSIDE] = inside
+    for index, layer in layers.items():
         stack[..., index] = layer
     return _Shape(cell, stack, {name: float(size) for name, size in sizes.items()})
 

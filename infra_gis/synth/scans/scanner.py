@@ -170,8 +170,8 @@ class Epoch:
         if self._setting.intensity:
             reflectance = hits[rays.REFLECTANCE] * (1 + SPECKLE * random.standard_normal(count))
             time = np.linspace(number, number + 1, count)
-            seen = (part.astype(np.float32) for part in (reflectance, hits[rays.COSINE], distance, time))
-            intensity = self._calibration.intensity(*seen).astype(np.float32)
+            light = self._calibration.intensity(reflectance, hits[rays.COSINE], distance, time)
+            intensity = light.astype(np.float32)
         return Sweep(Points(xyz, intensity), hits[rays.LABEL].astype(np.uint16), displacement)
 
 
