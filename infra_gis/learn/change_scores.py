@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from statistics import fmean
@@ -12,9 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial import KDTree
 
 from infra_gis.model.frame import Floats
-
-CUBES = 12
-"""Cubes to a tolerance by which a dense scan is thinned. It sets the speed only."""
 
 
 @dataclass(frozen=True)
@@ -64,15 +60,6 @@ def score_change(
 
 
 def _near(points: Floats, others: Floats, tolerance: float) -> NDArray[np.bool_]:
-    """Exact. One of the others from each small cube decides nearly every point, and all of them the rest."""
-    cube = tolerance / CUBES
-    cells = np.floor(others / cube).astype(np.int64)
-    order = np.lexsort(cells.T)
-    first = np.diff(cells[order], axis=0, prepend=np.nan).any(1)
-    reach = tolerance + cube * math.sqrt(3)
-    distance = KDTree(others[order[first]]).query(points, distance_upper_bound=reach)[0]
-    unsure = (tolerance < distance) & (distance < reach)
-    distance[unsure] = KDTree(others, balanced_tree=False).query(points[unsure], distance_upper_bound=reach)[
-        0
-    ]
-    return distance <= tolerance
+    # Cells split at their middle stay stout around thin surfaces, so that a search from afar ends early.
+    tree = KDTree(others, leafsize=64, compact_nodes=False, balanced_tree=False)
+    return np.isfinite(tree.query(points, distance_upper_bound=np.nextafter(tolerance, np.inf))[0])

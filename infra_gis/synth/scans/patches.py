@@ -135,7 +135,7 @@ def _spall(dice: Dice) -> _Shape:
     wall = np.clip(blob / dice(0.1, 0.5), 0, 1)
     floor = 1 + 0.25 * _lumps(dice, blob.shape, 20) + 0.1 * _lumps(dice, blob.shape, 5)
     cut = dice.spread(0.01, 0.05) * wall**0.7 * floor
-    fresh = (blob > 0) * (dice(-0.1, 0.25) + 0.08 * _lumps(dice, blob.shape, 6))
+    fresh = np.where(blob > 0, dice(-0.1, 0.25) + 0.08 * _lumps(dice, blob.shape, 6), 0.0)
     return _shape(cell, blob > 0, {CUT: cut, SHADE: fresh}, **_solid(cell, blob > 0, cut))
 
 
