@@ -11,6 +11,7 @@ import typer
 
 from infra_gis.cli import learning
 from infra_gis.cli.bridge import bridge
+from infra_gis.cli.info import info
 from infra_gis.cli.sections import sections
 from infra_gis.errors import InfraGisError
 
@@ -21,6 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(info)
 app.command()(sections)
 app.command()(bridge)
 app.add_typer(learning.synth, name="synth")

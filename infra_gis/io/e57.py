@@ -12,8 +12,9 @@ import numpy as np
 from pye57 import libe57
 
 from infra_gis.errors import InputError
-from infra_gis.io.scan_crs import METRE, Stated
+from infra_gis.io.scan_crs import Stated
 from infra_gis.io.scan_part import REMEDY, Batch, Part, columns, gps_date, lost_pulses
+from infra_gis.io.scan_units import METRE
 from infra_gis.model.frame import Floats
 
 CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
@@ -64,6 +65,7 @@ def open_parts(path: Path) -> list[Part]:
                     station=shift if stands else None,
                     surveyed_on=gps_date(_number(scan, "acquisitionStart/dateTimeValue")),
                     white=_number(scan, "colorLimits/colorRedMaximum") or None,
+                    single_precision=_is_single(scan) and not shift.any(),
                 )
             )
         return parts
@@ -96,6 +98,11 @@ def _is_station(turn: Floats, shift: Floats) -> bool:
 def _has(scan: libe57.StructureNode, names: tuple[str, ...]) -> bool:
     prototype = libe57.StructureNode(scan["points"].prototype())
     return all(prototype.isDefined(name) for name in names)
+
+
+def _is_single(scan: libe57.StructureNode) -> bool:
+    x = libe57.StructureNode(scan["points"].prototype())[CARTESIAN[0]] if _has(scan, CARTESIAN) else None
+    return isinstance(x, libe57.FloatNode) and x.precision() == libe57.E57_SINGLE
 
 
 def _batches(path: Path, index: int, size: int) -> Iterator[Batch]:

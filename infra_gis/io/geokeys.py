@@ -12,7 +12,8 @@ from pyproj.crs import CoordinateOperation, Datum, GeographicCRS, ProjectedCRS
 from pyproj.exceptions import CRSError
 
 from infra_gis.io import crs as systems
-from infra_gis.io.scan_crs import ELLIPSOIDAL, METRE, Stated, Unit
+from infra_gis.io.scan_crs import ELLIPSOIDAL, Stated
+from infra_gis.io.scan_units import METRE, Unit
 
 Keys = dict[int, float]
 
@@ -25,6 +26,9 @@ USER_DEFINED = 32767
 IN_DOUBLES = 34736
 ELLIPSOIDS = range(5001, 5034)
 """Values of the vertical key that stand for heights above an ellipsoid."""
+
+OLD_DATUMS, DATUM_TO_CRS = range(6001, 6905), 2000
+"""These datums have a geographic CRS whose code is so much less than their own."""
 
 METHODS = {1: "tmerc", 8: "lcc", 9: "lcc", 10: "laea", 11: "aea", 16: "sterea", 18: "cass"}
 """PROJ's names for the methods that the keys spell out in full."""
@@ -83,24 +87,34 @@ def _horizontal(keys: Keys, unit: Unit | None) -> CRS | None:
     if code := _code(keys, GEOGRAPHIC):
         base = CRS.from_epsg(code)
     elif code := _code(keys, DATUM):
-        datum = Datum.from_epsg(code)
-        base = GeographicCRS(datum.name, datum)
+        base = (
+            CRS.from_epsg(code - DATUM_TO_CRS)
+            if code in OLD_DATUMS
+            else GeographicCRS(datum=Datum.from_epsg(code))
+        )
     else:
         return None
     if code := _code(keys, PROJECTION):
-        conversion = CoordinateOperation.from_epsg(code)
-    elif method := METHODS.get(_code(keys, METHOD) or 0):
-        values = {
-            name: keys[key] for name, places in PARAMETERS.items() for key in places[::-1] if key in keys
-        }
-        values |= {name: values.get(name, 0) * (unit or METRE).size for name in ("x_0", "y_0")}
-        text = " ".join(f"+{name}={value!r}" for name, value in values.items())
-        conversion = CRS(f"+proj={method} {text} +ellps=GRS80").coordinate_operation
-    elif keys.get(MODEL) == GEOCENTRIC_MODEL:
+        return _projected(base, CoordinateOperation.from_epsg(code))
+    if method := METHODS.get(_code(keys, METHOD) or 0):
+        # False eastings belong in the file's unit, but some programs write metres. A known CRS decides.
+        readings = [_projected(base, _conversion(keys, method, size)) for size in ((unit or METRE).size, 1.0)]
+        readings = [systems.in_unit(crs, *(unit or METRE)) for crs in readings]
+        return next((CRS.from_epsg(code) for crs in readings if (code := crs.to_epsg())), readings[0])
+    if keys.get(MODEL) == GEOCENTRIC_MODEL:
         return base if base.is_geocentric else None
-    else:
-        return None if keys.get(MODEL) == PROJECTED_MODEL or keys.get(METHOD) else CRS(base)
-    return CRS(ProjectedCRS(conversion, f"{base.name} / user-defined", geodetic_crs=base))
+    return None if keys.get(MODEL) == PROJECTED_MODEL or keys.get(METHOD) else CRS(base)
+
+
+def _conversion(keys: Keys, method: str, metres: float) -> CoordinateOperation | None:
+    values = {name: keys[key] for name, places in PARAMETERS.items() for key in places[::-1] if key in keys}
+    values |= {name: values.get(name, 0) * metres for name in ("x_0", "y_0")}
+    text = " ".join(f"+{name}={value!r}" for name, value in values.items())
+    return CRS(f"+proj={method} {text} +ellps=GRS80").coordinate_operation
+
+
+def _projected(base: CRS, conversion: CoordinateOperation | None) -> CRS:
+    return CRS(ProjectedCRS(conversion, f"{base.name} / user-defined", geodetic_crs=base).to_wkt())
 
 
 def _heights(keys: Keys) -> Stated:

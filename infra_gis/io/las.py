@@ -16,8 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infra_gis.errors import InputError, OutputError
+from infra_gis.io.las_checks import check_count, check_points
 from infra_gis.io.las_crs import read_crs, to_wkt
-from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, cut_off, gps_date
+from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, gps_date
 from infra_gis.model.frame import EARTH_RADIUS, Frame
 from infra_gis.model.scan import Points
 
@@ -37,6 +38,9 @@ RESOLUTION = 1e-4
 
 HEADROOM = 2
 """How many times further than the first chunk's furthest point the others may lie without a coarser step."""
+
+FEW_LEVELS = 32
+"""Intensity below this loses too much if its fractions are rounded away."""
 
 Layers = laspy.DecompressionSelection
 NEEDED = Layers.base() | Layers.Z | Layers.FLAGS | Layers.INTENSITY | Layers.RGB
@@ -66,7 +70,7 @@ def _decoding() -> Iterator[None]:
 def open_parts(path: Path) -> list[Part]:
     with _decoding(), laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:
         header = reader.header
-        notes = _check_size(header, path.stat().st_size)
+        check_count(path, header)
         records = _sample(reader)
         stated = read_crs(header)
     surveyed_on = None
@@ -77,30 +81,13 @@ def open_parts(path: Path) -> list[Part]:
     copc = any(record.user_id == "copc" for record in header.vlrs)
     kind = "COPC" if copc else "LAZ" if header.are_points_compressed else "LAS"
     batches, sample = partial(_batches, path), _batch(records, header)
-    return [
-        Part(path, kind, header.point_count, batches, stated, sample, surveyed_on=surveyed_on, notes=notes)
-    ]
-
-
-def _check_size(header: laspy.LasHeader, size: int) -> tuple[str, ...]:
-    if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
-        raise InputError(f"its header has no valid scale and offset; {REMEDY}")
-    if header.are_points_compressed:
-        return ()
-    held = max(size - header.offset_to_point_data, 0) // header.point_format.size
-    if held < header.point_count:
-        raise cut_off(held, header.point_count)
-    if held > header.point_count and not (
-        header.number_of_evlrs or header.start_of_waveform_data_packet_record
-    ):
-        return (f"its header announces {header.point_count:,} points, but it has room for {held:,}.",)
-    return ()
+    return [Part(path, kind, header.point_count, batches, stated, sample, surveyed_on=surveyed_on)]
 
 
 def _sample(reader: laspy.LasReader) -> laspy.PackedPointRecord:
     """Points from all over the file, the last block included."""
     count, form = reader.header.point_count, reader.header.point_format
-    blocks = np.unique(np.linspace(0, (count - 1) // BLOCK, SAMPLE_PLACES).astype(int)) if count else []
+    blocks = np.unique(np.linspace(0, (count - 1) // BLOCK, SAMPLE_PLACES if count else 0).astype(int))
     arrays = [np.empty(0, form.dtype())]
     for block in blocks:
         if block:
@@ -112,7 +99,9 @@ def _sample(reader: laspy.LasReader) -> laspy.PackedPointRecord:
 def _batches(path: Path, size: int) -> Iterator[Batch]:
     with _decoding(), laspy.open(path, read_evlrs=False, decompression_selection=NEEDED) as reader:
         for records in reader.chunk_iterator(size):
-            yield _batch(records, reader.header)
+            batch = _batch(records, reader.header)
+            check_points(records.array, batch.xyz, reader.header)
+            yield batch
 
 
 def _batch(records: laspy.PackedPointRecord, header: laspy.LasHeader) -> Batch:
@@ -135,7 +124,7 @@ def write_laz(path: str | Path, frame: Frame, chunks: Iterable[Chunk]) -> None:
     ----------
     chunks
         Points, each with the extra dimensions to store beside them. All have the same attributes.
-        Intensity from 0 to 1 is stretched to 16 bits, and negative intensity is shifted by half its range.
+        Intensity that 16 bits cannot hold, such as fractions of 1 or decibels, is stretched to fit.
     """
     path = Path(path)
     filled = (chunk for chunk in chunks if len(chunk[0]))
@@ -192,7 +181,7 @@ def _intensity_scale(intensity: NDArray[np.float32] | None) -> tuple[float, floa
     if intensity is None:
         return 1.0, 0.0
     low, high = float(intensity.min()), float(intensity.max())
-    if low >= 0 and high <= 65535:
-        return 65535.0 if high <= 1 else 1.0, 0.0
-    span = 2.0 ** math.ceil(math.log2(max(-low, high)))
+    if low >= 0 and high <= 65535 and (high >= FEW_LEVELS or not (intensity % 1).any()):
+        return 1.0, 0.0
+    span = 2.0 ** math.ceil(math.log2(max(-low, high, 1)))
     return (65535 / span, 0.0) if low >= 0 else (65535 / (2 * span), span)

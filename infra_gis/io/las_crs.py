@@ -9,8 +9,9 @@ from pyproj.exceptions import CRSError
 
 from infra_gis.io import crs as systems
 from infra_gis.io.geokeys import from_geokeys, parse_geokeys
-from infra_gis.io.scan_crs import Stated, Unit
+from infra_gis.io.scan_crs import Stated
 from infra_gis.io.scan_placing import vertical_crs
+from infra_gis.io.scan_units import Unit
 from infra_gis.model.frame import Frame
 
 WKT, KEYS, DOUBLES = 2112, 34735, 34736

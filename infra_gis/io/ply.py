@@ -69,6 +69,7 @@ class _Layout:
     start: int
     before: list[_Element]
     vertices: _Element
+    rows_after: int
 
 
 def open_parts(path: Path) -> list[Part]:
@@ -84,7 +85,17 @@ def open_parts(path: Path) -> list[Part]:
         rows = np.memmap(path, dtype, "r", start, vertices.count)
         runs = [rows[at : at + SAMPLE // 20] for at in range(0, len(rows), max(len(rows), SAMPLE) // 20)]
         sample = _batch(np.concatenate(runs))
-    return [Part(path, "PLY", vertices.count, partial(_batches, path, layout), sample=sample)]
+    single = bool(layout.order) and vertices.types["x"] == "f4"
+    return [
+        Part(
+            path,
+            "PLY",
+            vertices.count,
+            partial(_batches, path, layout),
+            sample=sample,
+            single_precision=single,
+        )
+    ]
 
 
 def _read_header(path: Path) -> _Layout:
@@ -113,7 +124,9 @@ def _read_header(path: Path) -> _Layout:
         raise InputError(
             "its header has no format, or no vertices with x, y and z; export it as a point cloud"
         )
-    return _Layout(order, end.end(), elements[:at], elements[at])
+    return _Layout(
+        order, end.end(), elements[:at], elements[at], sum(after.count for after in elements[at + 1 :])
+    )
 
 
 def _property(words: list[str]) -> tuple[str, str, str | None] | None:
@@ -128,11 +141,8 @@ def _property(words: list[str]) -> tuple[str, str, str | None] | None:
 def _batches(path: Path, layout: _Layout, size: int) -> Iterator[Batch]:
     with path.open("rb") as file:
         file.seek(layout.start)
-        lines = (
-            (line for line in io.TextIOWrapper(file, "latin-1") if not line.isspace())
-            if not layout.order
-            else iter(())
-        )
+        text = io.TextIOWrapper(file, "latin-1")
+        lines = (line for line in text if not line.isspace())
         for element in [*layout.before, layout.vertices]:
             for start in range(0, element.count if element.types else 0, size):
                 count = min(size, element.count - start)
@@ -145,6 +155,12 @@ def _batches(path: Path, layout: _Layout, size: int) -> Iterator[Batch]:
                     yield _batch(rows)
                 if len(rows) < count:
                     return
+        room = layout.vertices.dtype(layout.order).itemsize
+        more = len(file.read(room)) == room if layout.order else next(lines, "").strip("\0\x1a \n")
+        if more and not layout.rows_after:
+            raise InputError(
+                f"it holds more than the {layout.vertices.count:,} points in its header; {REMEDY}"
+            )
 
 
 def _binary_rows(file: BinaryIO, element: _Element, order: str, count: int) -> NDArray[np.void]:

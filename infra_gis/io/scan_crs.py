@@ -5,16 +5,14 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, replace
-from functools import cache
-from typing import NamedTuple
 
 import numpy as np
 from pyproj import CRS
-from pyproj.database import get_units_map
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io import crs as systems
-from infra_gis.io.crs import SAME_UNIT, label
+from infra_gis.io.crs import label
+from infra_gis.io.scan_units import METRE, Unit
 from infra_gis.model.frame import Floats, Frame
 
 ELLIPSOIDAL = "ellipsoidal"
@@ -27,67 +25,6 @@ EARTH_SHELL = (6.34e6, 6.40e6)
 
 NEEDLE = 500.0
 """Ratio of height to width that no scan has, unless its width is in degrees."""
-
-
-class Unit(NamedTuple):
-    """A unit by pyproj's name, and the metres in it (radians, for an angle)."""
-
-    name: str
-    size: float
-
-    @classmethod
-    def of(cls, crs: CRS, axis: int = 0) -> Unit:
-        info = crs.axis_info[axis]
-        if crs.is_geographic and axis == 0:
-            degrees = math.isclose(info.unit_conversion_factor, math.radians(1))
-            return cls("degree" if degrees else info.unit_name, info.unit_conversion_factor)
-        return cls.sized(info.unit_conversion_factor, info.unit_name)
-
-    @classmethod
-    def sized(cls, metres: float, name: str = "unit") -> Unit:
-        """The unit of this size, which files spell in many ways."""
-        return next(
-            (unit for unit in UNITS if math.isclose(unit.size, metres, rel_tol=1e-7)), cls(name, metres)
-        )
-
-    @classmethod
-    def coded(cls, code: int | None) -> Unit | None:
-        """The unit of length with an EPSG code."""
-        return _coded_units().get(str(code)) if code else None
-
-    def differs(self, other: Unit) -> bool:
-        return not math.isclose(self.size, other.size, rel_tol=SAME_UNIT)
-
-
-METRE = Unit("metre", 1.0)
-
-UNITS = {
-    METRE: r"m|met(re|er)s?",
-    Unit("centimetre", 0.01): r"cm|centimet(re|er)s?",
-    Unit("millimetre", 0.001): r"mm|millimet(re|er)s?",
-    Unit("foot", 0.3048): r"(international|intl?|i)?(ft|foot|feet)",
-    Unit("US survey foot", 1200 / 3937): r"(us|ussurvey|survey|uss|s)(ft|foot|feet)|(ft|foot|feet)us",
-    Unit("inch", 0.0254): r"in|inch(es)?",
-}
-"""Each unit, and how users spell it."""
-
-
-@cache
-def _coded_units() -> dict[str, Unit]:
-    units = get_units_map("EPSG", "linear").values()
-    return {unit.code: Unit.sized(unit.conv_factor, unit.name) for unit in units}
-
-
-def parse_unit(text: str) -> Unit:
-    """Read the unit that a user typed.
-
-    >>> parse_unit("Feet").size, parse_unit("us-ft").name
-    (0.3048, 'US survey foot')
-    """
-    for unit, spelling in UNITS.items():
-        if re.fullmatch(spelling, re.sub(r"[\s._-]", "", text.lower())):
-            return unit
-    raise UsageError(f"--unit {text!r} is not a known unit; give m, cm, mm, ft, us-ft or in")
 
 
 @dataclass(frozen=True)
@@ -105,10 +42,7 @@ class Stated:
         """Take apart a CRS of any kind."""
         if crs is None:
             return cls()
-        parts = [
-            part.source_crs if part.is_bound else part
-            for part in (crs.source_crs if crs.is_bound and crs.source_crs else crs).sub_crs_list or [crs]
-        ]
+        parts = [_unbound(part) for part in _unbound(crs).sub_crs_list or [crs]]
         first, vertical = parts[0], next((part for part in parts if part.is_vertical), None)
         heights = cls()
         if vertical:
@@ -139,6 +73,10 @@ class Stated:
         heights = None if self.height_system == ELLIPSOIDAL else self.height_system
         unit = self.unit if self.crs.is_geocentric else None
         return Stated(None, unit, heights, self.vertical_unit, (*self.notes, note))
+
+
+def _unbound(crs: CRS) -> CRS:
+    return crs.source_crs if crs.is_bound and crs.source_crs else crs
 
 
 def height_name(vertical: CRS) -> str | None:
@@ -187,31 +125,23 @@ class Settled:
     notes: tuple[str, ...]
 
 
-def settle(stated: Stated, given: Stated, sample: Floats) -> Settled:
-    """The Frame of a file with these points. What it states wins over what the user gives."""
-    centre = np.quantile(sample, 0.5, axis=0, method="nearest")
+def settle(stated: Stated, given: Stated, centre: Floats, extent: Floats) -> Settled:
+    """The Frame of a file with points about `centre`. What it states wins over what the user gives."""
     stated = stated.checked(centre)
     notes = [*stated.notes, *_contradictions(stated, given)]
     crs = stated.crs or given.crs
     if crs and not can_hold(crs, centre):
         raise UsageError(f"its coordinates cannot be in {label(crs)}; give the --crs that they are in")
     known = stated.unit or given.unit or (Unit.of(crs) if crs else None)
-    if not crs and not given.unit and _looks_like_degrees(sample):
+    if not known and _looks_like_degrees(centre, extent):
         raise InputError(
             "its coordinates look like degrees but it states no CRS; give --crs, such as EPSG:4326"
         )
     if not known:
         notes.append("it states no unit, so metres are assumed; give --unit if that is wrong.")
     unit = METRE if not known or (crs and crs.is_geographic) else known
-    vertical = stated.vertical_unit or (None if stated.unit or given.unit else given.vertical_unit)
-    if (
-        not vertical
-        and given.vertical_unit
-        and stated.unit
-        and given.crs
-        and not stated.unit.differs(Unit.of(given.crs))
-    ):
-        vertical = given.vertical_unit
+    in_given_crs = given.crs is not None and known is not None and not known.differs(Unit.of(given.crs))
+    vertical = stated.vertical_unit or (given.vertical_unit if in_given_crs else None)
     if not vertical and crs and (unit != METRE or crs.is_geographic):
         notes.append(f"it states no unit of height, which is taken to be the {unit.name}.")
     vertical = vertical or unit
@@ -247,12 +177,9 @@ def _contradictions(stated: Stated, given: Stated) -> list[str]:
     ]
 
 
-def _looks_like_degrees(sample: Floats) -> bool:
-    spread = np.ptp(sample, axis=0)
-    inside = (np.abs(sample[:, :2]) <= [360, 90]).all() and np.abs(sample[0, :2]).max() > spread[
-        :2
-    ].max() * 10
-    return bool(inside and spread[:2].min() > 0 and spread[2] > NEEDLE * spread[:2].max())
+def _looks_like_degrees(centre: Floats, extent: Floats) -> bool:
+    fits = (np.abs(centre[:2]) <= [360, 90]).all() and np.abs(centre[:2]).max() > 1
+    return bool(fits and extent[:2].min() > 0 and extent[2] > NEEDLE * extent[:2].max())
 
 
 def _is_curved(crs: CRS, centre: Floats, notes: list[str]) -> bool:

@@ -44,14 +44,34 @@ class Batch:
     colour: NDArray[np.number] | None = None
     withheld: NDArray[np.bool_] | None = None
 
+    @property
+    def centre(self) -> Floats:
+        """A place amid the points, whatever their outliers."""
+        return np.quantile(self.xyz, 0.5, axis=0, method="nearest")
+
+    @property
+    def has_intensity(self) -> bool:
+        """Whether it has two different intensities."""
+        finite = np.empty(0) if self.intensity is None else self.intensity[np.isfinite(self.intensity)]
+        return bool(len(finite) and finite.min() < finite.max())
+
+    @property
+    def brightest(self) -> float:
+        """The greatest value of any colour, or 0."""
+        return 0.0 if self.colour is None else float(np.nan_to_num(self.colour).max())
+
     def valid(self) -> Batch:
         """The points that have a position."""
-        return self if np.isfinite(self.xyz).all() else self.only(np.isfinite(self.xyz).all(axis=1))
+        return self if np.isfinite(self.xyz).all() else self.only(np.isfinite(self.xyz.sum(axis=1)))
 
     def usable(self) -> Batch:
         """The valid points, without withheld ones and lost pulses."""
         unused = lost_pulses(self.xyz) if self.withheld is None else lost_pulses(self.xyz) | self.withheld
         return (self.only(~unused) if unused.any() else self).valid()
+
+    def join(self, other: Batch) -> Batch:
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Batch(*(None if own is None else np.concatenate([own, more]) for own, more in pairs))  # type: ignore[arg-type]
 
     def only(self, chosen: NDArray[np.bool_] | slice) -> Batch:
         others = (self.intensity, self.colour, self.withheld)
@@ -72,6 +92,8 @@ class Part:
         Where the scanner stood, in the file's coordinates.
     white
         The value of full colour, where the file says.
+    single_precision
+        Its coordinates are stored, as they are, in 32-bit floats.
     """
 
     path: Path
@@ -83,7 +105,7 @@ class Part:
     station: Floats | None = None
     surveyed_on: datetime.date | None = None
     white: float | None = None
-    notes: tuple[str, ...] = ()
+    single_precision: bool = False
 
     def read(self, size: int = CHUNK) -> Iterator[Batch]:
         """Every point that the file announces, or an error that names the file."""
@@ -102,8 +124,10 @@ class Part:
         first = None
         for batch in filter(lambda batch: len(batch.xyz), map(Batch.usable, self.read(SAMPLE))):
             first = first or batch
-            if batch.intensity is None or varies(batch.intensity):
+            if batch.intensity is None or batch.has_intensity:
                 return batch
+            if (both := first.join(batch)).has_intensity:
+                return both
         return first
 
 
@@ -112,12 +136,6 @@ def lost_pulses(xyz: Floats) -> NDArray[np.bool_]:
     zero = xyz[:, 0] == 0
     zero[zero] = ~xyz[zero].any(axis=1)
     return zero if np.count_nonzero(zero) > 1 else np.zeros_like(zero)
-
-
-def varies(values: NDArray[np.number] | None) -> bool:
-    """Whether there are two different finite values."""
-    finite = np.empty(0) if values is None else values[np.isfinite(values)]
-    return bool(len(finite) and finite.min() < finite.max())
 
 
 def columns(

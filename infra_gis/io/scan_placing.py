@@ -49,7 +49,7 @@ class Placing:
             flat = self.source.for_maps()
             x, y, z = (xyz if flat is self.source else flat.to_source(self.source.from_source(xyz))).T
             z = z * (flat.vertical_unit / self.height_units[0])
-            x, y, z = self.between.transform(*(v.tolist() if len(v) == 1 else v for v in (x, y, z)))
+            x, y, z = self.between.transform(x, y, z)
             z = np.asarray(z) * (self.height_units[1] / self.target.vertical_unit)
             placed = self.target.from_source(np.column_stack([x, y, z]))
         else:
@@ -66,13 +66,14 @@ def heights_differ(first: Frame, second: Frame) -> bool:
 
 def place(own: Settled, frame: Frame, lift: float | None) -> tuple[Placing, list[str]]:
     """How to bring a file into a frame, and what that assumes. `lift` stands in for a change of heights."""
-    source, notes = own.frame, []
+    source, notes = own.frame, list[str]()
     if heights_differ(source, frame) and lift is None:
         placing = _with_heights(own, frame)
         notes.append(f"its heights are transformed from {source.height_system} to {frame.height_system}.")
         return placing, notes
     if not (source.crs and frame.crs):
-        placing = Placing(_as_it_is(own, frame, notes), own.factor)
+        view, notes = seen_from(own, frame)
+        placing = Placing(view, own.factor)
     elif same_crs(source.crs, frame.crs):
         height = frame.origin[2] * frame.vertical_unit / source.vertical_unit
         moved = replace(frame, origin=(*frame.origin[:2], height), vertical_unit=source.vertical_unit)
@@ -90,22 +91,21 @@ def place(own: Settled, frame: Frame, lift: float | None) -> tuple[Placing, list
     return replace(placing, lift=lift or 0.0), notes
 
 
-def _as_it_is(own: Settled, frame: Frame, notes: list[str]) -> Frame:
-    """The frame that reads a file's coordinates as those of `frame`, where no CRS links them."""
-    source = own.frame
+def seen_from(own: Settled, frame: Frame) -> tuple[Frame, list[str]]:
+    """The frame that reads a file's coordinates as those of `frame`, where no CRS links them, and notes."""
+    source, notes = own.frame, []
     if source.crs or frame.crs:
         side = "it states no CRS" if frame.crs else "the points that it joins have no CRS"
         notes.append(f"{side}, so its coordinates are taken as they are.")
-    if not own.unit_known and (frame.curved or frame.horizontal_unit != 1 or frame.vertical_unit != 1):
+    if not own.unit_known and frame.crs and (frame.curved or (_units(frame) != 1).any()):
         as_theirs = np.linalg.norm(frame.from_source(own.centre))
         as_metres = np.linalg.norm(own.centre - np.array(frame.origin) * _units(frame))
-        if frame.crs and as_theirs < SAME_SITE and (frame.curved or as_theirs < as_metres):
-            notes.append("it is read in the units of the points that it joins, since they match.")
-            return frame
+        if as_theirs < SAME_SITE and (frame.curved or as_theirs < as_metres):
+            return frame, [*notes, "it is read in the units of the points that it joins, since they match."]
     if source.curved or frame.curved:
-        return source
+        return source, notes
     east, north, up = (np.array(frame.origin) * _units(frame) / _units(source)).tolist()
-    return replace(source, origin=(east, north, up))
+    return replace(source, origin=(east, north, up)), notes
 
 
 def _units(frame: Frame) -> Floats:
@@ -120,8 +120,8 @@ def _with_heights(own: Settled, frame: Frame) -> Placing:
     if placing and _reaches(placing, own):
         return placing
     raise InputError(
-        f"its heights are in {own.frame.height_system} and those that it joins in {frame.height_system}, and no "
-        "transformation between them is installed; give the metres to add to its heights with --height-offset"
+        f"its heights are in {own.frame.height_system} and those that it joins in {frame.height_system}, "
+        "and no transformation is installed; give --height-offset, the metres to add to its heights"
     )
 
 
@@ -131,7 +131,7 @@ def _transformed(own: Settled, frame: Frame, *, with_heights: bool, rough: bool)
     ends = [_solid(side) if with_heights else side.crs for side in (own.frame.for_maps(), target)]
     first, second = (crs.axis_info[2].unit_conversion_factor if crs and with_heights else 1.0 for crs in ends)
     try:
-        between = Transformer.from_crs(*ends, always_xy=True, allow_ballpark=rough)
+        between = Transformer.from_crs(ends[0], ends[1], always_xy=True, allow_ballpark=rough)
     except ProjError:
         between = None
     return Placing(own.frame, own.factor, target, between, (first, second))

@@ -5,8 +5,9 @@ from __future__ import annotations
 import glob
 import math
 import os
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -15,11 +16,13 @@ import numpy as np
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io.crs import parse_crs
-from infra_gis.io.scan_crs import Settled, Stated, parse_unit, settle
-from infra_gis.io.scan_part import Batch, Part, naming, varies
-from infra_gis.io.scan_placing import Placing, heights_differ, place
+from infra_gis.io.scan_crs import Stated
+from infra_gis.io.scan_part import Part, naming
+from infra_gis.io.scan_placing import seen_from
+from infra_gis.io.scan_sources import Placed, Source, place_sources
+from infra_gis.io.scan_units import parse_unit
 from infra_gis.model.frame import Frame
-from infra_gis.model.scan import Points, Scan, to_bytes
+from infra_gis.model.scan import Points, Scan
 
 READERS = {".las": "las", ".laz": "las", ".e57": "e57", ".ply": "ply", ".json": "pdal"}
 """The module for each suffix, imported on use."""
@@ -76,27 +79,6 @@ def open_parts(path: Path) -> list[Part]:
         return list(import_module(f"infra_gis.io.{READERS[path.suffix.lower()]}").open_parts(path))
 
 
-@dataclass(frozen=True)
-class _Source:
-    """A part, and how to turn it into Points. `gain` and `white` are None for what is left out."""
-
-    part: Part
-    placing: Placing
-    gain: float | None
-    white: float | None
-
-    def points(self, batch: Batch) -> Points:
-        intensity = colour = None
-        if self.gain and batch.intensity is not None:
-            intensity = batch.intensity.astype(np.float32) * np.float32(self.gain)
-            if batch.intensity.dtype.kind == "f" and not (known := np.isfinite(intensity)).all():
-                intensity[~known] = np.median(intensity[known]) if known.any() else 0
-        if self.white and batch.colour is not None:
-            colour = to_bytes(batch.colour, self.white)
-        points = Points(self.placing(batch.xyz), intensity, colour)
-        return points if np.isfinite(points.xyz).all() else points[np.isfinite(points.xyz).all(axis=1)]
-
-
 def read_scan(
     paths: Paths,
     *,
@@ -125,103 +107,46 @@ def read_scan(
     given = replace(given, unit=None if unit is None else parse_unit(unit))
     files = scan_paths(paths)
     opened = [part for path in files for part in open_parts(path)]
-    seen = [(part, sample) for part in opened if (sample := part.glimpse())]
-    if not seen:
+    sources = [source for part in opened if (source := Source.open(part, given))]
+    if not sources:
         raise InputError(f"{_names(files)}: it holds no valid points; export the scan again")
-    parts, samples = [part for part, _ in seen], [sample for _, sample in seen]
-    notes = [
-        (path, "it holds no valid points.") for path in files if all(part.path != path for part in parts)
-    ]
-    settled = []
-    for part, sample in seen:
-        with naming(part.path):
-            settled.append(settle(part.stated, given, sample.xyz))
-    own_frame = _leading(settled)
+    leader = max(sources, key=lambda source: (source.own.frame.crs is not None, source.own.unit_known))
+    heights = next(filter(None, (source.own.frame.height_system for source in (leader, *sources))), None)
+    own_frame = replace(leader.own.frame, height_system=heights)
     frame = frame or own_frame
-    all_alike = not any(heights_differ(own.frame, frame) for own in settled)
-    gains, whites = _gains(samples), _whites(parts, samples)
-    sources = []
-    for part, own, gain, white in zip(parts, settled, gains, whites, strict=True):
-        with naming(part.path):
-            placing, assumed = place(
-                own, frame, height_offset if all_alike or heights_differ(own.frame, frame) else None
-            )
-        assumed += (
-            [f"its intensity is multiplied by {gain:g} to match the other files."]
-            if gain not in (None, 1)
-            else []
-        )
-        notes += [(part.path, note) for note in (*part.notes, *own.notes, *assumed)]
-        sources.append(_Source(part, placing, gain, white))
-    if any(varies(sample.intensity) for sample in samples):
-        notes += [
-            (part.path, "it has no intensity, so none is used.")
-            for part, sample in seen
-            if not varies(sample.intensity)
-        ]
-    stations = [
-        source.placing(source.part.station[np.newaxis])
-        for source in sources
-        if source.part.station is not None
-    ]
+    target, assumed = seen_from(leader.own, frame) if bool(frame.crs) != bool(own_frame.crs) else (frame, [])
+    target = replace(target, height_system=frame.height_system or heights)
+    placed = place_sources(sources, target, height_offset)
+
+    notes = [(path, note) for path in files for note in assumed]
+    notes += [(one.part.path, note) for one in placed for note in one.notes]
+    filled = {source.part.path for source in sources}
+    notes += [(path, "it holds no valid points.") for path in files if path not in filled]
+    stations = [one.placing(one.part.station[np.newaxis]) for one in placed if one.part.station is not None]
     return Scan(
         name=_names(files),
         frame=frame,
         count=sum(part.count for part in opened),
-        chunks=partial(_chunks, sources),
-        surveyed_on=min((part.surveyed_on for part in parts if part.surveyed_on), default=None),
+        chunks=partial(_chunks, placed),
+        surveyed_on=min((part.surveyed_on for part in opened if part.surveyed_on), default=None),
         stations=np.concatenate([np.empty((0, 3)), *stations]),
-        notes=tuple(
-            f"{_names([path for path, other in notes if other == note])}: {note}"
-            for note in dict.fromkeys(note for _, note in notes)
-        ),
+        notes=_grouped(notes),
         own_frame=own_frame,
         files=tuple(files),
     )
 
 
-def _chunks(sources: list[_Source]) -> Iterator[Points]:
-    for source in sources:
-        for batch in source.part.read():
-            if len(points := source.points(batch.usable())):
-                yield points
+def _chunks(placed: list[Placed]) -> Iterator[Points]:
+    for one in placed:
+        yield from filter(len, map(one.points, one.part.read()))
 
 
-def _leading(settled: list[Settled]) -> Frame:
-    """The frame of the first file that says the most, with the first height system that any states."""
-    frame = max(settled, key=lambda own: (own.frame.crs is not None, own.unit_known)).frame
-    heights = (own.frame.height_system for own in settled)
-    return replace(frame, height_system=frame.height_system or next(filter(None, heights), None))
-
-
-def _gains(samples: list[Batch]) -> list[float | None]:
-    """What brings intensities of 0 to 1, 8 bits and 16 bits onto the widest scale among them."""
-    values = [
-        sample.intensity[np.isfinite(sample.intensity)]
-        for sample in samples
-        if sample.intensity is not None and varies(sample.intensity)
-    ]
-    if len(values) < len(samples):
-        return [None] * len(samples)
-    levels = [float(np.abs(part.astype(np.float64)).mean()) for part in values]
-    gains: list[float | None] = []
-    for part, level in zip(values, levels, strict=True):
-        choices = np.array([1, 255, 65535] if part.max() <= 1 else [1, 257] if part.max() <= 255 else [1])
-        gains.append(float(choices[np.abs(np.log(choices * level / max(levels))).argmin()]))
-    return gains
-
-
-def _whites(parts: list[Part], samples: list[Batch]) -> list[float | None]:
-    """Each part's value of full colour. Many programs put 8 bits into fields of 16, or leave them black."""
-    whites: list[float | None] = []
-    for part, sample in zip(parts, samples, strict=True):
-        if sample.colour is None or not (most := np.nan_to_num(sample.colour).max()) > 0:
-            return [None] * len(parts)
-        fractions = most <= 1 and sample.colour.dtype.kind == "f"
-        whites.append(
-            255 if 1 < most <= 255 else part.white or (1 if fractions else 255 if most <= 255 else 65535)
-        )
-    return whites
+def _grouped(notes: list[tuple[Path, str]]) -> tuple[str, ...]:
+    """Each note once, after the names of the files that it is about."""
+    about = defaultdict(list)
+    for path, note in notes:
+        about[note].append(path)
+    return tuple(f"{_names(paths)}: {note}" for note, paths in about.items())
 
 
 def _names(paths: list[Path]) -> str:

@@ -94,11 +94,7 @@ class Frame:
         xyz[:axes] = points.reshape(-1, axes).T
         if inverse:
             xyz[2] = (xyz[2] + height) / unit
-        xyz = np.array(
-            onto.transform(
-                *xyz.tolist() if xyz.size == 3 else xyz, direction="INVERSE" if inverse else "FORWARD"
-            )
-        )
+        xyz = np.array(onto.transform(xyz[0], xyz[1], xyz[2], direction="INVERSE" if inverse else "FORWARD"))
         if not inverse:
             xyz[2] = xyz[2] * unit - height
         return np.ascontiguousarray(xyz[:axes].T).reshape(points.shape)

@@ -6,7 +6,7 @@ import datetime
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,7 +39,7 @@ class Points:
     def __len__(self) -> int:
         return len(self.xyz)
 
-    def __getitem__(self, chosen: NDArray[np.generic] | slice) -> Points:
+    def __getitem__(self, chosen: NDArray[Any] | slice) -> Points:
         return Points(
             self.xyz[chosen],
             None if self.intensity is None else self.intensity[chosen],
@@ -141,7 +141,7 @@ class Scan:
         return cls.from_points(points[np.isfinite(xyz).all(axis=1)], frame, name)
 
 
-def to_bytes(colour: NDArray[np.number], white: float) -> NDArray[np.uint8]:
+def to_bytes(colour: NDArray[Any], white: float) -> NDArray[np.uint8]:
     """Colours from 0 to `white` as 8 bits."""
     if white == 65535 and colour.dtype == np.uint16:
         return (colour >> 8).astype(np.uint8)
