@@ -45,7 +45,7 @@ def timed(name, run):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--points", type=int, default=53_000)
+    parser.add_argument("--points", type=int, default=25_000)
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     options = parser.parse_args()
     open3d.utility.set_max_threads(options.threads)

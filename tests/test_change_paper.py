@@ -127,6 +127,16 @@ def test_result_describes_the_later_scan_and_repeats(monkeypatch):
     assert not np.array_equal(score_anomalies(before, after, seed=1, **COARSE).scores, found.scores)
 
 
+def test_features_score_together_as_they_do_alone():
+    scans, options = (vault(0), vault(1)), COARSE | {"image_features": block_means}
+    together = paper.score_features(*scans, ["cpmf", "fpfh", "fpfhi"], **options)
+    assert list(together) == ["cpmf", "fpfh", "fpfhi"]
+    for feature, found in together.items():
+        np.testing.assert_array_equal(
+            found.scores, score_anomalies(*scans, feature=feature, **options).scores
+        )
+
+
 def test_a_scan_that_fits_in_the_bank_scores_zero_against_itself():
     assert not score_anomalies(vault(0), vault(0), **COARSE).scores.any()
 
@@ -210,14 +220,16 @@ def test_the_encoder_gets_imagenet_colours_and_a_failed_download_is_one_line(mon
             raise OSError("No connection.\nMore detail")
         return Halver()
 
-    timm = types.SimpleNamespace(is_model=lambda name: name.startswith("resnet"), create_model=create_model)
+    timm = types.SimpleNamespace(
+        list_models=lambda module: ["resnet18", "resnet50d"], create_model=create_model
+    )
     monkeypatch.setitem(sys.modules, "timm", timm)
     (layer,) = load_image_features("timm/resnet18.a1_in1k")(np.full((8, 8), 255, np.uint8))
     assert layer.shape == (4, 8, 3)
     np.testing.assert_allclose(layer[0, 0], [0.515 / 0.229, 0.544 / 0.224, 0.594 / 0.225], rtol=1e-5)
     with pytest.raises(InputError, match=r"resnet50d: .*\(No connection\); check"):
         load_image_features()
-    with pytest.raises(UsageError, match="not a timm model"):
+    with pytest.raises(UsageError, match="not one of timm's ResNets"):
         load_image_features("vgg")
 
 

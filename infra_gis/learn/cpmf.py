@@ -18,12 +18,12 @@ IMAGENET_MEAN, IMAGENET_STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 def load_image_features(encoder: str = PAPER_ENCODER) -> ImageFeatures:
-    """The feature maps of a timm model, whose weights come from the Hugging Face hub or its local cache."""
+    """The feature maps of a timm ResNet, whose weights come from the Hugging Face hub or its local cache."""
     import timm
 
     name = encoder.removeprefix("timm/")
-    if not timm.is_model(name):
-        raise UsageError(f"'{encoder}' is not a timm model; name one such as {PAPER_ENCODER}")
+    if name.partition(".")[0] not in timm.list_models(module="resnet"):
+        raise UsageError(f"'{encoder}' is not one of timm's ResNets; name one such as {PAPER_ENCODER}")
     try:
         network = timm.create_model(name, pretrained=True, features_only=True, out_indices=STAGES)
     except (OSError, RuntimeError) as error:

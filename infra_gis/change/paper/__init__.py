@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,7 @@ __all__ = [
     "ImageFeatures",
     "check_point_count",
     "score_anomalies",
+    "score_features",
 ]
 
 FEATURES = {
@@ -48,10 +50,10 @@ BANK_SIZE = 4000
 """Features kept of the earlier scan, as in the paper."""
 
 MAX_POINTS = 20_000_000
-"""In an epoch. The method holds both in memory, at about 50 bytes a point."""
+"""In an epoch. The method holds both in memory, at about 70 bytes a point."""
 
 MAX_VOXELS = 1_500_000
-"""In an epoch. The histograms take about 1.6 kB a voxel while they are made."""
+"""In an epoch. The histograms take about 1.1 kB a voxel while they are made."""
 
 MAX_IMAGE_VALUES = 600_000_000
 """Voxels times channels for CPMF, at four bytes each."""
@@ -60,6 +62,7 @@ MIN_VOXELS = 3
 """Fewer have no normal."""
 
 _GEOMETRY = 3 * BINS
+_COLUMNS = {"fpfh": slice(_GEOMETRY), "intensity": slice(_GEOMETRY, None), "fpfhi": slice(None)}
 
 
 @dataclass(frozen=True)
@@ -117,49 +120,66 @@ def score_anomalies(
     seed
         Picks the coreset's first member.
     """
-    if feature not in FEATURES:
-        raise UsageError(f"'{feature}' is not one of the paper's features; choose from {', '.join(FEATURES)}")
+    return score_features(
+        before, after, [feature], voxel=voxel, radius=radius, image_features=image_features, seed=seed
+    )[feature]
+
+
+def score_features(
+    before: Points,
+    after: Points,
+    features: Sequence[str],
+    *,
+    voxel: float = VOXEL,
+    radius: float = RADIUS,
+    image_features: ImageFeatures | None = None,
+    seed: int = 0,
+) -> dict[str, Anomalies]:
+    """``score_anomalies`` for several features. They share the histograms, which take most of the time."""
+    if unknown := [feature for feature in features if feature not in FEATURES]:
+        raise UsageError(f"'{unknown[0]}' is not a feature of the paper; choose from {', '.join(FEATURES)}")
     if not 0 < voxel < radius < np.inf:
         raise UsageError(f"the voxel ({voxel:g} m) must be above zero and below the radius ({radius:g} m)")
-    encoder = image_features if feature == "cpmf" else None
-    if feature == "cpmf" and encoder is None:
+    encoder = image_features if "cpmf" in features else None
+    if "cpmf" in features and encoder is None:
         raise UsageError("CPMF needs an image encoder; pass image_features")
     limit = min(MAX_VOXELS, MAX_IMAGE_VALUES // count_channels(encoder)) if encoder else MAX_VOXELS
-    earlier_voxels = _voxels(before, "the earlier scan", feature, voxel, limit)
-    later_voxels = _voxels(after, "the later scan", feature, voxel, limit)
+    earlier_voxels = _voxels(before, "the earlier scan", features, voxel, limit)
+    later_voxels = _voxels(after, "the later scan", features, voxel, limit)
     earlier, later = make_surface(before, earlier_voxels, voxel), make_surface(after, later_voxels, voxel)
     distance = max(camera_distance(earlier.xyz), camera_distance(later.xyz)) if encoder else 0.0
 
-    def describe(surface: Surface) -> Singles:
+    def describe(surface: Surface) -> Iterator[tuple[str, Singles]]:
         histograms = fast_histograms(surface.xyz, surface.normals, surface.intensity, radius)
         _normalise(histograms)
-        if encoder is None:
-            columns = {"fpfh": np.s_[:_GEOMETRY], "intensity": np.s_[_GEOMETRY:], "fpfhi": np.s_[:]}
-            return np.ascontiguousarray(histograms[:, columns[feature]])
-        features = view_features(surface, distance, encoder, spare=_GEOMETRY)
-        features[:, :_GEOMETRY] = histograms[:, :_GEOMETRY]
-        _normalise(features)
-        return features
+        for feature in features:
+            if feature in _COLUMNS:
+                yield feature, np.ascontiguousarray(histograms[:, _COLUMNS[feature]])
+            elif encoder:
+                rows = view_features(surface, distance, encoder, spare=_GEOMETRY)
+                rows[:, :_GEOMETRY] = histograms[:, :_GEOMETRY]
+                _normalise(rows)
+                yield feature, rows
 
-    bank = describe(earlier)
-    bank = bank[greedy_coreset(bank, BANK_SIZE, seed)]
-    return Anomalies(later.xyz, later.normals, later_voxels, nearest_distances(describe(later), bank))
+    banks = {feature: rows[greedy_coreset(rows, BANK_SIZE, seed)] for feature, rows in describe(earlier)}
+    return {
+        feature: Anomalies(later.xyz, later.normals, later_voxels, nearest_distances(rows, banks[feature]))
+        for feature, rows in describe(later)
+    }
 
 
-def _voxels(points: Points, name: str, feature: str, voxel: float, limit: int) -> Integers:
-    """Each point's voxel, if the scan is fit for this feature."""
+def _voxels(points: Points, name: str, features: Sequence[str], voxel: float, limit: int) -> Integers:
+    """Each point's voxel, if the scan is fit for these features."""
     check_point_count(len(points), name)
     voxel_of_point, firsts = voxelise(points.xyz, voxel)
     if len(firsts) < MIN_VOXELS:
         raise InputError(f"{name}: its points fill only {len(firsts)} voxels of {voxel:g} m; check its unit")
-    if feature != "fpfh" and not has_intensity(points):
-        raise InputError(
-            f"{name}: it has no intensity, which {FEATURES[feature]} needs; use the feature fpfh"
-        )
+    if (needy := [FEATURES[f] for f in features if f != "fpfh"]) and not has_intensity(points):
+        raise InputError(f"{name}: it has no intensity, which {needy[0]} needs; use the feature fpfh")
     if len(firsts) > limit:
         raise InputError(
-            f"{name}: {len(firsts):,} voxels of {voxel:g} m are more than the {limit:,} that"
-            f" {FEATURES[feature]} can hold; use larger voxels, crop the scan or use the default method"
+            f"{name}: {len(firsts):,} voxels of {voxel:g} m are more than the {limit:,} that the paper's"
+            " method can hold; use larger voxels, crop the scan or use the default method"
         )
     return voxel_of_point
 

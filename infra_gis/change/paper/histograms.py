@@ -36,6 +36,7 @@ SERIAL_PRODUCT = 1 << 18
 _BLOCKS_PER_TASK = 32
 _RUN = 1024  # neighbours binned at a time
 _SLOTS = 32  # the bins, and room for values that fall outside them
+_COPIES = 2  # of each joint histogram, used in turn so that a count need not wait for the last
 _OUTSIDE = np.float32(BINS)
 _ZERO, _ONE, _HALF_BINS, _TINY = map(np.float32, (0, 1, BINS / 2, 1e-30))
 _ARCTANGENT = tuple(
@@ -68,9 +69,8 @@ def fast_histograms(
     values = np.column_stack([normals, intensity])[order].astype(np.float32)
     simple, counts = np.empty((len(xyz), 4 * BINS), np.float32), np.empty(len(xyz), np.float32)
     on_blocks(_simple_histograms, values, simple, counts)
-    used = np.flatnonzero(simple.any(axis=0))
-    simple, fast = simple.take(used, axis=1), np.zeros_like(simple)
-    on_blocks(_add_neighbours, simple, counts, order, used, fast)
+    fast = np.empty_like(simple)
+    on_blocks(_add_neighbours, simple, counts, order, fast)
     return fast
 
 
@@ -93,7 +93,7 @@ def _simple_histograms(
 ) -> None:
     """SPFH. Two values share a cell of a joint histogram, which halves the counting."""
     found, cells = np.empty(len(values), np.int64), np.empty(_RUN, np.uint32)
-    joint, totals = np.empty((2, _SLOTS, _SLOTS), np.int32), np.empty((4, _SLOTS), np.int32)
+    joint, totals = np.empty((2, _COPIES * _SLOTS, _SLOTS), np.int32), np.empty((4, _SLOTS), np.int32)
     first, second = joint[0].ravel(), joint[1].ravel()
     for b in range(len(edges) - 1):
         own, near = _candidates(grid, grid.xyz[edges[b] : edges[b + 1]], radius, found)
@@ -111,12 +111,12 @@ def _simple_histograms(
                     second[cell >> np.uint32(16)] += 1
             totals[:] = 0
             for pair in range(2):
-                for row in range(_SLOTS):
+                for row in range(_COPIES * _SLOTS):
                     total = 0
                     for column in range(_SLOTS):
                         total += joint[pair, row, column]
                         totals[2 * pair + 1, column] += joint[pair, row, column]
-                    totals[2 * pair, row] = total
+                    totals[2 * pair, row % _SLOTS] += total
             counts[i] = totals[3, :BINS].sum()
             for k in range(4):
                 for column in range(BINS):
@@ -157,7 +157,8 @@ def _bin_pairs(
             series = series * (tangent * tangent) + term
         theta = max(series * tangent + np.float32(BINS / 4), np.float32(1e-4))
         cells[j] = (
-            _slot((alpha + _ONE) * _HALF_BINS, other & (abs(alpha) <= _ONE)) << 5
+            np.int32((j & (_COPIES - 1)) * (1 << 10 | 1 << 26))
+            | _slot((alpha + _ONE) * _HALF_BINS, other & (abs(alpha) <= _ONE)) << 5
             | _slot((phi + _ONE) * _HALF_BINS, other)
             | _slot(_HALF_BINS + (theta if across >= _ZERO else -theta), other & (along >= _ZERO)) << 21
             | _slot(abs(shades[j] - shade) * np.float32(BINS), inside) << 16
@@ -172,11 +173,10 @@ def _add_neighbours(
     simple: Singles,
     counts: Singles,
     order: Integers,
-    used: Integers,
     fast: Singles,
 ) -> None:
     """FPFH: a point's SPFH, plus the mean of its neighbours' over their distances."""
-    found, reach, width = np.empty(len(simple), np.int64), np.float32(radius**2), len(used)
+    found, reach, width = np.empty(len(simple), np.int64), np.float32(radius**2), 4 * BINS
     for b in range(len(edges) - 1):
         own, near = _candidates(grid, grid.xyz[edges[b] : edges[b + 1]], radius, found)
         step = max(16, min(256, SERIAL_PRODUCT // (len(own) * width) // 16 * 16))
@@ -200,7 +200,7 @@ def _add_neighbours(
             _add(total.ravel(), np.dot(weights, theirs, part).ravel())
         for i in range(edges[b], edges[b + 1]):
             for k in range(width):
-                fast[order[i], used[k]] = simple[i, k] + total[i - edges[b], k] / counts[i]
+                fast[order[i], k] = simple[i, k] + total[i - edges[b], k] / counts[i]
 
 
 @_vectorised
