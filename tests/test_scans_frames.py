@@ -64,6 +64,16 @@ def test_a_crs_that_cannot_be_right_is_dropped(tmp_path, crs, note):
     assert read_scan(path, crs=SITE).frame.crs.to_epsg() == 32632
 
 
+@pytest.mark.parametrize("code", [31467, 5513, 3035])
+def test_crss_with_unusual_axes_keep_their_code(tmp_path, code):
+    stored = moved(XYZ + UTM, SITE, code)
+    scan = read_scan(las(tmp_path / "a.las", stored, pyproj.CRS(code).to_wkt("WKT1_GDAL")))
+    write_laz(tmp_path / "out.laz", scan.frame, [(scan.read(), {})])
+    copy = laspy.read(tmp_path / "out.laz")
+    assert scan.frame.crs.to_epsg() == copy.header.parse_crs().to_epsg() == code
+    assert copy.xyz == pytest.approx(stored, abs=2e-4)
+
+
 @pytest.mark.parametrize("crs", CURVED)
 def test_lengths_are_true_to_the_ground(tmp_path, crs):
     scan = read_scan(in_crs(tmp_path, crs))

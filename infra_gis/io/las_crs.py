@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+
 import laspy
 from pyproj import CRS
 from pyproj.crs import CompoundCRS
@@ -57,7 +59,8 @@ def to_wkt(frame: Frame) -> str | None:
         vertical = vertical_crs(frame) or CRS(f'VERT_CS["{name}",VERT_DATUM["{name}",2005],UNIT["metre",1]]')
         vertical = systems.in_unit(vertical, *vertical_unit)
         crs = CompoundCRS(f"{crs.name} + {vertical.name}", [crs, vertical])
-    try:
-        return crs.to_wkt("WKT1_GDAL")
-    except CRSError:
-        return crs.to_wkt()
+    with suppress(CRSError):  # LAS asks for the old WKT, which cannot express every CRS
+        old = crs.to_wkt("WKT1_GDAL", output_axis_rule=True)
+        if [axis.direction for axis in CRS(old).axis_info] == [axis.direction for axis in crs.axis_info]:
+            return old
+    return crs.to_wkt()

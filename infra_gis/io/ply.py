@@ -189,8 +189,8 @@ def _text_rows(lines: Iterator[str], element: _Element, count: int) -> NDArray[n
             chosen = [_without_lists(line, element) for line in chosen]
         return np.loadtxt(chosen, dtype, ndmin=1, comments=None)
     except (ValueError, StopIteration) as error:
-        cause = re.split(r" at row|;", str(error))[0][:80]
-        raise InputError(f"it is cut off, or a line does not match its header ({cause}); {REMEDY}") from None
+        fault = f"a line does not hold the {len(dtype.names)} numbers that its header lists"
+        raise InputError(f"it is cut off, or {fault}; {REMEDY}") from error
 
 
 def _without_lists(line: str, element: _Element) -> str:

@@ -52,7 +52,7 @@ class Stated:
         if first.is_geocentric:
             return replace(heights, crs=first, unit=Unit.of(first))
         if first.is_projected or first.is_geographic:
-            return replace(heights, crs=systems.horizontal_part(first), unit=Unit.of(first))
+            return replace(heights, crs=_by_code(systems.horizontal_part(first)), unit=Unit.of(first))
         return replace(heights, unit=Unit.of(first) if first.is_engineering else None)
 
     @classmethod
@@ -77,6 +77,16 @@ class Stated:
 
 def _unbound(crs: CRS) -> CRS:
     return crs.source_crs if crs.is_bound and crs.source_crs else crs
+
+
+def _by_code(crs: CRS) -> CRS:
+    """The CRS of the code that some WKT cites, unless its numbers say otherwise. Most WKT omits the axes."""
+    cited = crs.to_json_dict().get("id", {})
+    coded = systems.stated_crs(f"EPSG:{cited['code']}") if cited.get("authority") == "EPSG" else None
+    if coded is None or coded.type_name != crs.type_name or Unit.of(coded) != Unit.of(crs):
+        return crs
+    alike = coded.coordinate_operation == crs.coordinate_operation and coded.ellipsoid == crs.ellipsoid
+    return coded if alike else crs
 
 
 def height_name(vertical: CRS) -> str | None:
