@@ -85,8 +85,12 @@ def _by_code(crs: CRS) -> CRS:
     coded = systems.stated_crs(f"EPSG:{cited['code']}") if cited.get("authority") == "EPSG" else None
     if coded is None or coded.type_name != crs.type_name or Unit.of(coded) != Unit.of(crs):
         return crs
-    alike = coded.coordinate_operation == crs.coordinate_operation and coded.ellipsoid == crs.ellipsoid
-    return coded if alike else crs
+    return coded if _numbers(coded) == _numbers(crs) and coded.ellipsoid == crs.ellipsoid else crs
+
+
+def _numbers(crs: CRS) -> list[str]:
+    parameters = crs.coordinate_operation.params if crs.coordinate_operation else []
+    return sorted(f"{each.name} {each.value * each.unit_conversion_factor:.10g}" for each in parameters)
 
 
 def height_name(vertical: CRS) -> str | None:
