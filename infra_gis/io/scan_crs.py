@@ -90,7 +90,8 @@ def _by_code(crs: CRS) -> CRS:
 
 def _numbers(crs: CRS) -> list[str]:
     parameters = crs.coordinate_operation.params if crs.coordinate_operation else []
-    return sorted(f"{each.name} {each.value * each.unit_conversion_factor:.10g}" for each in parameters)
+    numeric = [(each, float(each.value)) for each in parameters if each.unit_category != "unknown"]
+    return sorted(f"{each.name} {value * each.unit_conversion_factor:.10g}" for each, value in numeric)
 
 
 def height_name(vertical: CRS) -> str | None:
