@@ -93,3 +93,15 @@ def means(labels: Integers, values: NDArray[np.generic], count: int, weights: Fl
     total = np.bincount(labels, weights, count).reshape(shape)
     weighted = values if weights is None else values * weights.reshape(shape)
     return sums(labels, weighted, count) / np.where(total > 0, total, 1)
+
+
+def quantiles(labels: Integers, values: Floats, count: int, shares: list[float]) -> Floats:
+    """(shares, count): by label, the value that each share of its members lie below. No label may be empty.
+
+    >>> quantiles(np.array([0, 1, 0, 0]), np.array([3.0, 7.0, 1.0, 2.0]), 2, [0.5]).tolist()
+    [[2.0, 7.0]]
+    """
+    low, span = values.min(), 2 * np.ptp(values) + 1e-30
+    members = np.bincount(labels, minlength=count)
+    ranks = np.cumsum(members) - members + np.rint(np.outer(shares, members - 1)).astype(np.int64)
+    return values[np.argsort(labels + (values - low) / span)[ranks]]

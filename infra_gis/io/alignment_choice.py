@@ -29,7 +29,7 @@ def choose(candidates: Sequence[Candidate], name: str | None) -> tuple[str, Cand
     """The candidate that the user means, with a name that no other has."""
     if not candidates:
         raise InputError("it holds no alignment or valid line; export one with its plan geometry")
-    matches = list(zip(_labels(candidates), candidates, strict=True))
+    matches = list(zip(labels(candidates), candidates, strict=True))
     if name is not None:
         found = [match for match in matches if match[0] == name] or [
             (label, candidate)
@@ -45,7 +45,7 @@ def choose(candidates: Sequence[Candidate], name: str | None) -> tuple[str, Cand
     return matches[0]
 
 
-def _labels(candidates: Sequence[Candidate]) -> list[str]:
+def labels(candidates: Sequence[Candidate]) -> list[str]:
     """Each candidate's first name that no other answers to, or else its first name and a number."""
     names = [[name for name in candidate.names if name] or ["Alignment"] for candidate in candidates]
     uses = Counter(name for own in names for name in set(own))

@@ -131,7 +131,7 @@ def _drawing(path: Path) -> Info:
 
 def _alignment(path: Path) -> Info:
 
-    from infra_gis.io.alignment_choice import _labels, choose
+    from infra_gis.io.alignment_choice import labels, choose
 
     suffix = path.suffix.lower()
     with naming(path):
@@ -139,7 +139,7 @@ def _alignment(path: Path) -> Info:
         if not candidates:
             choose(candidates, None)
     found, rows = [], list[Info]()
-    for name, candidate in zip(_labels(candidates), candidates, strict=True):
+    for name, candidate in zip(labels(candidates), candidates, strict=True):
         try:
             found.append(line := candidate.read(name, None))
             rows.append(

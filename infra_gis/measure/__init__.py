@@ -1,1 +1,1 @@
-"""Masks to lines and areas, measured on the surface."""
+"""Flagged points and pixels as lines and areas, with their sizes on the surface."""

@@ -1,0 +1,135 @@
+"""The default method, from the cells of every tile to distresses, coverage and the stable part."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from infra_gis.change.cells import FEWEST, Cells, Gaps
+from infra_gis.change.fields import make_surface
+from infra_gis.change.findings import find_changes
+from infra_gis.change.matches import Matches
+from infra_gis.change.motions import observe
+from infra_gis.change.sheets import cluttered, find_sheets
+from infra_gis.change.sides import face_the_air
+from infra_gis.change.stable import Region, find_stable, relative
+from infra_gis.errors import InputError
+from infra_gis.geometry.facets import Facets
+from infra_gis.geometry.rigid import dot, move, turn_degrees
+from infra_gis.geometry.voxels import Integers
+from infra_gis.measure.coverage import footprint
+from infra_gis.model.frame import Floats
+from infra_gis.model.survey import Coverage, Distress
+
+SHAPE_KINDS = ("crack", "hinge", "spalling", "bulge")
+
+FINEST = 0.01
+"""Metres: about the spot of a laser at the range of an inspection."""
+
+MOST_CELLS = 4e6
+"""That fit in memory with room to spare. A greater surface gets coarser cells."""
+
+FEWEST_CELLS = 200
+"""Too few to tell their own noise by."""
+
+MOST_CHANGED = 0.5
+"""Of the surface. More than this is two scans that do not belong together."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """What changed. ``numbers``, ``scores`` and ``displacements`` are by cell.
+
+    Attributes
+    ----------
+    numbers
+        The cell's distress from 1, 0 for none, or -1 where it is not surveyed after all.
+    displacements
+        Metres toward the air, against the stable part.
+    correction
+        The matrix that puts the stable part of the later epoch, as it was registered, on the earlier.
+    """
+
+    distresses: list[Distress]
+    coverage: list[Coverage]
+    looked_for: tuple[str, ...]
+    numbers: Integers
+    scores: Floats
+    displacements: Floats
+    correction: Floats
+    facts: dict[str, object]
+
+
+def cell_size(epochs: list[tuple[Facets, float]]) -> float:
+    """From facets of each epoch's sample and the share of its points that the sample holds."""
+    sizes = [FINEST]
+    for facets, share in epochs:
+        counts, density = facets.counts[facets.flat], facets.density(facets.counts)[facets.flat]
+        usual = np.quantile(density, 0.5, weights=counts, method="inverted_cdf") / share
+        sizes += [np.sqrt(2 * FEWEST / usual), np.sqrt((counts / density).sum() / MOST_CELLS)]
+    return float(f"{max(sizes):.2g}")
+
+
+def _coverage(cells: Cells, seen: np.ndarray, gaps: Gaps, size: float) -> list[Coverage]:
+    areas = cells.areas.astype(float)
+    plan = footprint(cells.xyz[seen], 2 * size, cells.sizes[seen])
+    coverage = [Coverage(plan, True, float(areas[seen].sum()))]
+    unseen = np.vstack([gaps.xyz[gaps.solid], cells.xyz[~seen]])
+    if len(unseen):
+        area = float(gaps.areas.sum() + areas[~seen].sum())
+        note = "seen in one epoch only, covered by an object, or too sparse or broken up to compare"
+        coverage.append(Coverage(footprint(unseen, 4 * size), False, area, note=note))
+    return coverage
+
+
+def analyse(
+    cells: Cells,
+    gaps: Gaps,
+    matches: Matches,
+    *,
+    size: float,
+    stations: Floats,
+    matrix: Floats,
+    stable: Region | None = None,
+    fit: bool = True,
+) -> Analysis:
+    """Find the changes in compared cells. ``matrix`` is what the later epoch was moved by to make them."""
+    if len(cells) < FEWEST_CELLS:
+        raise InputError("the scans share too little surface to compare; give denser scans of the same place")
+    sheets = find_sheets(cells, size)
+    cells, side = face_the_air(cells, sheets, stations)
+    clear = ~cluttered(cells, sheets, gaps)
+    if clear.sum() < FEWEST_CELLS:
+        raise InputError("the scans share too little clear surface to compare; give scans of the same place")
+    surface = make_surface(cells[clear], size)
+    motions = observe(surface, matches)
+    findings = find_changes(surface, motions)
+    numbers, scores = np.full(len(cells), -1), np.zeros(len(cells))
+    numbers[clear], scores[clear] = findings.numbers - findings.hidden, findings.scores
+    if cells.areas[numbers > 0].sum() > MOST_CHANGED * cells.areas.sum():
+        raise InputError("most of the surface differs between the scans; check that they show the same place")
+    still = find_stable(motions, matrix, stable, fit)
+    removed = still.part.matrix
+    facts: dict[str, object] = {"limits": findings.limits, "side": side, "stable_part": still.basis}
+    facts["stable_share"] = round(still.part.share, 3)
+    facts["moved_parts"] = [
+        {
+            "share": round(part.share, 3),
+            "centre": motions.xyz[part.members].mean(0).tolist(),
+            "shift_m": relative(motions, part, removed).mean(0).round(4).tolist(),
+            "greatest_m": round(float(np.linalg.norm(relative(motions, part, removed), axis=1).max()), 4),
+            "turn_deg": round(turn_degrees(np.linalg.inv(removed) @ part.matrix), 3),
+        }
+        for part in still.moved
+    ]
+    return Analysis(
+        findings.distresses,
+        _coverage(cells, numbers >= 0, gaps, size),
+        SHAPE_KINDS + (("wet_spot",) if surface.tone else ()),
+        numbers,
+        scores,
+        cells.shift - dot(move(removed, cells.xyz) - cells.xyz, cells.normals),
+        np.linalg.inv(removed),
+        facts,
+    )

@@ -1,0 +1,134 @@
+"""Growing a bump into the whole area that departs from the surface around it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from infra_gis.change.fields import Surface
+from infra_gis.change.pyramid import Pyramid, Seed
+from infra_gis.change.windows import same_face
+from infra_gis.geometry.rigid import motion_rows, solve_robustly, spread, unit
+from infra_gis.geometry.voxels import Integers
+from infra_gis.measure.chart import Chart, make_chart
+from infra_gis.model.frame import Floats
+
+WIDEST = 3.5
+"""Metres from its seed that an area is followed."""
+
+CLARITY = 10.0
+"""An image is smoothed until the peak stands this many standard errors high."""
+
+FEWEST_CELLS = 6
+"""In an area. Fewer may be a stray return or a corner seen from another side."""
+
+
+@dataclass(frozen=True)
+class Blob:
+    """An area on a chart of ``cells``.
+
+    Attributes
+    ----------
+    depths
+        For each cell, how far it departs from the ring about the area, in the direction of ``sign``.
+    outside
+        An image of each pixel's metres outside the area, negative within it.
+    peak, unrest
+        The depth of its deepest part, and the spread of the ring's image.
+    """
+
+    cells: Integers
+    chart: Chart
+    sign: float
+    depths: Floats
+    mask: np.ndarray
+    outside: Floats
+    peak: float
+    unrest: float
+
+    @property
+    def inside(self) -> np.ndarray:
+        return self.chart.at_points(self.mask)
+
+    @property
+    def radius(self) -> float:
+        """Of the widest circle within it."""
+        return float(-self.outside.min())
+
+    @property
+    def relief(self) -> Floats:
+        """An image of depths in which every cell counts alike, as it must in a volume."""
+        noisy = self.unrest > 0.03 * self.peak
+        return self.chart.mean(self.depths, np.ones(len(self.depths)), 1.0 if noisy else 0)[0]
+
+    def band(self, start: float, end: float) -> np.ndarray:
+        """The cells from ``start`` to ``end`` metres outside the area."""
+        outside = self.chart.at_points(self.outside)
+        return (outside > start) & (outside <= end)
+
+
+def _outside(mask: np.ndarray, pixel: float) -> Floats:
+    return (ndimage.distance_transform_edt(~mask) - ndimage.distance_transform_edt(mask)) * pixel
+
+
+def _grow(
+    surface: Surface, pyramid: Pyramid, seed: Seed, radius: float, share: float, known: Integers | None
+) -> Blob | None:
+    """Fit the surroundings and outline what departs from them, in turn, within one radius."""
+    level, field = pyramid.levels[seed.level], pyramid.cells
+    centre, normal = level.nodes.xyz[seed.node], unit(level.nodes.normals[seed.node])
+    cells = surface.near(centre, radius)
+    cells = cells[: same_face(field, centre, normal, level.nodes.cuts[seed.node], level.spacing, cells)]
+    if len(cells) < 4 * FEWEST_CELLS:
+        return None
+    local, sizes = field.xyz[cells] - centre, surface.cells.sizes[cells]
+    pixel = float(np.percentile(sizes, 25))
+    chart, sign = make_chart(local, normal, pixel, sizes), np.sign(seed.score)
+    rows, values = motion_rows(local / radius, field.normals[cells]), sign * field.values[cells]
+    weights, distance = field.weights[cells], np.linalg.norm(local, axis=1)
+    core, ring = distance < level.spacing, distance > 2 * level.spacing
+    if known is not None:
+        ring &= ~np.isin(cells, known)
+    blob = None
+    for _ in range(3):
+        if ring.sum() < 2 * FEWEST_CELLS or not core.any():
+            return blob
+        thinned = np.flatnonzero(ring)[:: ring.sum() // 1500 + 1]
+        depths = values - rows @ solve_robustly(rows[thinned], values[thinned], weights[thinned])[0]
+        # A broken surface is rough, and its cells would hardly count beside the sound ones at its edge.
+        even = np.minimum(weights, np.median(weights)) ** 0.5 * np.median(weights) ** 0.5
+        for sigma in (0, 1, 2, 4, 8):
+            image, error = chart.mean(depths, even, sigma)
+            at = chart.at_points(image)
+            peak, unrest = float(np.percentile(at[core], 80)), spread(at[ring])
+            if (
+                peak > CLARITY * np.median(chart.at_points(error)[ring])
+                or 2.5 * sigma * pixel > level.spacing
+            ):
+                break
+        labels = ndimage.label((image > max(share * peak, 2 * unrest)) & chart.seen)[0]
+        votes = np.bincount(chart.at_points(labels)[core], at[core].clip(0), 2)[1:]
+        if peak <= 0 or not votes.any():
+            return None
+        mask = ndimage.binary_fill_holes(labels == 1 + votes.argmax())
+        blob = Blob(cells, chart, sign, depths, mask, _outside(mask, pixel), peak, unrest)
+        margin = max(1.5 * pixel, 0.25 * blob.radius)
+        ring, core = blob.band(margin, margin + max(6 * pixel, 1.2 * blob.radius)), blob.inside
+    return blob
+
+
+def grow_blob(surface: Surface, pyramid: Pyramid, seed: Seed, share: float) -> Blob | None:
+    """The area about a seed that departs by more than ``share`` of its peak, or None if nothing closes it."""
+    level = pyramid.levels[seed.level]
+    radius, known = max(3.5 * level.spacing, 12 * surface.size), None
+    while blob := _grow(surface, pyramid, seed, radius, share, known):
+        known = blob.cells[blob.inside]
+        reach = np.linalg.norm(surface.cells.xyz[known] - level.nodes.xyz[seed.node], axis=1).max()
+        if reach < 0.8 * radius:
+            return blob if len(known) >= FEWEST_CELLS else None
+        if radius >= min(WIDEST, 20 * level.spacing):
+            return None
+        radius = min(1.7 * radius, WIDEST)
+    return None

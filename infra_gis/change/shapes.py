@@ -1,0 +1,106 @@
+"""What moved out of the surface's plane: folds, spalls and bulges, and objects that came or went."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from infra_gis.change.blobs import FEWEST_CELLS, Blob, grow_blob
+from infra_gis.change.fields import Surface
+from infra_gis.change.folds import Fold, join_folds, trace_fold
+from infra_gis.change.pursuit import pursue
+from infra_gis.change.pyramid import BUMP_SCORE, Pyramid, Seed
+from infra_gis.geometry.rigid import solve_robustly, spread
+from infra_gis.model.frame import Floats
+
+LEAST_DEPTH = 0.003
+"""Metres. Range differs by about this much between instruments on a dark or wet surface."""
+
+EDGE = 0.15
+"""Of its depth: where the edge of a spall or a bulge is drawn."""
+
+CONTRAST = 6.0
+"""Times that an area must be deeper than the surface around it is restless."""
+
+OBJECT_HEIGHT = 0.06
+"""Metres. What stands further out than this, with steep sides, was put there."""
+
+
+@dataclass
+class Shapes:
+    """``hidden`` are objects that stand on the surface in only one epoch."""
+
+    folds: list[Fold] = field(default_factory=list)
+    areas: list[tuple[Blob, float]] = field(default_factory=list)
+    hidden: list[Blob] = field(default_factory=list)
+
+
+def least_depth(surface: Surface) -> float:
+    return max(LEAST_DEPTH, 1.5 * surface.roughness)
+
+
+def _smoothed_over(blob: Blob) -> bool:
+    """Whether the earlier surface was the uneven one: an object has gone, or a hole has been filled."""
+    chart, ring = blob.chart, blob.band(blob.chart.pixel, 5 * blob.chart.pixel + 0.5 * blob.radius)
+    if ring.sum() < 12:
+        return False
+    u, v = ((index - index[ring].mean()) / (index[ring].std() + 1) for index in (chart.rows, chart.columns))
+    rows = np.column_stack([np.ones_like(u), u, v, u * u, u * v, v * v])
+    relief = chart.heights - rows @ solve_robustly(rows[ring], chart.heights[ring], np.ones(ring.sum()))[0]
+    deep = blob.inside & (blob.depths > blob.peak / 2)
+    undone = np.median(-blob.sign * relief[deep] / blob.depths[deep]) if deep.any() else 0
+    return undone > 0.65 and spread(relief[ring]) < 0.25 * blob.peak
+
+
+def _is_old_relief(surface: Surface, blob: Blob) -> bool:
+    """Whether it is no more than a groove, a pocket or an edge that is seen from another side."""
+    deep = blob.cells[blob.inside & (blob.depths > 0.4 * blob.peak)]
+    beside = blob.depths[blob.band(-np.inf, 3 * blob.chart.pixel)]
+    if len(deep) < 0.3 * blob.inside.sum() or (beside < -0.4 * blob.peak).sum() > 0.25 * len(deep):
+        return True
+    plain = (surface.relief[deep] < 0.05 * blob.peak).sum()
+    if plain >= max(FEWEST_CELLS, 0.4 * len(deep)):
+        return False
+    return len(deep) < 4 * FEWEST_CELLS or blob.peak < 4 * np.median(surface.relief[deep])
+
+
+def _is_object(blob: Blob) -> bool:
+    if blob.sign > 0 and (blob.peak > 0.7 * blob.radius or blob.peak > OBJECT_HEIGHT + 0.2 * blob.radius):
+        return True
+    if np.percentile(blob.depths[blob.inside], 90) > 2 * blob.radius:
+        return True  # No ray reaches the bottom of such a hole: it is the side of something that has gone.
+    rim = blob.depths[blob.band(-2.5 * blob.chart.pixel, 0)]
+    return (blob.sign > 0 and np.median(rim) > OBJECT_HEIGHT) or _smoothed_over(blob)
+
+
+def find_shapes(surface: Surface, pyramid: Pyramid) -> Shapes:
+    shapes = Shapes()
+
+    def examine(seed: Seed) -> tuple[Floats, bool]:
+        level = pyramid.levels[seed.level]
+        if seed.heading is not None:
+            fold, places = trace_fold(surface, pyramid, seed)
+            if fold:
+                shapes.folds.append(fold)
+                pyramid.cut(fold.line, fold.aside)
+            return places, fold is not None
+        centre = level.nodes.xyz[seed.node][None]
+        if abs(seed.size) < least_depth(surface) / 2:
+            return centre, False
+        blob = grow_blob(surface, pyramid, seed, EDGE)
+        if blob is None or blob.peak < max(least_depth(surface), CONTRAST * blob.unrest):
+            return centre, False
+        if _is_old_relief(surface, blob):
+            return centre, False
+        if _is_object(blob):
+            shapes.hidden.append(blob)
+        else:
+            shapes.areas.append((blob, abs(seed.score) / BUMP_SCORE))
+        taken = blob.cells[blob.band(-np.inf, 1.5 * blob.chart.pixel + 0.3 * blob.radius)]
+        pyramid.blank(taken)
+        return surface.cells.xyz[taken[:: len(taken) // 100 + 1]], True
+
+    pursue(pyramid, examine)
+    shapes.folds = join_folds(shapes.folds)
+    return shapes
