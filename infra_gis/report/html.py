@@ -44,14 +44,16 @@ def write_report(
     sections: Sequence[Section] | None = None,
     pictures: Mapping[str, bytes] | None = None,
     notes: Sequence[str] = (),
+    table: Sequence[Mapping[str, str]] = (),
 ) -> None:
-    """Write the findings, then PNG pictures by caption, then each section's parameters."""
+    """Write the findings, then PNG pictures by caption, then a table by its rows, then each section's parameters."""
     loader = jinja2.PackageLoader("infra_gis.report", "")
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
     page = template.render(
         title=title,
         facts=facts,
         notes=notes,
+        table=table,
         views=None if sections is None else [_view(section) for section in sections],
         pictures={name: base64.b64encode(png).decode() for name, png in (pictures or {}).items()},
     )

@@ -1,0 +1,98 @@
+"""What every job that makes a Survey does with it."""
+
+from __future__ import annotations
+
+import datetime
+import hashlib
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from infra_gis.errors import UsageError
+from infra_gis.io.geojson import write_geojson
+from infra_gis.io.geopackage import check_closed, write_survey
+from infra_gis.jobs.output import check_output
+from infra_gis.model.survey import KINDS, Input, Survey
+
+GEOPACKAGE, GEOJSON = "distress.gpkg", "distress.geojson"
+
+SIZES = {
+    "length_m": ("Length (m)", 1.0, 2),
+    "width_m": ("Width (mm)", 1e3, 1),
+    "area_m2": ("Area (m²)", 1.0, 3),
+    "depth_m": ("Depth (mm)", 1e3, 1),
+    "volume_m3": ("Volume (l)", 1e3, 2),
+    "rotation_deg": ("Rotation (°)", 1.0, 2),
+    "confidence": ("Confidence", 1.0, 2),
+}
+"""The numbers that a report lists: heading, factor and decimals."""
+
+
+def parse_date(date: str | datetime.date | None) -> datetime.date | None:
+    """Only the year can come first, since 03/04/2025 is a different day in different countries.
+
+    >>> parse_date(" 2025/4/3")
+    datetime.date(2025, 4, 3)
+    """
+    if date is None or isinstance(date, datetime.date):
+        return date
+    try:
+        return datetime.datetime.strptime(date.strip().replace("/", "-").replace(".", "-"), "%Y-%m-%d").date()
+    except ValueError:
+        raise UsageError(f"--date {date}: give the year, the month and the day, as in 2025-04-03") from None
+
+
+def hash_inputs(role: str, paths: Iterable[Path]) -> list[Input]:
+    inputs = []
+    for path in paths:
+        with path.open("rb") as file:
+            inputs.append(Input(role, path.name, hashlib.file_digest(file, "sha256").hexdigest()))
+    return inputs
+
+
+def check_survey_output(folder: Path, others: Sequence[str], *, overwrite: bool) -> None:
+    """Refuse a folder whose layers, or ``others``, may not or cannot be replaced."""
+    check_output(folder, [GEOPACKAGE, GEOJSON, *others], overwrite=overwrite)
+    check_closed(folder / GEOPACKAGE)
+
+
+def write_layers(scratch: Path, survey: Survey) -> list[str]:
+    """Write the GeoPackage, and the GeoJSON if the survey has a place on the Earth. Returns their names."""
+    write_survey(scratch / GEOPACKAGE, survey)
+    return [GEOPACKAGE, *[GEOJSON] * write_geojson(scratch / GEOJSON, survey)]
+
+
+def drop_stale_layers(folder: Path, written: Sequence[str]) -> None:
+    """Once new results are in place, an earlier run's GeoJSON must not pass for one of them."""
+    if GEOJSON not in written:
+        (folder / GEOJSON).unlink(missing_ok=True)
+
+
+def distress_records(survey: Survey) -> list[dict[str, Any]]:
+    """The distresses without their geometry, as ``--json`` prints them."""
+    names = (*SIZES, "width_error_m", "note")
+    return [
+        {"id": number, "kind": distress.kind} | {name: getattr(distress, name) for name in names}
+        for number, distress in enumerate(survey.distresses, 1)
+    ]
+
+
+def distress_rows(survey: Survey) -> list[dict[str, str]]:
+    """The distresses as a report lists them, without the columns that none has."""
+    records = distress_records(survey)
+    used = {name: form for name, form in SIZES.items() if any(record[name] is not None for record in records)}
+    return [
+        {"ID": str(record["id"]), "Kind": KINDS[record["kind"]]}
+        | {
+            heading: "" if record[name] is None else f"{record[name] * factor:.{decimals}f}"
+            for name, (heading, factor, decimals) in used.items()
+        }
+        | {"Note": record["note"] or ""}
+        for record in records
+    ]
+
+
+def count_kinds(survey: Survey) -> str:
+    counts = Counter(distress.kind for distress in survey.distresses)
+    return ", ".join(f"{KINDS[kind].lower()} {count}" for kind, count in counts.most_common()) or "none"
