@@ -20,7 +20,6 @@ Start = Annotated[str | None, Option(metavar="S", help="The first station, as in
 End = Annotated[str | None, Option(metavar="S", help="The last station.")]
 Elevation = Annotated[float | None, Option(metavar="Z", help="A level profile, in the alignment's units.")]
 Length = Annotated[str | None, Option(metavar="M", help="A straight bridge this long, without an alignment.")]
-Crs = Annotated[str | None, Option("--crs", metavar="CRS", help="The CRS of an alignment that states none.")]
 
 Offset = Annotated[
     str | None, Option(metavar="Y,Z", help="Move the deck right and up from the alignment, in metres.")
@@ -67,7 +66,7 @@ def bridge(
     end: End = None,
     elevation: Elevation = None,
     length: Length = None,
-    crs: Crs = None,
+    crs: options.Crs = None,
     offset: Offset = None,
     supports: Supports = None,
     skew: Skew = None,
