@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +18,9 @@ from infra_gis.change.stable import Region, find_stable, relative
 from infra_gis.errors import InputError
 from infra_gis.geometry.facets import Facets
 from infra_gis.geometry.rigid import dot, move, turn_degrees
-from infra_gis.geometry.voxels import Integers
 from infra_gis.measure.coverage import footprint
 from infra_gis.model.frame import Floats
+from infra_gis.model.heat import Heat
 from infra_gis.model.survey import Coverage, Distress
 
 SHAPE_KINDS = ("crack", "hinge", "spalling", "bulge")
@@ -39,26 +40,14 @@ MOST_CHANGED = 0.5
 
 @dataclass(frozen=True)
 class Analysis:
-    """What changed. ``numbers``, ``scores`` and ``displacements`` are by cell.
-
-    Attributes
-    ----------
-    numbers
-        The cell's distress from 1, 0 for none, or -1 where it is not surveyed after all.
-    displacements
-        Metres toward the air, against the stable part.
-    correction
-        The matrix that puts the stable part of the later epoch, as it was registered, on the earlier.
-    """
+    """What changed. ``correction`` puts the stable part of the later epoch, as registered, on the earlier."""
 
     distresses: list[Distress]
     coverage: list[Coverage]
     looked_for: tuple[str, ...]
-    numbers: Integers
-    scores: Floats
-    displacements: Floats
+    heat: Heat
     correction: Floats
-    facts: dict[str, object]
+    facts: dict[str, Any]
 
 
 def cell_size(epochs: list[tuple[Facets, float]]) -> float:
@@ -111,7 +100,8 @@ def analyse(
         raise InputError("most of the surface differs between the scans; check that they show the same place")
     still = find_stable(motions, matrix, stable, fit)
     removed = still.part.matrix
-    facts: dict[str, object] = {"limits": findings.limits, "side": side, "stable_part": still.basis}
+    displacements = cells.shift - dot(move(removed, cells.xyz) - cells.xyz, cells.normals)
+    facts: dict[str, Any] = {"limits": findings.limits, "side": side, "stable_part": still.basis}
     facts["stable_share"] = round(still.part.share, 3)
     facts["moved_parts"] = [
         {
@@ -127,9 +117,7 @@ def analyse(
         findings.distresses,
         _coverage(cells, numbers >= 0, gaps, size),
         SHAPE_KINDS + (("wet_spot",) if surface.tone else ()),
-        numbers,
-        scores,
-        cells.shift - dot(move(removed, cells.xyz) - cells.xyz, cells.normals),
+        Heat(cells.xyz, cells.normals, cells.sizes, numbers, scores, displacements),
         np.linalg.inv(removed),
         facts,
     )

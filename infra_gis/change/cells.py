@@ -9,12 +9,12 @@ from numba import njit
 from numpy.typing import NDArray
 
 from infra_gis.change.matches import Matches, match_patches
-from infra_gis.change.table import Table
 from infra_gis.geometry.facets import Facets, fit_facets
 from infra_gis.geometry.rigid import dot, unit
 from infra_gis.geometry.voxels import Integers, group, means, pack, voxelise
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
+from infra_gis.model.table import Table
 
 Singles = NDArray[np.float32]
 
@@ -211,6 +211,11 @@ def _slide_back(
 
 def compare_points(before: Points, after: Points, size: float) -> Comparison:
     """Compare two registered sets of points in cells of at least ``size`` metres."""
+    if not len(before) or not len(after):
+        alone = before if len(before) else after
+        nothing = compare_points(alone[:1], alone[:1], size)
+        gaps = _gaps(alone.xyz, np.zeros(len(alone), bool), FACET * size)
+        return replace(nothing, gaps=gaps, cell_of=np.full(len(after), -1))
     facet_before = voxelise(before.xyz, FACET * size)[0]
     facets = fit_facets(before.xyz, facet_before)
     slid, facet_after, matches = _slide_back(before, after, facet_before, facets, size)

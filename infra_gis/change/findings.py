@@ -101,6 +101,8 @@ def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[s
 
     limits = {
         "cell_m": surface.size,
+        "across_m": max(2 * SAMPLE_RADIUS, 4 * float(np.percentile(surface.cells.sizes, 75))),
+        "crack_m": np.percentile(np.sqrt(surface.cells.areas / surface.cells.counts[:, 1]), 75),
         "noise_m": surface.roughness,
         "depth_m": max(least_depth(surface), BUMP_SCORE * usual(pyramid, SAMPLE_RADIUS, slice(1))),
         "rotation_deg": np.degrees(max(LEAST_TURN, SURE * usual(pyramid, 0.3, slice(1, 9)))),
@@ -108,7 +110,7 @@ def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[s
     if tones:
         darkening = max(LEAST_DARKENING, BUMP_SCORE * usual(tones, SAMPLE_RADIUS, slice(1)))
         limits["darkening"] = 1 - np.exp(-darkening)
-    return {name: float(limit) for name, limit in limits.items() if np.isfinite(limit)}
+    return {name: float(f"{limit:.3g}") for name, limit in limits.items() if np.isfinite(limit)}
 
 
 def _share_near(crack: Crack, xyz: Floats, places: Floats, distance: float) -> float:

@@ -10,12 +10,12 @@ from numba import njit
 from scipy import fft
 from scipy.spatial import KDTree
 
-from infra_gis.change.table import Table
 from infra_gis.geometry.facets import Facets
 from infra_gis.geometry.rigid import dot, tangents, unit
 from infra_gis.geometry.voxels import Integers, means, voxelise
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
+from infra_gis.model.table import Table
 
 PATCH = 40
 """Pixels along the side of a patch. A pixel holds two or three points."""

@@ -8,11 +8,11 @@ import numpy as np
 
 from infra_gis.change.fields import Surface
 from infra_gis.change.matches import Matches
-from infra_gis.change.table import Table
 from infra_gis.change.windows import group_cells
 from infra_gis.geometry.rigid import dot, motion_rows, move, solve_robustly, tangents
 from infra_gis.geometry.voxels import means
 from infra_gis.model.frame import Floats
+from infra_gis.model.table import Table
 
 NODES = 20_000
 """About, at most."""

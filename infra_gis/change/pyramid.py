@@ -129,7 +129,7 @@ class Pyramid:
         spacing, finer = 2 * surface.size, self.cells
         while len(self.levels) < 2 or spacing <= COARSEST:
             last = len(self.levels) == 1 and spacing > LINE_SPACINGS[1]
-            lined = lines and (last or LINE_SPACINGS[0] <= spacing <= LINE_SPACINGS[1] and bool(self.levels))
+            lined = lines and (last or (LINE_SPACINGS[0] <= spacing <= LINE_SPACINGS[1] and bool(self.levels)))
             self.levels.append(Level(finer, spacing, lined))
             spacing, finer = 2 * spacing, self.levels[-1].nodes
 

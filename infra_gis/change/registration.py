@@ -37,24 +37,25 @@ CLEAR_LEAD = 1.4
 
 @dataclass(frozen=True)
 class Registration:
-    """``basis`` says what the pose rests on."""
+    """``basis`` says what the pose rests on. ``facets`` are those of both epochs."""
 
     pose: Pose
     basis: str
+    facets: tuple[Facets, Facets]
 
 
 class _Pair:
     def __init__(self, before: Points, after: Points):
-        self.before = before
+        self.before, self.after = before, after
         self.size = max(size_for(points.xyz, FACETS) for points in (before, after))
         self.fixed, self.moving = read_markings(before, self.size), read_markings(after, self.size, 0.5)
+        self.facets = self.fixed.facets, self.moving.facets
         rough = max(float(np.median(each.facets.extents[:, 0])) for each in (self.fixed, self.moving))
         self.tolerance = max(0.05, 3 * rough)
         self.extent = float(np.linalg.norm(self.fixed.facets.centres.std(0)))
 
     def fit(self, matrix: Floats, reach: float, points: int = 1500) -> Pose:
-        facets = self.fixed.facets, self.moving.facets
-        return assess(*facets, refine(*facets, matrix, reach, 0.01, points), self.tolerance)
+        return assess(*self.facets, refine(*self.facets, matrix, reach, 0.01, points), self.tolerance)
 
     def likeness(self, pose: Pose) -> float:
         return likeness(self.fixed, self.moving, pose.matrix)
@@ -121,16 +122,16 @@ def _choose(pair: _Pair, poses: list[Pose]) -> Registration | None:
     best = poses[int(np.argmax(scores))]
     rivals = [score for pose, score in zip(poses, scores, strict=True) if pair.apart(pose, best)]
     if max(scores) > max(0.12, pair.own_likeness * ALIKE / 2, CLEAR_LEAD * max(rivals, default=0.0)):
-        return Registration(best, "shape and surface markings")
+        return Registration(best, "shape and surface markings", pair.facets)
     best = max(poses, key=lambda pose: pose.overlap)
     rival = max((pose.overlap for pose in poses if pair.apart(pose, best)), default=0.0)
     if best.firmness > 3 * FREE and best.overlap > 1.15 * rival and best.agreement > 0.7:
-        return Registration(best, "shape")
+        return Registration(best, "shape", pair.facets)
     return None
 
 
 def _search(pair: _Pair, given: Pose) -> Registration | None:
-    fixed, moving = pair.fixed.facets, pair.moving.facets
+    fixed, moving = pair.facets
     poses = [given]
     angles = np.radians(np.arange(0, 360, 6.0)).tolist()
     for uprights in _uprights(fixed, moving):
@@ -176,7 +177,7 @@ def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -
         False only checks that the epochs lie on each other as they are.
     """
     pair = _Pair(before, after)
-    facets = pair.fixed.facets, pair.moving.facets
+    facets = pair.facets
     if min(each.flat.sum() for each in facets) < 30:
         raise InputError("too few points lie on a surface to compare; give denser scans")
     gaps = facets[0].tree.query(facets[1].centres, distance_upper_bound=max(2.0, 3 * pair.size))[0]
@@ -187,10 +188,10 @@ def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -
         pose = assess(*facets, np.eye(4), pair.tolerance)
         if pose.overlap < LEAST_OVERLAP or pose.agreement < AGREEMENT:
             raise InputError("the scans do not lie on each other; leave out --no-register")
-        return Registration(pose, "the files' own coordinates")
+        return Registration(pose, "the files' own coordinates", facets)
     given = pair.fit(np.eye(4), min(0.5, pair.extent / 8))
     basis = _settled(pair, given, placed)
-    found = Registration(given, basis) if basis else _search(pair, given)
+    found = Registration(given, basis, facets) if basis else _search(pair, given)
     if found is None:
         raise InputError(
             "the scans could not be registered: they do not overlap enough, or fit in more than one way; "

@@ -13,6 +13,8 @@ from infra_gis.geometry.rigid import dot, unit
 from infra_gis.geometry.voxels import Integers, means
 from infra_gis.model.frame import Floats
 
+GUESSED = "the shape of the scene"
+
 SURROUNDINGS = 600
 """Places of the whole scene against which each piece of surface is found hollow or not."""
 
@@ -49,7 +51,7 @@ def face_the_air(cells: Cells, found: Sheets, stations: Floats) -> tuple[Cells, 
         textured = (np.abs(skew) > CLEAR_SKEW) & (np.abs(lean) > 5)
         votes = np.where(textured, -skew, _by_shape(xyz - xyz.mean(0), normals, sheet, node_areas))
         mostly = node_areas[textured[sheet]].sum() > node_areas.sum() / 2
-        basis = "the surface's texture" if mostly else "the shape of the scene"
+        basis = "the surface's texture" if mostly else GUESSED
     signs = (signs * np.where(votes < 0, -1, 1)[sheet][node]).astype(np.float32)
     kept = signs[:, None] > 0
     below, above = np.where(kept, cells.below, cells.above), np.where(kept, cells.above, cells.below)

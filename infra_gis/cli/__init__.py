@@ -11,17 +11,19 @@ import typer
 
 from infra_gis.cli import learning
 from infra_gis.cli.bridge import bridge
+from infra_gis.cli.change import change
 from infra_gis.cli.info import info
 from infra_gis.cli.sections import sections
 from infra_gis.errors import InfraGisError
 
 app = typer.Typer(
-    help="Turn bridge drawings into cross-sections and georeferenced IFC models.",
+    help="Turn bridge drawings into IFC models, and laser scans into distress layers.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(change)
 app.command()(info)
 app.command()(sections)
 app.command()(bridge)

@@ -100,7 +100,7 @@ def _read(
     xy, z = vertices[:, :2], vertices[:, 2]
     if not np.isfinite(xy).all():
         raise GeometryError(f"line {name!r} has a vertex that is not a number; correct it in your GIS")
-    stated = stated if _describes(stated, xy) else None
+    stated = stated if describes(stated, xy) else None
     source = stated or given
     heights = alignment_crs.height_system(stated, given)
     unit = systems.unit_of(source) if source and source.is_projected else 1.0
@@ -137,7 +137,7 @@ def _fits_degrees(xy: Floats) -> bool:
     return bool((np.abs(xy) <= DEGREE_LIMITS).all())
 
 
-def _describes(crs: CRS | None, xy: Floats) -> bool:
+def describes(crs: CRS | None, xy: Floats) -> bool:
     """GDAL reports degrees for any GeoJSON that names no CRS, and placeholders for an undefined one."""
     if crs is None or crs.name.lower().startswith("undefined"):
         return False

@@ -131,7 +131,7 @@ def _drawing(path: Path) -> Info:
 
 def _alignment(path: Path) -> Info:
 
-    from infra_gis.io.alignment_choice import labels, choose
+    from infra_gis.io.alignment_choice import choose, labels
 
     suffix = path.suffix.lower()
     with naming(path):

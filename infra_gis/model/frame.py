@@ -61,6 +61,12 @@ class Frame:
         points, origin, units = self._operands(xyz)
         return self._bend(points, inverse=False) if self.curved else (points - origin) * units
 
+    def in_source(self, matrix: Floats) -> Floats:
+        """A 4 x 4 motion in memory, as one of the source's coordinates. Degrees have none: it stays as it is."""
+        to_memory = np.diag([self.horizontal_unit, self.horizontal_unit, self.vertical_unit, 1.0])
+        to_memory[:3, 3] = -to_memory[:3, :3] @ self.origin
+        return matrix if self.curved else np.linalg.inv(to_memory) @ matrix @ to_memory
+
     def for_maps(self) -> Frame:
         """The same frame in memory, with a CRS that a map can show: degrees in place of geocentric axes."""
         if not (self.crs and self.crs.is_geocentric):
