@@ -1,4 +1,4 @@
-"""Bridge drawings to georeferenced IFC models."""
+"""Bridge drawings to georeferenced IFC models, and laser scans to distress layers."""
 
 from __future__ import annotations
 
@@ -8,39 +8,76 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from infra_gis.errors import InfraGisError
     from infra_gis.io.alignments import read_alignment
+    from infra_gis.io.geopackage_reader import read_survey
+    from infra_gis.io.las import write_laz
+    from infra_gis.io.scans import read_scan
     from infra_gis.io.sections_json import read_sections_json
     from infra_gis.jobs.bridge import Layout, Reading, Route, build_bridge
+    from infra_gis.jobs.change import Paper, detect_change
+    from infra_gis.jobs.epochs import Placement
     from infra_gis.jobs.evaluate import evaluate_sections
+    from infra_gis.jobs.evaluate_change import evaluate_change
+    from infra_gis.jobs.info import read_info
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
+    from infra_gis.jobs.synth_scans import generate_scans
     from infra_gis.jobs.train import train_sections
+    from infra_gis.model.frame import Frame
+    from infra_gis.model.scan import Points, Scan
+    from infra_gis.synth.scans import Setting
 
 __all__ = [
+    "Frame",
     "InfraGisError",
     "Layout",
+    "Paper",
+    "Placement",
+    "Points",
     "Reading",
     "Route",
+    "Scan",
+    "Setting",
     "build_bridge",
+    "detect_change",
+    "evaluate_change",
     "evaluate_sections",
     "extract_sections",
     "generate_drawings",
+    "generate_scans",
     "read_alignment",
+    "read_info",
+    "read_scan",
     "read_sections_json",
+    "read_survey",
     "train_sections",
+    "write_laz",
 ]
 
 _MODULES = {
+    "Frame": "model.frame",
     "InfraGisError": "errors",
     "Layout": "jobs.bridge",
+    "Paper": "jobs.change",
+    "Placement": "jobs.epochs",
+    "Points": "model.scan",
     "Reading": "jobs.bridge",
     "Route": "jobs.bridge",
+    "Scan": "model.scan",
+    "Setting": "synth.scans",
     "build_bridge": "jobs.bridge",
+    "detect_change": "jobs.change",
+    "evaluate_change": "jobs.evaluate_change",
     "evaluate_sections": "jobs.evaluate",
     "extract_sections": "jobs.sections",
     "generate_drawings": "jobs.synth",
+    "generate_scans": "jobs.synth_scans",
     "read_alignment": "io.alignments",
+    "read_info": "jobs.info",
+    "read_scan": "io.scans",
     "read_sections_json": "io.sections_json",
+    "read_survey": "io.geopackage_reader",
     "train_sections": "jobs.train",
+    "write_laz": "io.las",
 }
 
 

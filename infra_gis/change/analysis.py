@@ -23,7 +23,15 @@ from infra_gis.model.frame import Floats
 from infra_gis.model.heat import Heat
 from infra_gis.model.survey import Coverage, Distress
 
-SHAPE_KINDS = ("crack", "hinge", "spalling", "bulge")
+KINDS = {
+    "crack": ("crack_m", 0.05),
+    "hinge": ("rotation_deg", 5.0),
+    "spalling": ("depth_m", 0.15),
+    "bulge": ("depth_m", 0.15),
+    "wet_spot": ("darkening", 0.5),
+}
+"""Each kind's limit of detection, and the value past which most of that kind would be missed. It is then
+recorded as not looked for, though any that does show is reported."""
 
 FINEST = 0.01
 """Metres: about the spot of a laser at the range of an inspection."""
@@ -52,11 +60,14 @@ class Analysis:
 
 def cell_size(epochs: list[tuple[Facets, float]]) -> float:
     """From facets of each epoch's sample and the share of its points that the sample holds."""
-    sizes = [FINEST]
+    sizes = []
     for facets, share in epochs:
         counts, density = facets.counts[facets.flat], facets.density(facets.counts)[facets.flat]
-        usual = np.quantile(density, 0.5, weights=counts, method="inverted_cdf") / share
-        sizes += [np.sqrt(2 * FEWEST / usual), np.sqrt((counts / density).sum() / MOST_CELLS)]
+        usual, dense = np.quantile(density, [0.5, 0.85], weights=counts, method="inverted_cdf") / share
+        area = float((counts / density).sum())
+        # Cells double where points are few, so the finest may suit the densest part of an uneven scan.
+        sizes += [np.sqrt(2 * FEWEST / np.clip(dense / 2, usual, 6 * usual)), np.sqrt(area / MOST_CELLS)]
+        sizes.append(min(FINEST, np.sqrt(area / (20 * FEWEST_CELLS))))
     return float(f"{max(sizes):.2g}")
 
 
@@ -116,7 +127,7 @@ def analyse(
     return Analysis(
         findings.distresses,
         _coverage(cells, numbers >= 0, gaps, size),
-        SHAPE_KINDS + (("wet_spot",) if surface.tone else ()),
+        tuple(kind for kind, (name, most) in KINDS.items() if findings.limits.get(name, np.inf) < most),
         Heat(cells.xyz, cells.normals, cells.sizes, numbers, scores, displacements),
         np.linalg.inv(removed),
         facts,

@@ -21,7 +21,7 @@ WIDEST = 3.5
 CLARITY = 10.0
 """An image is smoothed until the peak stands this many standard errors high."""
 
-FEWEST_CELLS = 6
+FEWEST_CELLS = 5
 """In an area. Fewer may be a stray return or a corner seen from another side."""
 
 
@@ -102,7 +102,7 @@ def _grow(
         for sigma in (0, 1, 2, 4, 8):
             image, error = chart.mean(depths, even, sigma)
             at = chart.at_points(image)
-            peak, unrest = float(np.percentile(at[core], 80)), spread(at[ring])
+            peak, unrest = float(np.sort(at[core])[-max(2, core.sum() // 5) :].mean()), spread(at[ring])
             if (
                 peak > CLARITY * np.median(chart.at_points(error)[ring])
                 or 2.5 * sigma * pixel > level.spacing

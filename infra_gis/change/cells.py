@@ -24,8 +24,8 @@ FACET = 4
 FEWEST = 5.0
 """Points of the sparser epoch that a cell should hold. Where it would hold fewer, cells double in size."""
 
-DOUBLINGS = 4
-"""At most. Surface that is sparser still is not surveyed."""
+DOUBLINGS, COARSEST = 4, 0.5
+"""At most, and metres at most. Surface that is sparser still is not surveyed."""
 
 PIXELS = np.array([1.75, 0.5])
 """Cell sizes, of the images in which texture is matched: to find a wide slide, then to measure it."""
@@ -175,6 +175,7 @@ def _levels(facets: Facets, later_facet: Integers, size: float) -> Integers:
     sparser = np.minimum(earlier, facets.density(later) / np.maximum(seen, 0.5))
     levels = np.ceil(0.5 * np.log2(FEWEST / np.maximum(sparser * size**2, 1e-9))).clip(0).astype(np.int64)
     off, narrow, wide = facets.extents.T
+    levels[size * 2.0**levels > max(COARSEST, 2 * size)] = DOUBLINGS + 1
     levels[(off > 0.6 * narrow) | (narrow < 0.15 * wide)] = DOUBLINGS + 1
     return levels
 

@@ -28,7 +28,7 @@ def _is_damp(surface: Surface, blob: Blob) -> bool:
     """Whether it is dark enough, and most of its rim is sharp for no other reason."""
     assert surface.old_tone is not None
     chart, darkening = blob.chart, float(np.median(blob.depths[blob.inside]))
-    if blob.radius < max(SMALLEST, 2.5 * chart.pixel) or darkening < max(
+    if blob.radius < max(SMALLEST, 2 * chart.pixel) or darkening < max(
         LEAST_DARKENING, CONTRAST * blob.unrest
     ):
         return False

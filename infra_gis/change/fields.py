@@ -52,6 +52,8 @@ class Surface:
         The log of the earlier intensity, on the same scale.
     darkest
         (n, 2) the log of each epoch's least intensity in each cell, on that scale too.
+    distortion
+        Metres by which the two scans differ in shape nearly everywhere.
     """
 
     cells: Cells
@@ -63,6 +65,7 @@ class Surface:
     tone: Field | None
     old_tone: Floats | None
     darkest: Floats | None
+    distortion: float = 0.0
 
     def near(self, centre: Floats, radius: float) -> Integers:
         """The cells within ``radius``."""

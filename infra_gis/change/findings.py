@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import shapely
@@ -12,8 +13,8 @@ from infra_gis.change.blobs import Blob
 from infra_gis.change.cracks import Crack, find_cracks
 from infra_gis.change.damp import LEAST_DARKENING, find_damp
 from infra_gis.change.fields import Surface
-from infra_gis.change.folds import LEAST_TURN, SURE, Fold
-from infra_gis.change.motions import Motions
+from infra_gis.change.folds import SURE, Fold, least_turn
+from infra_gis.change.motions import Motions, distortion
 from infra_gis.change.novelty import novelty
 from infra_gis.change.openings import measure_opening
 from infra_gis.change.pyramid import BUMP_SCORE, Pyramid
@@ -43,7 +44,7 @@ class Findings:
     limits: dict[str, float]
 
 
-def _confidence(score: Floats | float) -> Floats | float:
+def _confidence(score: Any) -> Any:
     """From evidence over its threshold to 0..1, with the threshold at a half."""
     return score / (1 + score)
 
@@ -52,7 +53,7 @@ def _area(kind: str, blob: Blob, score: float) -> tuple[Distress, Integers]:
     depths = None if kind == "wet_spot" else blob.relief
     area = measure_area(blob.mask, blob.chart.place, depths)
     sizes = {"length_m": area.length, "width_m": area.width, "area_m2": area.area}
-    sizes |= {"depth_m": area.depth, "volume_m3": area.volume, "confidence": _confidence(score)}
+    sizes |= {"depth_m": area.depth, "volume_m3": area.volume, "confidence": _confidence(float(score))}
     return Distress(kind, area.geometry, **sizes), blob.cells[blob.inside]  # type: ignore[arg-type]
 
 
@@ -61,7 +62,7 @@ def _line(surface: Surface, lines: list[Floats], score: float, **fields: object)
     length = sum(float(stations(line)[-1]) for line in lines)
     nearest = surface.near(lines[0][len(lines[0]) // 2], 16 * surface.size)
     size = float(np.median(surface.cells.sizes[nearest])) if len(nearest) else surface.size
-    fields |= {"geometry": geometry, "length_m": length, "confidence": _confidence(score)}
+    fields |= {"geometry": geometry, "length_m": length, "confidence": _confidence(float(score))}
     return Distress(**fields), surface.along(lines, 1.5 * size)  # type: ignore[arg-type]
 
 
@@ -105,7 +106,7 @@ def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[s
         "crack_m": np.percentile(np.sqrt(surface.cells.areas / surface.cells.counts[:, 1]), 75),
         "noise_m": surface.roughness,
         "depth_m": max(least_depth(surface), BUMP_SCORE * usual(pyramid, SAMPLE_RADIUS, slice(1))),
-        "rotation_deg": np.degrees(max(LEAST_TURN, SURE * usual(pyramid, 0.3, slice(1, 9)))),
+        "rotation_deg": np.degrees(max(least_turn(surface), SURE * usual(pyramid, 0.3, slice(1, 9)))),
     }
     if tones:
         darkening = max(LEAST_DARKENING, BUMP_SCORE * usual(tones, SAMPLE_RADIUS, slice(1)))
@@ -120,6 +121,7 @@ def _share_near(crack: Crack, xyz: Floats, places: Floats, distance: float) -> f
 
 
 def find_changes(surface: Surface, motions: Motions) -> Findings:
+    surface = replace(surface, distortion=distortion(motions))
     xyz, count = surface.cells.xyz, len(surface.cells)
     cracks = find_cracks(surface, novelty(surface))
     cracked = [surface.along(crack.lines, 1.5 * crack.size) for crack in cracks]

@@ -62,6 +62,11 @@ class Fold:
     score: float
 
 
+def least_turn(surface: Surface) -> float:
+    """Radians. Over half a metre, a hinge must move the surface five times as far as the scans' distortion."""
+    return max(LEAST_TURN, 10 * surface.distortion)
+
+
 def _templates(local: Floats, normals: Floats, offsets: Floats, angles: Floats, blur: float) -> Floats:
     """(2, angles, offsets, nodes): the shift from a unit turn about each line, and from a unit step."""
     cosine, sine = np.cos(angles)[:, None, None], np.sin(angles)[:, None, None]
@@ -203,7 +208,7 @@ def trace_fold(surface: Surface, pyramid: Pyramid, seed: Seed) -> tuple[Fold | N
     scores = sizes[:, 1] * np.sign(sizes[:, 0]) / errors[:, 1]
     agreeing = np.mean([probe.sizes[:, 1] * sizes[:, 0] > 0 for probe in probes], axis=0)
     sharp = (np.abs(sizes[:, 1] - sizes[:, 0]) < 0.5 * np.abs(sizes[:, 0])) & (agreeing >= 0.7)
-    least = np.array([LEAST_TURN, max(LEAST_STEP, 1.5 * surface.roughness)])
+    least = np.array([least_turn(surface), max(LEAST_STEP, 1.5 * surface.roughness, 6 * surface.distortion)])
     real = sharp & (scores > [SURE, 2 * SURE]) & (np.abs(sizes[:, 0]) > least)
     real &= (
         np.abs(sizes[KINK, 0]) < GREATEST_TURN and np.median([probe.unexplained for probe in probes]) < 0.1

@@ -5,17 +5,24 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from infra_gis.change.fields import Surface
 from infra_gis.change.matches import Matches
 from infra_gis.change.windows import group_cells
-from infra_gis.geometry.rigid import dot, motion_rows, move, solve_robustly, tangents
+from infra_gis.geometry.rigid import dot, motion_rows, move, rigid_matrix, solve, solve_robustly, spread, tangents
 from infra_gis.geometry.voxels import means
 from infra_gis.model.frame import Floats
 from infra_gis.model.table import Table
 
 NODES = 20_000
 """About, at most."""
+
+PIECES = 16
+"""That are fitted by themselves."""
+
+BENDING = 0.002
+"""Metres that a sound structure may bend by within such a piece."""
 
 STATION_ERROR = 0.0005
 """Metres that a whole piece of a scan may lie off, however many points it has."""
@@ -57,3 +64,32 @@ def observe(surface: Surface, matches: Matches) -> Motions:
         errors = np.full(len(found), surface.size / 12)
         parts.append(Motions(found.centres, along, (found.slides * along).sum(1), errors, 0 * errors))
     return Motions.join(parts)
+
+
+def fit_rigid(motions: Motions, matrix: Floats, rounds: int = 2) -> Floats:
+    """Robust, and exact also for a turn of several degrees."""
+    centre, weights = motions.xyz.mean(0), motions.errors**-2
+    for number in range(rounds):
+        left = motions.beyond(matrix).values
+        misfit = left / motions.errors
+        kept = weights / (1 + (misfit / (2.5 * spread(misfit) + 1e-9)) ** 4) if number else weights
+        step = solve(motions.rows(centre), left, kept, 1e-5)
+        matrix = rigid_matrix(step[:3], step[3:], centre) @ matrix
+    return matrix
+
+
+def local_fits(motions: Motions) -> tuple[list[Floats], float]:
+    """Rigid motions of small pieces of the surface, and how many standard errors they usually misfit by."""
+    tree, count = KDTree(motions.xyz), min(len(motions), max(len(motions) // 25, 30))
+    matrices, misfits = [], []
+    for seed in np.random.default_rng(0).permutation(np.flatnonzero(motions.areas > 0))[:PIECES]:
+        near = motions[np.atleast_1d(tree.query(motions.xyz[seed], count)[1])]
+        matrices.append(fit_rigid(near, np.eye(4), 3))
+        misfits.append(spread(near.beyond(matrices[-1]).values / near.errors))
+    return matrices, float(np.median(misfits))
+
+
+def distortion(motions: Motions) -> float:
+    """Metres by which the scans differ in shape nearly everywhere, as those of a poor instrument do."""
+    misfit, errors = local_fits(motions)[1], motions.errors[motions.areas > 0]
+    return max(float(np.sqrt(max(misfit**2 - 1, 0)) * np.median(errors)) - BENDING, 0.0)

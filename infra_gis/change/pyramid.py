@@ -10,7 +10,7 @@ from scipy.spatial import KDTree
 from infra_gis.change.fields import Field, Surface
 from infra_gis.change.windows import ERROR, GAIN, HEADINGS, SCORE, WINDOW, Nodes, group_cells, respond
 from infra_gis.geometry.neighbours import make_grid
-from infra_gis.geometry.rigid import dot, spread, tangents, unit
+from infra_gis.geometry.rigid import dot, tangents, unit
 from infra_gis.geometry.voxels import Integers, means
 from infra_gis.measure.lines import stations
 from infra_gis.model.frame import Floats
@@ -50,6 +50,7 @@ class Level:
         self.responses = np.zeros((count, 1 + 2 * self.lines, 3), np.float32)
         self.tried = np.zeros((count, 2), bool)
         self._cut_distance = np.full(count, np.inf)
+        self._tried_at = np.inf
         self._stale = np.ones(count, bool)
         self.average(finer)
         self.grid = make_grid(self.nodes.xyz, WINDOW * spacing)
@@ -91,7 +92,8 @@ class Level:
     def excess(self, columns: slice) -> float:
         """How many times wider the scores spread than the cells' own noise would make them."""
         responses = self.responses[:: len(self.responses) // 20_000 + 1, columns]
-        return max(1.0, spread(responses[..., SCORE][responses[..., ERROR] > 0]))
+        scores = np.abs(responses[..., SCORE][responses[..., ERROR] > 0])
+        return max(1.0, float(np.percentile(scores, 75)) / 1.15) if scores.size else 1.0
 
     @property
     def bumps(self) -> Floats:
@@ -109,6 +111,8 @@ class Level:
         seeds = [Seed(gains[node, 0], level, node, scores[node], sizes[node], None) for node in bumps]
         if self.lines:
             excess, best = self.kink_excess, gains[:, 1:].argmax(1)
+            if excess < 0.85 * self._tried_at:  # Stronger finds had raised the threshold.
+                self.tried[:, 1], self._tried_at = False, excess
             gain, score = self.responses[np.arange(len(best)), 1 + best, :2].T
             worth = (np.abs(score) > LINE_SCORE * excess) & (gain > LINE_GAIN * excess**2) & ~self.tried[:, 1]
             found = np.flatnonzero(worth)
@@ -129,7 +133,9 @@ class Pyramid:
         spacing, finer = 2 * surface.size, self.cells
         while len(self.levels) < 2 or spacing <= COARSEST:
             last = len(self.levels) == 1 and spacing > LINE_SPACINGS[1]
-            lined = lines and (last or (LINE_SPACINGS[0] <= spacing <= LINE_SPACINGS[1] and bool(self.levels)))
+            lined = lines and (
+                last or (LINE_SPACINGS[0] <= spacing <= LINE_SPACINGS[1] and bool(self.levels))
+            )
             self.levels.append(Level(finer, spacing, lined))
             spacing, finer = 2 * spacing, self.levels[-1].nodes
 

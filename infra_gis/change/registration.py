@@ -9,7 +9,9 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from infra_gis.change.cells import nearest_facets
 from infra_gis.change.markings import likeness, read_markings
+from infra_gis.change.matches import match_patches
 from infra_gis.errors import InputError
 from infra_gis.geometry.facets import Facets, size_for
 from infra_gis.geometry.icp import FREE, Pose, assess, refine
@@ -18,8 +20,13 @@ from infra_gis.geometry.rigid import move, rigid_matrix
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
 
+MARKINGS = "shape and surface markings"
+
 FACETS = 16_000
 """That each epoch is cut into."""
+
+FEWEST_POINTS = 2000
+"""Of an epoch: ten for each of the cells that it takes to tell their noise."""
 
 LEAST_OVERLAP, SEARCH_OVERLAP = 0.02, 0.3
 """Of the smaller epoch: where the files' coordinates place it, and where only its shape does."""
@@ -30,6 +37,9 @@ AGREEMENT = 0.6
 MARKED, ALIKE = 0.3, 0.5
 """A surface has markings if two halves of its points correlate this well; the other epoch shares them if
 it reaches this part of that."""
+
+PATCHES = 0.7
+"""The share of patches that must be found. Brick courses alone match up to 0.4 of them in a wrong place."""
 
 CLEAR_LEAD = 1.4
 """Times that the best pose must match the markings better than any other pose."""
@@ -69,6 +79,13 @@ class _Pair:
             read_markings(self.before[~half], self.size, 0.5),
         )
         return likeness(one, other, np.eye(4))
+
+    def patches_found(self, pose: Pose) -> bool:
+        """Whether most patches of texture are found again nearby, as on a structure that has moved a lot."""
+        fixed, after = self.facets[0], replace(self.after, xyz=move(pose.matrix, self.after.xyz))
+        earlier, later = (nearest_facets(fixed, points.xyz, self.size) for points in (self.before, after))
+        found = match_patches((self.before, after), (earlier, later), fixed, self.size / 2).found
+        return found.sum() >= max(8, PATCHES * len(found))
 
     def apart(self, one: Pose, other: Pose) -> bool:
         xyz = self.moving.facets.centres[::50]
@@ -122,7 +139,7 @@ def _choose(pair: _Pair, poses: list[Pose]) -> Registration | None:
     best = poses[int(np.argmax(scores))]
     rivals = [score for pose, score in zip(poses, scores, strict=True) if pair.apart(pose, best)]
     if max(scores) > max(0.12, pair.own_likeness * ALIKE / 2, CLEAR_LEAD * max(rivals, default=0.0)):
-        return Registration(best, "shape and surface markings", pair.facets)
+        return Registration(best, MARKINGS, pair.facets)
     best = max(poses, key=lambda pose: pose.overlap)
     rival = max((pose.overlap for pose in poses if pair.apart(pose, best)), default=0.0)
     if best.firmness > 3 * FREE and best.overlap > 1.15 * rival and best.agreement > 0.7:
@@ -151,19 +168,22 @@ def _search(pair: _Pair, given: Pose) -> Registration | None:
         poses += fresh + [slid for pose in ways[:3] for slid in _by_markings(pair, pose)]
         if chosen := _choose(pair, poses):
             return chosen
+        if moved := next(filter(pair.patches_found, fresh[:3]), None):
+            return Registration(moved, MARKINGS, pair.facets)
     return None
 
 
 def _settled(pair: _Pair, pose: Pose, placed: bool) -> str | None:
     """Why a pose near the files' own can be taken without a search, if it can."""
-    if pose.overlap < (LEAST_OVERLAP if placed else SEARCH_OVERLAP) or pose.agreement < AGREEMENT:
+    if pose.overlap < (LEAST_OVERLAP if placed else SEARCH_OVERLAP / 2):
         return None
-    alike = pair.likeness(pose)
-    if alike > ALIKE * 0.9 or (pair.own_likeness >= MARKED and alike > ALIKE * pair.own_likeness):
-        return "shape and surface markings"
-    if pair.own_likeness < MARKED and (placed or pose.overlap > 0.8):
-        return "shape"
-    return None
+    if pose.agreement >= AGREEMENT:
+        alike = pair.likeness(pose)
+        if alike > MARKED or (pair.own_likeness >= MARKED and alike > ALIKE * pair.own_likeness):
+            return MARKINGS
+        if pair.own_likeness < MARKED and (placed or pose.overlap > 0.8):
+            return "shape"
+    return MARKINGS if pair.patches_found(pose) else None
 
 
 def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -> Registration:
@@ -176,10 +196,10 @@ def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -
     fit
         False only checks that the epochs lie on each other as they are.
     """
-    pair = _Pair(before, after)
+    pair = _Pair(before, after) if min(len(before), len(after)) >= FEWEST_POINTS else None
+    if pair is None or min(each.flat.sum() for each in pair.facets) < 30:
+        raise InputError(f"too few points lie on a surface to compare; each needs {FEWEST_POINTS:,} or more")
     facets = pair.facets
-    if min(each.flat.sum() for each in facets) < 30:
-        raise InputError("too few points lie on a surface to compare; give denser scans")
     gaps = facets[0].tree.query(facets[1].centres, distance_upper_bound=max(2.0, 3 * pair.size))[0]
     if (placed or not fit) and not np.isfinite(gaps).any():
         gap = facets[0].tree.query(facets[1].centres[::20])[0].min()
@@ -189,7 +209,8 @@ def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -
         if pose.overlap < LEAST_OVERLAP or pose.agreement < AGREEMENT:
             raise InputError("the scans do not lie on each other; leave out --no-register")
         return Registration(pose, "the files' own coordinates", facets)
-    given = pair.fit(np.eye(4), min(0.5, pair.extent / 8))
+    near = assess(*facets, np.eye(4), pair.tolerance).agreement > AGREEMENT
+    given = pair.fit(np.eye(4), pair.tolerance if near else min(0.5, pair.extent / 8))
     basis = _settled(pair, given, placed)
     found = Registration(given, basis, facets) if basis else _search(pair, given)
     if found is None:
@@ -197,4 +218,4 @@ def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -
             "the scans could not be registered: they do not overlap enough, or fit in more than one way; "
             "check that they show the same structure, or align them and give --no-register"
         )
-    return replace(found, pose=pair.fit(found.pose.matrix, pair.tolerance, 8000))
+    return replace(found, pose=pair.fit(found.pose.matrix, max(pair.tolerance, 2 * found.pose.misfit), 8000))

@@ -37,7 +37,7 @@ class Shapes:
 
 
 def least_depth(surface: Surface) -> float:
-    return max(LEAST_DEPTH, 1.5 * surface.roughness)
+    return max(LEAST_DEPTH, 1.5 * surface.roughness, 6 * surface.distortion)
 
 
 def _smoothed_over(blob: Blob) -> bool:
@@ -60,7 +60,7 @@ def _is_old_relief(surface: Surface, blob: Blob) -> bool:
     if len(deep) < 0.3 * blob.inside.sum() or (beside < -0.4 * blob.peak).sum() > 0.25 * len(deep):
         return True
     plain = (surface.relief[deep] < 0.05 * blob.peak).sum()
-    if plain >= max(FEWEST_CELLS, 0.4 * len(deep)):
+    if plain >= max(3, 0.5 * len(deep)):
         return False
     return len(deep) < 4 * FEWEST_CELLS or blob.peak < 4 * np.median(surface.relief[deep])
 

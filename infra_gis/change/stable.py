@@ -8,19 +8,20 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from infra_gis.change.motions import Motions
+from infra_gis.change.motions import Motions, fit_rigid, local_fits
 from infra_gis.errors import InputError
-from infra_gis.geometry.rigid import move, rigid_matrix, solve, spread
+from infra_gis.geometry.rigid import move
 from infra_gis.model.frame import Floats
 
 Region = Callable[[Floats], np.ndarray]
 """Which of some (n, 3) places a user says stayed put."""
 
-TRIES = 16
-"""Places from which a rigid part is grown."""
-
 SMALLEST = 0.06
 """Of the surface: a smaller rigid part is too small to register the rest by."""
+
+RIGID, WHOLE = 0.7, 0.85
+"""Of the surface: what rigid parts must make up for the scans to be true enough to tell them apart, and what
+one part must, to improve on the fit by shape alone."""
 
 DISTINCT = 4.0
 """Times their noise that two parts must have moved against each other."""
@@ -44,34 +45,16 @@ class Stable:
     basis: str
 
 
-def _fit(motions: Motions, matrix: Floats, rounds: int = 2) -> Floats:
-    """Robust, and exact also for a turn of several degrees."""
-    centre, weights = motions.xyz.mean(0), motions.errors**-2
-    for number in range(rounds):
-        left = motions.beyond(matrix).values
-        misfit = left / motions.errors
-        kept = weights / (1 + (misfit / (2.5 * spread(misfit) + 1e-9)) ** 4) if number else weights
-        step = solve(motions.rows(centre), left, kept, 1e-5)
-        matrix = rigid_matrix(step[:3], step[3:], centre) @ matrix
-    return matrix
-
-
 def _parts(motions: Motions) -> tuple[list[Part], float]:
     """The rigid parts, largest first, and the metres of noise within which they hold."""
-    surface = np.flatnonzero(motions.areas > 0)
-    tree, count = KDTree(motions.xyz), min(len(motions), max(len(motions) // 25, 30))
-    starts = []
-    for seed in np.random.default_rng(0).permutation(surface)[:TRIES]:
-        near = motions[np.atleast_1d(tree.query(motions.xyz[seed], count)[1])]
-        matrix = _fit(near, np.eye(4), 3)
-        starts.append((matrix, spread(near.beyond(matrix).values / near.errors)))
-    tolerance = 2.5 * max(float(np.median([misfit for _, misfit in starts])), 0.6) * motions.errors
-    around = tree.query(motions.xyz, list(range(1, min(8, len(motions)) + 1)))[1]
+    starts, misfit = local_fits(motions)
+    tolerance = 2.5 * max(misfit, 0.6) * motions.errors
+    around = KDTree(motions.xyz).query(motions.xyz, list(range(1, min(8, len(motions)) + 1)))[1]
     grown = []
-    for matrix, _ in starts:
+    for matrix in starts:
         for _ in range(6):
             members = (np.abs(motions.beyond(matrix).values) < tolerance)[around].mean(1) > 0.7
-            matrix = _fit(motions[members], matrix) if members.sum() > 12 else matrix
+            matrix = fit_rigid(motions[members], matrix) if members.sum() > 12 else matrix
         grown.append((matrix, members))
     parts, free = [], motions.areas / motions.areas.sum()
     while grown:
@@ -127,9 +110,11 @@ def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: 
                 "the part given with --stable holds almost none of the surface that both scans saw"
             )
         share = float(motions.areas[members].sum() / motions.areas.sum())
-        part, basis = Part(_fit(motions[members], np.eye(4), 5), members, share), "the part given as stable"
-    elif len(parts) < 2 or all(_reach(motions, other, parts[0].matrix) < DISTINCT * noise for other in parts):
-        matrix = parts[0].matrix if parts and parts[0].share > 0.5 else np.eye(4)
+        part, basis = Part(fit_rigid(motions[members], np.eye(4), 5), members, share), "the part given as stable"
+    elif sum(part.share for part in parts) < RIGID or all(
+        _reach(motions, other, parts[0].matrix) < DISTINCT * noise for other in parts
+    ):
+        matrix = parts[0].matrix if parts and parts[0].share > WHOLE else np.eye(4)
         return Stable(Part(matrix, everywhere, 1.0), [], "the whole surface")
     elif still := [part for part in parts if _reach(motions, part, as_given) < 1.5 * noise]:
         part, basis = still[0], "the part that lies still in the files' own coordinates"

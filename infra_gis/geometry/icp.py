@@ -71,7 +71,7 @@ def refine(fixed: Facets, moving: Facets, matrix: Floats, reach: float, finest: 
         rows, centre, radius = _rows(xyz[paired], normals)
         weights = 1 / (1 + (height / reach) ** 2) ** 2
         values, vectors = np.linalg.eigh((rows.T * weights) @ rows / weights.sum())
-        held = values > FREE / 3
+        held = values > FREE
         step = -vectors[:, held] @ (vectors[:, held].T @ (rows.T @ (weights * height)) / values[held])
         step /= weights.sum()
         matrix = rigid_matrix(step[:3] / radius, step[3:], centre) @ matrix

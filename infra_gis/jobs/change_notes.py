@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from infra_gis.change.analysis import KINDS
 from infra_gis.change.sides import GUESSED
 from infra_gis.jobs.epochs import Epochs
 from infra_gis.jobs.survey import count_kinds
@@ -60,8 +61,11 @@ def limits_of_change(survey: Survey, epochs: Epochs) -> list[str]:
             *notes,
             "The paper's method scales scores by the highest, so it flags even an unchanged surface.",
         ]
-    if "wet_spot" not in survey.looked_for:
+    limits: Any = survey.facts["limits"]
+    if "darkening" not in limits:
         notes.append("Damp was not looked for, since both scans need intensity for that.")
+    if faint := [kind for kind, (name, _) in KINDS.items() if kind not in survey.looked_for and name in limits]:
+        notes.append(f"The scans are too sparse or noisy to rule out these: {', '.join(faint)}.")
     if survey.facts["moved_parts"] and "support" in str(survey.facts["stable_part"]):
         notes.append(
             "Parts moved against each other, and scans cannot prove which stood still; --stable names it."
