@@ -16,7 +16,7 @@ from scipy.spatial import KDTree
 
 from infra_gis import InfraGisError, Scan, read_scan
 from infra_gis.geometry.rigid import move, tangents
-from infra_gis.jobs.change_methods import run_default
+from infra_gis.jobs.change_default import run_default
 from infra_gis.jobs.epochs import Placement, open_epochs
 
 FEWEST_POINTS = 25_000
@@ -51,7 +51,9 @@ def implant(points, kind, place):
     depth, inside = max(5 * roughness, 0.015), reach < 1
     if kind == "crack":
         inside = (np.abs(local[:, 1] - 0.1 * radius * np.sin(local[:, 0] / radius)) < spacing) & (reach < 2)
-    shift = {"spalling": -depth, "bulge": depth * np.cos(np.pi / 2 * reach) ** 2, "crack": -depth}.get(kind, 0)
+    shift = {"spalling": -depth, "bulge": depth * np.cos(np.pi / 2 * reach) ** 2, "crack": -depth}.get(
+        kind, 0
+    )
     darker = {"wet_spot": 0.65, "crack": 0.5}.get(kind, 1.0)
     tone = None if points.intensity is None else points.intensity * np.where(inside, darker, 1).astype("f4")
     return replace(points, xyz=points.xyz + np.outer(shift * inside, normal), intensity=tone)
@@ -60,7 +62,7 @@ def implant(points, kind, place):
 def air_side(path, scan, place):
     """The normal toward the scanner: at a stated station, at the origin of a PLY file, or else overhead."""
     centre, normal = place[:2]
-    origin = scan.frame.from_source([[0, 0, 0]]) if path.suffix == ".ply" else [centre + (0, 0, 100)]
+    origin = scan.frame.from_source([[0, 0, 0]]) if path.suffix == ".ply" else [np.add(centre, (0, 0, 100))]
     toward = (scan.stations if len(scan.stations) else origin)[0] - centre
     return (centre, normal * np.sign(normal @ toward), *place[2:])
 
@@ -101,7 +103,9 @@ def pairs(folder):
             xyz = move(np.linalg.inv(given), outcome.survey.frame.to_source(outcome.heat.xyz))
             errors = np.linalg.norm(move(found, xyz) - move(given, xyz), axis=1)
             line += f"; {np.median(errors):.4f} m (median) off the given transform over the compared surface"
-            line += f", {np.linalg.norm((found - given)[:3, 3]):.4f} m at the origin" * bool(abs(xyz).max() < 1e3)
+            line += f", {np.linalg.norm((found - given)[:3, 3]):.4f} m at the origin" * bool(
+                abs(xyz).max() < 1e3
+            )
         print(line)
 
 
@@ -124,7 +128,9 @@ def main():
     print(f"{sum(row['false'] > 0 for row in rows)} of {len(rows)} scans gave a false distress")
     for kind in KINDS:
         tried = [row[kind] for row in rows if kind in row]
-        print(f"{kind}: {sum(map(bool, tried))} of {len(tried)} found, {tried.count(kind)} as that kind alone")
+        print(
+            f"{kind}: {sum(map(bool, tried))} of {len(tried)} found, {tried.count(kind)} as that kind alone"
+        )
 
 
 if __name__ == "__main__":

@@ -57,11 +57,25 @@ class Blob:
         """Of the widest circle within it."""
         return float(-self.outside.min())
 
+    def image(self, sigma: float = 0) -> Floats:
+        """Of depths, in which every cell counts alike, as it must in a volume."""
+        return self.chart.mean(self.depths, np.ones(len(self.depths)), sigma)[0]
+
     @property
-    def relief(self) -> Floats:
-        """An image of depths in which every cell counts alike, as it must in a volume."""
-        noisy = self.unrest > 0.03 * self.peak
-        return self.chart.mean(self.depths, np.ones(len(self.depths)), 1.0 if noisy else 0)[0]
+    def depth(self) -> float:
+        """The greatest, from a smoothed image where the deepest cell would be mostly the noisiest."""
+        return float(self.image(1.0 if self.unrest > 0.03 * self.peak else 0)[self.mask].max())
+
+    @property
+    def rim(self) -> np.ndarray:
+        """The pixels just outside it."""
+        return (self.outside > 0) & (self.outside < 1.5 * self.chart.pixel)
+
+    def is_fringe(self, surface: Surface) -> bool:
+        """Whether it is a narrow strip at the edge of what was seen, where rays graze and faces mix."""
+        beyond = (self.outside > 0) & (self.outside < 2.5 * self.chart.pixel)
+        size = np.median(surface.cells.sizes[self.cells[self.inside]])
+        return bool(self.chart.seen[beyond].mean() < 0.8 and self.radius < 3.5 * size)
 
     def band(self, start: float, end: float) -> np.ndarray:
         """The cells from ``start`` to ``end`` metres outside the area."""
@@ -85,7 +99,7 @@ def _grow(
         return None
     local, sizes = field.xyz[cells] - centre, surface.cells.sizes[cells]
     pixel = float(np.percentile(sizes, 25))
-    chart, sign = make_chart(local, normal, pixel, sizes), np.sign(seed.score)
+    chart, sign = make_chart(field.xyz[cells], normal, pixel, sizes), np.sign(seed.score)
     rows, values = motion_rows(local / radius, field.normals[cells]), sign * field.values[cells]
     weights, distance = field.weights[cells], np.linalg.norm(local, axis=1)
     core, ring = distance < level.spacing, distance > 2 * level.spacing
@@ -127,7 +141,7 @@ def grow_blob(surface: Surface, pyramid: Pyramid, seed: Seed, share: float) -> B
         known = blob.cells[blob.inside]
         reach = np.linalg.norm(surface.cells.xyz[known] - level.nodes.xyz[seed.node], axis=1).max()
         if reach < 0.8 * radius:
-            return blob if len(known) >= FEWEST_CELLS else None
+            return blob if len(known) >= FEWEST_CELLS and not blob.is_fringe(surface) else None
         if radius >= min(WIDEST, 20 * level.spacing):
             return None
         radius = min(1.7 * radius, WIDEST)

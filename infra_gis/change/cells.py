@@ -6,17 +6,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
-from infra_gis.change.matches import Matches, match_patches
+from infra_gis.change.matches import UNIQUE, Matches, match_patches
 from infra_gis.geometry.facets import Facets, fit_facets
 from infra_gis.geometry.rigid import dot, unit
 from infra_gis.geometry.voxels import Integers, group, means, pack, voxelise
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
 from infra_gis.model.table import Table
-
-Singles = NDArray[np.float32]
 
 FACET = 4
 """Cells along the side of a facet."""
@@ -38,6 +35,8 @@ REACH = 0.25
 class Cells(Table):
     """Cells that both epochs saw. Where there are two columns, the first is the earlier epoch.
 
+    All but ``xyz`` are in single precision.
+
     Attributes
     ----------
     xyz
@@ -48,30 +47,27 @@ class Cells(Table):
         (n, 2) the standard deviation of the points' heights.
     tones
         (n, 2) mean intensities, or zero where an epoch has none.
-    skew
-        Of the earlier heights along ``normals``, about their facet.
     below, above, darkest
         (n, 2) how far the lowest and the highest point lie from the mean, and the least intensity.
     """
 
     xyz: Floats
-    normals: Singles
-    sizes: Singles
-    counts: Singles
-    shift: Singles
-    scatter: Singles
-    tones: Singles
-    skew: Singles
-    below: Singles
-    above: Singles
-    darkest: Singles
+    normals: Floats
+    sizes: Floats
+    counts: Floats
+    shift: Floats
+    scatter: Floats
+    tones: Floats
+    below: Floats
+    above: Floats
+    darkest: Floats
 
     @property
-    def areas(self) -> Singles:
+    def areas(self) -> Floats:
         return self.sizes**2 / np.abs(self.normals).max(1)
 
     @property
-    def sampling(self) -> Singles:
+    def sampling(self) -> Floats:
         """The variance of a difference between the epochs' means, over that of one point."""
         return 1 / self.counts[:, 0] + 1 / self.counts[:, 1]
 
@@ -140,15 +136,15 @@ def _cell_keys(
 
 @njit(cache=True, nogil=True)
 def _totals(
-    xyz: Floats, tone: Singles, cell: Integers, facet: Integers, planes: Floats, own: Integers
+    xyz: Floats, tone: Floats, cell: Integers, facet: Integers, planes: Floats, own: Integers
 ) -> Floats:
-    """By cell: count, sums of x, y, z, tone, height and its square, and its clipped cube; then the least
+    """By cell: count, sums of x, y, z, tone, height and its square; then the least
     height, negated height and tone.
 
-    A row of ``planes`` is a facet's centre, normal and roughness. ``own`` is each cell's facet.
+    A row of ``planes`` is a facet's centre and normal. ``own`` is each cell's facet.
     """
-    total = np.zeros((len(own), 11))
-    total[:, 8:] = np.inf
+    total = np.zeros((len(own), 10))
+    total[:, 7:] = np.inf
     for i in range(len(xyz)):
         c = cell[i]
         if facet[i] >= 0:
@@ -160,9 +156,8 @@ def _totals(
             total[c, 4] += tone[i]
             total[c, 5] += height
             total[c, 6] += height * height
-            total[c, 7] += min(max(height / planes[k, 6], -3.0), 3.0) ** 3
-            total[c, 8], total[c, 9] = min(total[c, 8], height), min(total[c, 9], -height)
-            total[c, 10] = min(total[c, 10], tone[i])
+            total[c, 7], total[c, 8] = min(total[c, 7], height), min(total[c, 8], -height)
+            total[c, 9] = min(total[c, 9], tone[i])
     return total
 
 
@@ -201,8 +196,10 @@ def _slide_back(
     slid, facet = after, nearest_facets(facets, after.xyz, FACET * size)
     total = np.zeros_like(facets.centres)
     for pixel in PIXELS * size:
-        matches = match_patches((before, slid), (facet_before, facet), facets, pixel)
-        slides = matches.motion_at(facets.centres, pixel)
+        matches = match_patches(
+            (before, slid), (facet_before, facet), facets, pixel, UNIQUE if pixel > size else 0
+        )
+        slides = matches.motion_at(facets, pixel)
         whole = replace(matches, slides=matches.slides + total[facets.tree.query(matches.centres)[1]])
         if np.linalg.norm(slides, axis=1).max() > (1.5 * size if pixel > size else 0.1 * size):
             slid = replace(slid, xyz=slid.xyz - np.take(np.vstack([slides, np.zeros(3)]), facet, axis=0))
@@ -228,7 +225,7 @@ def compare_points(before: Points, after: Points, size: float) -> Comparison:
     cell, first = group(keys)
     facet = np.where(keys < 0, -1, np.concatenate([facet_before, facet_after]))
     own = facet[first]
-    planes = np.column_stack([facets.centres, facets.normals, facets.extents[:, 0] + 1e-9])
+    planes = np.hstack([facets.centres, facets.normals])
     totals = []
     for points, rows in ((before, slice(len(before))), (after, slice(len(before), None))):
         tone = np.zeros(len(points), np.float32) if points.intensity is None else points.intensity
@@ -243,10 +240,9 @@ def compare_points(before: Points, after: Points, size: float) -> Comparison:
         "shift": mean[:, 1, 5] - mean[:, 0, 5],
         "scatter": np.sqrt(np.maximum(mean[:, :, 6] - mean[:, :, 5] ** 2, 0)),
         "tones": mean[:, :, 4],
-        "skew": mean[:, 0, 7],
-        "below": mean[:, :, 5] - total[:, :, 8],
-        "above": -total[:, :, 9] - mean[:, :, 5],
-        "darkest": total[:, :, 10],
+        "below": mean[:, :, 5] - total[:, :, 7],
+        "above": -total[:, :, 8] - mean[:, :, 5],
+        "darkest": total[:, :, 9],
     }
     cells = Cells(mean[:, 0, 1:4].copy(), **{name: rows.astype(np.float32) for name, rows in columns.items()})
     cell = np.where(both, np.cumsum(both) - 1, -1)[cell]

@@ -26,8 +26,15 @@ IN_LINE, IN_CRACK = 2.2, 7.0
 MEAN_SCORE = 5.5
 """Standard errors by which the cells along a crack must be deeper or darker as a whole."""
 
+RULED = (0.008, 0.55)
+"""Metres, or log intensity, that a level or plumb crack must reach. The earlier scan lines may all have
+missed a formwork line that is shallower and paler than this."""
+
 THINNING = 0.5
 """In log points a square metre, between the two sides of a line."""
+
+THIN = 0.25
+"""Novel cells for each cell's length, under which a crack has ended."""
 
 DENSER = 5.0
 """Times that they must lie thicker on a line than around it."""
@@ -56,7 +63,39 @@ def _in_line(xyz: Floats, normals: Floats, sizes: Floats, novelty: Floats) -> np
     return lined
 
 
-def _standing(surface: Surface, novelty: Floats, line: Floats, size: float) -> float:
+def _trimmed(surface: Surface, novelty: Floats, line: Floats, size: float) -> Floats:
+    """The stretch of a line that holds the most novel cells for its length, without strays at its ends."""
+    line, near = resample(line, size / 2), surface.along([line], 1.2 * size)
+    gains = np.bincount(KDTree(line).query(surface.cells.xyz[near])[1], novelty[near], len(line)) - THIN / 2
+    totals = np.append(0, np.cumsum(gains))
+    end = int((totals - np.minimum.accumulate(totals)).argmax())
+    return line[int(totals[: end + 1].argmin()) : end]
+
+
+def _is_ruled(line: Floats, normals: Floats) -> bool:
+    """Whether it runs level or plumb, as both formwork lines and a scanner's own lines do."""
+    rise = np.abs(unit(np.gradient(smooth(line, 3), axis=0))[:, 2])
+    slope = float(np.median(np.hypot(normals[:, 0], normals[:, 1])))
+    return bool(slope > 0.5 and np.mean((rise < 0.12) | (rise > 0.99)) > 0.7)
+
+
+def _was_there(surface: Surface, on: Integers, beside: Integers) -> bool:
+    """Whether the earlier scan shows the line too, at least half as strongly."""
+    cells, fields = surface.cells, []
+    if np.mean(surface.relief[on] > 0) > 0.35:
+        return True
+    if surface.darkest is not None and surface.tone is not None:
+        later = surface.darkest[:, 1][np.append(on, beside)] - surface.tone.medians[np.append(on, beside)]
+        fields.append(-np.column_stack([surface.darkest[:, 0][np.append(on, beside)], later]))
+    fields.append(cells.below[np.append(on, beside)])
+    for values in fields:
+        old, new = values[: len(on)].mean(0) - values[len(on) :].mean(0)
+        if old > max(new / 2, 4 * values[len(on) :, 0].std() / np.sqrt(len(on))):
+            return True
+    return False
+
+
+def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, size: float) -> float:
     """A line's evidence over its threshold, which novel cells to either side of it raise."""
     line = resample(line, size)
     near = surface.along([line], ASIDE * size)
@@ -71,19 +110,28 @@ def _standing(surface: Surface, novelty: Floats, line: Floats, size: float) -> f
     left, right = (np.median(counts[side & (distance < 5 * size)], axis=0) for side in sides)
     if np.abs(np.log(left / right)).max() > THINNING:
         return 0.0  # The edge of a shadow, where another station's points begin.
+    hits = near[on & (novelty[near] > 0)]
+    if not len(hits) or _was_there(surface, near[on], near[(sides[0] | sides[1]) & (distance < 6 * size)]):
+        return 0.0
+    deep = (np.percentile(beyond[hits], 75, axis=0) > RULED[: beyond.shape[1]]).any()
+    ruled = _is_ruled(line, surface.cells.normals[hits])
+    if ruled and not deep:
+        return 0.0
     # Single returns can mislead, so the means of the cells must show the line too.
     details = []
     for field in filter(None, (surface.shift, surface.tone)):
-        detail = np.clip((field.medians - field.values)[near] * np.sqrt(field.weights[near]), -4, 4)
+        detail = np.clip(
+            (field.medians - field.values)[near] * np.sqrt(np.median(field.weights[near])), -4, 4
+        )
         details.append(
             (detail[on] * np.minimum(1.4 - distance[on] / size, 1)).sum() / np.sqrt(on.sum() * 0.6)
         )
     rate = max(novelty[near[side]].mean() for side in sides)
     count = novelty[near[on]].sum() / (IN_CRACK + on.sum() * max(DENSER * rate, 0.04))
-    return float(min(count, max(*details, sum(details) / np.sqrt(2)) / MEAN_SCORE))
+    return float(min(count, max(*details, sum(details) / np.sqrt(2)) / MEAN_SCORE)) / (1.4 if ruled else 1)
 
 
-def find_cracks(surface: Surface, novelty: Floats) -> list[Crack]:
+def find_cracks(surface: Surface, novelty: Floats, beyond: Floats) -> list[Crack]:
     cells, seeds = surface.cells, np.flatnonzero(novelty > 0.1)
     if len(seeds):
         seeds = seeds[_in_line(cells.xyz[seeds], cells.normals[seeds], cells.sizes[seeds], novelty[seeds])]
@@ -95,8 +143,9 @@ def find_cracks(surface: Surface, novelty: Floats) -> list[Crack]:
             if novelty[members].sum() < IN_CRACK or (cells.sizes[members] == size).mean() < 0.15:
                 continue
             lines = centre_lines(cells.xyz[members], LINK * size, SHORTEST * size, 1.5 * size)
+            lines = [_trimmed(surface, novelty, line, size) for line in lines]
             lines = [line for line in lines if stations(line)[-1] >= SHORTEST * size]
-            scores = [_standing(surface, novelty, line, size) for line in lines]
+            scores = [_standing(surface, novelty, beyond, line, size) for line in lines]
             if lines := [line for line, score in zip(lines, scores, strict=True) if score > 1]:
                 on = surface.along(lines, 1.5 * size)
                 cracks.append(Crack(on[novelty[on] > 0], lines, size, max(scores)))

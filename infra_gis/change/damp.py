@@ -7,10 +7,10 @@ import numpy as np
 from infra_gis.change.blobs import Blob, grow_blob
 from infra_gis.change.fields import Surface
 from infra_gis.change.pursuit import pursue
-from infra_gis.change.pyramid import BUMP_SCORE, Pyramid, Seed
+from infra_gis.change.pyramid import Pyramid, Seed
 from infra_gis.model.frame import Floats
 
-LEAST_DARKENING = 0.12
+LEAST_DARKENING = 0.14
 """In log intensity. Wetting takes a fifth to a half of what masonry and concrete return."""
 
 CONTRAST = 4.0
@@ -26,7 +26,7 @@ with range and angle does so more slowly."""
 
 def _is_damp(surface: Surface, blob: Blob) -> bool:
     """Whether it is dark enough, and most of its rim is sharp for no other reason."""
-    assert surface.old_tone is not None
+    assert surface.tone is not None and surface.old_tone is not None
     chart, darkening = blob.chart, float(np.median(blob.depths[blob.inside]))
     if blob.radius < max(SMALLEST, 2 * chart.pixel) or darkening < max(
         LEAST_DARKENING, CONTRAST * blob.unrest
@@ -34,8 +34,9 @@ def _is_damp(surface: Surface, blob: Blob) -> bool:
         return False
     width = max(min(RIM, blob.radius), 3 * chart.pixel)
     inner, outer, sigma = blob.band(-width, 0), blob.band(0, width), width / chart.pixel / 1.5
-    rim = (blob.outside > 0) & (blob.outside < 1.5 * chart.pixel) & chart.seen
-    if rim.sum() < 8:
+    rim = blob.rim & chart.seen
+    tones = surface.tone.values[blob.cells]
+    if rim.sum() < 8 or np.median(tones[~blob.inside]) - np.median(tones[blob.inside]) < 0.6 * darkening:
         return False
 
     def step(values: Floats) -> Floats:
@@ -63,7 +64,7 @@ def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
         blob = grow_blob(surface, pyramid, seed, 0.4) if seed.size < -LEAST_DARKENING / 2 else None
         if blob is None or not _is_damp(surface, blob):
             return centre, False
-        patches.append((blob, abs(seed.score) / BUMP_SCORE))
+        patches.append((blob, blob.peak / max(LEAST_DARKENING, CONTRAST * blob.unrest)))
         taken = blob.cells[blob.band(-np.inf, 2 * blob.chart.pixel + 0.15 * blob.radius)]
         pyramid.blank(taken)
         return surface.cells.xyz[taken[:: len(taken) // 100 + 1]], True

@@ -8,7 +8,7 @@ import numpy as np
 
 from infra_gis.change.cells import Cells
 from infra_gis.change.windows import group_cells, local_medians
-from infra_gis.geometry.neighbours import Grid, gather, make_grid
+from infra_gis.geometry.neighbours import Grid, make_grid, within
 from infra_gis.geometry.rigid import spread
 from infra_gis.geometry.voxels import Integers, means
 from infra_gis.measure.lines import resample
@@ -69,13 +69,12 @@ class Surface:
 
     def near(self, centre: Floats, radius: float) -> Integers:
         """The cells within ``radius``."""
-        found = np.empty(min(len(self.cells), int(64 * (radius / self.size + 1) ** 2)), np.int64)
-        return found[: gather(self.grid, np.ascontiguousarray(centre), float(radius), found)]
+        return within(self.grid, centre, radius)
 
     def along(self, lines: list[Floats], radius: float) -> Integers:
         """The cells within about ``radius`` of any of the lines."""
         places = np.vstack([resample(line, radius / 2) for line in lines])
-        return np.unique(np.concatenate([self.near(place, radius) for place in places]))
+        return within(self.grid, places, radius)
 
 
 def _logs(tones: Floats, darkest: Floats) -> Floats:

@@ -13,7 +13,7 @@ from infra_gis.change.blobs import Blob
 from infra_gis.change.cracks import Crack, find_cracks
 from infra_gis.change.damp import LEAST_DARKENING, find_damp
 from infra_gis.change.fields import Surface
-from infra_gis.change.folds import SURE, Fold, least_turn
+from infra_gis.change.folds import BESIDE, SURE, Fold, least_turn
 from infra_gis.change.motions import Motions, distortion
 from infra_gis.change.novelty import novelty
 from infra_gis.change.openings import measure_opening
@@ -26,8 +26,8 @@ from infra_gis.measure.lines import stations
 from infra_gis.model.frame import Floats
 from infra_gis.model.survey import Distress
 
-BESIDE = 0.15
-"""Metres. A crack this near a fold is the fold's own."""
+FAINTLY = 1e-4
+"""The weight left to the cells of a crack: they start no spall, but may turn out to be the rim of one."""
 
 SAMPLE_RADIUS, SAMPLE_LENGTH = 0.1, 2.0
 """Metres: the area and the hinge for which the limits of detection are stated."""
@@ -50,20 +50,28 @@ def _confidence(score: Any) -> Any:
 
 
 def _area(kind: str, blob: Blob, score: float) -> tuple[Distress, Integers]:
-    depths = None if kind == "wet_spot" else blob.relief
+    depths = None if kind == "wet_spot" else blob.image()
     area = measure_area(blob.mask, blob.chart.place, depths)
-    sizes = {"length_m": area.length, "width_m": area.width, "area_m2": area.area}
-    sizes |= {"depth_m": area.depth, "volume_m3": area.volume, "confidence": _confidence(float(score))}
-    return Distress(kind, area.geometry, **sizes), blob.cells[blob.inside]  # type: ignore[arg-type]
+    distress = Distress(
+        kind,
+        area.geometry,
+        length_m=area.length,
+        width_m=area.width,
+        area_m2=area.area,
+        depth_m=None if depths is None else blob.depth,
+        volume_m3=area.volume,
+        confidence=_confidence(float(score)),
+    )
+    return distress, blob.cells[blob.inside]
 
 
-def _line(surface: Surface, lines: list[Floats], score: float, **fields: object) -> tuple[Distress, Integers]:
+def _line(surface: Surface, lines: list[Floats], score: float, **fields: Any) -> tuple[Distress, Integers]:
     geometry = shapely.MultiLineString(lines) if lines[1:] else shapely.LineString(lines[0])
     length = sum(float(stations(line)[-1]) for line in lines)
     nearest = surface.near(lines[0][len(lines[0]) // 2], 16 * surface.size)
     size = float(np.median(surface.cells.sizes[nearest])) if len(nearest) else surface.size
     fields |= {"geometry": geometry, "length_m": length, "confidence": _confidence(float(score))}
-    return Distress(**fields), surface.along(lines, 1.5 * size)  # type: ignore[arg-type]
+    return Distress(**fields), surface.along(lines, 1.5 * size)
 
 
 def _fold(surface: Surface, motions: Motions, fold: Fold, cracked: bool) -> tuple[Distress, Integers]:
@@ -123,11 +131,11 @@ def _share_near(crack: Crack, xyz: Floats, places: Floats, distance: float) -> f
 def find_changes(surface: Surface, motions: Motions) -> Findings:
     surface = replace(surface, distortion=distortion(motions))
     xyz, count = surface.cells.xyz, len(surface.cells)
-    cracks = find_cracks(surface, novelty(surface))
+    cracks = find_cracks(surface, *novelty(surface))
     cracked = [surface.along(crack.lines, 1.5 * crack.size) for crack in cracks]
     pyramid, tones, damp = Pyramid(surface, surface.shift, lines=True), None, []
     for cells in cracked:
-        pyramid.blank(cells)
+        pyramid.blank(cells, FAINTLY)
     shapes = find_shapes(surface, pyramid)
     solid = np.zeros(count, bool)
     for blob in [blob for blob, _ in shapes.areas if blob.sign < 0] + shapes.hidden:
@@ -143,7 +151,7 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
         damp = find_damp(surface, tones)
     for blob, _ in damp:
         solid[blob.cells[blob.band(-2 * blob.chart.pixel, 2 * blob.chart.pixel)]] = True
-    cracks = [crack for crack in cracks if solid[crack.cells].mean() < 0.5]
+    cracks = [crack for crack in cracks if solid[crack.cells].mean() < 0.35]
 
     found = [_area("wet_spot", *patch) for patch in damp]
     found += [_area("bulge" if blob.sign > 0 else "spalling", blob, score) for blob, score in shapes.areas]

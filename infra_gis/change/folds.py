@@ -32,6 +32,9 @@ LOCAL = 2.5
 SHORTEST = 0.7
 """Metres. A shorter fold is one brick or stone that has moved."""
 
+BESIDE = 0.15
+"""Metres. A crack this near a fold is the fold's own."""
+
 KINK, STEP = 0, 1
 
 
@@ -40,7 +43,8 @@ class Probe:
     """The best line through one window.
 
     ``sizes`` and ``errors`` are (2, 2): of the kink and the step, beyond rigid motion and beyond bending too.
-    ``unexplained`` is what the line leaves above the noise, over what it explains.
+    ``unexplained`` is what the line leaves above the noise, over what it explains. ``creased``
+    windows hold a corner, where a step cannot be told from a shift.
     """
 
     point: Floats
@@ -49,6 +53,7 @@ class Probe:
     sizes: Floats
     errors: Floats
     unexplained: float
+    creased: bool
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Fold:
 
 
 def least_turn(surface: Surface) -> float:
-    """Radians. Over half a metre, a hinge must move the surface five times as far as the scans' distortion."""
+    """Radians. Over half a metre, a hinge must move the surface five times the scans' distortion."""
     return max(LEAST_TURN, 10 * surface.distortion)
 
 
@@ -79,7 +84,7 @@ def _templates(local: Floats, normals: Floats, offsets: Floats, angles: Floats, 
 def _probe(level: Level, point: Floats, heading: Floats, radius: float, freedom: float) -> Probe | None:
     """Fit a line near ``point``, turning and sliding it by up to ``freedom`` of the usual search."""
     nodes = level.nodes
-    found = np.array(level.tree.query_ball_point(point, 1.15 * radius), np.int64)
+    found = level.near(point, 1.15 * radius)
     distance = np.linalg.norm(nodes.xyz[found] - point, axis=1)
     if not (close := found[distance < radius / 2]).size:
         return None
@@ -122,14 +127,11 @@ def _probe(level: Level, point: Floats, heading: Floats, radius: float, freedom:
     angle, offset = angles[best // len(offsets)], offsets[best % len(offsets)]
     foot = np.array([-np.sin(angle), np.cos(angle), 0]) * offset
     foot[2] = local[np.argsort(np.linalg.norm(local[:, :2] - foot[:2], axis=1))[:4], 2].mean()
-    return Probe(
-        point + foot @ axes,
+    heading, creased = (
         np.array([np.cos(angle), np.sin(angle), 0]) @ axes,
-        normal,
-        sizes,
-        errors,
-        unexplained,
+        np.percentile(normals[:, 2], 10) < 0.85,
     )
+    return Probe(point + foot @ axes, heading, normal, sizes, errors, unexplained, bool(creased))
 
 
 def _follow(level: Level, start: Probe, radius: float, excess: float) -> list[Probe]:
@@ -213,6 +215,7 @@ def trace_fold(surface: Surface, pyramid: Pyramid, seed: Seed) -> tuple[Fold | N
     real &= (
         np.abs(sizes[KINK, 0]) < GREATEST_TURN and np.median([probe.unexplained for probe in probes]) < 0.1
     )
+    real[STEP] &= np.mean([probe.creased for probe in probes]) < 0.3
     if real.any() and stations(line)[-1] < LOCAL:
         wider = pyramid.levels[max(seed.level - 1, 0)]
         wide = [_probe(wider, probe.point, probe.heading, 2 * radius, 0) for probe in probes[::2]]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from numba import njit
-from scipy import fft
+from scipy import fft, ndimage
 from scipy.spatial import KDTree
 
 from infra_gis.geometry.facets import Facets
@@ -26,6 +26,9 @@ IMAGE = 64
 SEARCH = 8
 """Pixels, each way."""
 
+UNIQUE = 1.25
+"""The lead over other peaks that a match needs where nothing else says which brick is which."""
+
 CERTAIN = 5.5
 """Standard deviations of a correlation peak. Chance reaches 4.5 over the search."""
 
@@ -40,16 +43,23 @@ class Matches(Table):
     found: np.ndarray
     lifts: Floats
 
-    def motion_at(self, xyz: Floats, pixel: float) -> Floats:
-        """The lift of the nearest patch, with the slide of the nearest that was found, if they are near."""
-        motion = np.zeros_like(xyz)
-        for centres, moves in (
-            (self.centres, self.lifts[:, None] * self.normals),
-            (self.centres[self.found], self.slides[self.found]),
-        ):
-            if len(centres):
-                distance, nearest = KDTree(centres).query(xyz)
-                motion += moves[nearest] * (distance < 4 * PATCH * pixel)[:, None]
+    def motion_at(self, facets: Facets, pixel: float) -> Floats:
+        """For each facet, of the patches near that face its way: the usual lift, and the nearest slide."""
+        motion, rows = np.zeros_like(facets.centres), np.arange(len(facets.centres))
+        for patches, lifting in ((self, True), (self[self.found], False)):
+            if not len(patches):
+                continue
+            ranks = list(range(1, min(5, len(patches)) + 1))
+            distance, near = KDTree(patches.centres).query(facets.centres, ranks)
+            facing = dot(patches.normals[near], facets.normals[:, None])
+            alike = (np.abs(facing) > 0.7) & (distance < 4 * PATCH * pixel)
+            moves = patches.lifts[:, None] * patches.normals if lifting else patches.slides
+            if lifting:
+                lifts = np.where(alike, patches.lifts[near] * np.sign(facing), np.inf)
+                chosen = np.argsort(lifts)[rows, np.maximum(alike.sum(1) - 1, 0) // 2]
+            else:
+                chosen = alike.argmax(1)
+            motion += moves[near[rows, chosen]] * alike.any(1, keepdims=True)
         return motion
 
 
@@ -87,8 +97,11 @@ def _textures(images: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return np.reshape(details, images[1:].shape), seen.reshape(images[0].shape)
 
 
-def _peaks(scores: Floats) -> tuple[Floats, np.ndarray]:
-    """The shift at each map's peak to a part of a pixel, and whether it is certain in both directions."""
+def _peaks(scores: Floats, lead: float) -> tuple[Floats, np.ndarray]:
+    """The shift at each map's peak to a part of a pixel, and whether it is certain in both directions.
+
+    A certain peak is also ``lead`` times as high as any other.
+    """
     steps = np.arange(1 - SEARCH, SEARCH)
     # Bricks repeat, so of two peaks that are alike the nearer one wins.
     nearer = 1 - 0.02 * np.hypot(steps[:, None], steps)
@@ -103,7 +116,10 @@ def _peaks(scores: Floats) -> tuple[Floats, np.ndarray]:
     shift = 0.5 * (fall[..., 0] - fall[..., 1]) / np.maximum(fall.max(2), 1e-9)
     diagonals = np.stack([top[:, 0, 0] + top[:, 2, 2], top[:, 0, 2] + top[:, 2, 0]], 1)
     sharp = 2 * peak - np.hstack([sides.sum(2), diagonals]).max(1) > 0.08 * peak
-    return np.stack([u, v], 1) - SEARCH + shift, (peak > CERTAIN) & sharp
+    lines = np.arange(2 * SEARCH + 1)
+    apart = (np.abs(lines - u[:, None]) > 1)[:, :, None] | (np.abs(lines - v[:, None]) > 1)[:, None]
+    rival = (scores * apart * (scores == ndimage.maximum_filter(scores, (1, 3, 3)))).max((1, 2))
+    return np.stack([u, v], 1) - SEARCH + shift, (peak > np.maximum(CERTAIN, lead * rival)) & sharp
 
 
 def _agreeing(matches: Matches, pixel: float) -> np.ndarray:
@@ -121,7 +137,11 @@ def _agreeing(matches: Matches, pixel: float) -> np.ndarray:
 
 
 def match_patches(
-    epochs: tuple[Points, Points], facet_of: tuple[Integers, Integers], facets: Facets, pixel: float
+    epochs: tuple[Points, Points],
+    facet_of: tuple[Integers, Integers],
+    facets: Facets,
+    pixel: float,
+    lead: float,
 ) -> Matches:
     """Correlate the two epochs patch by patch. ``facet_of`` gives each point's facet, or -1 for none."""
     patch, first = voxelise(facets.centres, PATCH * pixel)
@@ -140,7 +160,7 @@ def match_patches(
     toned = all(points.intensity is not None for points in epochs)
     spectra, masks, heights = [], [], []
     for points, facet in zip(epochs, facet_of, strict=True):
-        tone = points.intensity if toned else np.zeros(len(points), np.float32)
+        tone = np.zeros(len(points), np.float32) if points.intensity is None else points.intensity
         images = _draw(points.xyz, tone, number[facet], centres, axes / pixel)
         details, seen = _textures(images[: 2 + toned])
         spectra.append(fft.rfft2(details))
@@ -153,7 +173,7 @@ def match_patches(
     maps /= np.sqrt(shared)[:, None, None]
     # A channel counts by the height of its own peak, so that one without texture adds no noise.
     trust = np.maximum(maps.max((2, 3), keepdims=True) - 3, 0.1)
-    shifts, certain = _peaks((maps * trust).sum(0) / np.sqrt((trust**2).sum(0)))
+    shifts, certain = _peaks((maps * trust).sum(0) / np.sqrt((trust**2).sum(0)), lead)
     slides = np.einsum("nk,nki->ni", shifts * pixel, axes[:, :2])
     rises = np.sort(np.where(both, heights[1] - heights[0], np.inf).reshape(len(both), -1))
     lifts = np.nan_to_num(rises[np.arange(len(both)), (shared // 2).astype(int)], posinf=0)

@@ -10,8 +10,17 @@ from scipy.spatial import KDTree
 from infra_gis.change.fields import Surface
 from infra_gis.change.matches import Matches
 from infra_gis.change.windows import group_cells
-from infra_gis.geometry.rigid import dot, motion_rows, move, rigid_matrix, solve, solve_robustly, spread, tangents
-from infra_gis.geometry.voxels import means
+from infra_gis.geometry.rigid import (
+    dot,
+    motion_rows,
+    move,
+    rigid_matrix,
+    solve,
+    solve_robustly,
+    spread,
+    tangents,
+)
+from infra_gis.geometry.voxels import means, sums
 from infra_gis.model.frame import Floats
 from infra_gis.model.table import Table
 
@@ -58,7 +67,7 @@ def observe(surface: Surface, matches: Matches) -> Motions:
         means(node, each, count, weights) for each in (cells.xyz, cells.normals, cells.shift)
     )
     errors = np.sqrt(1 / np.bincount(node, weights) + max(STATION_ERROR, surface.roughness / 5) ** 2)
-    parts = [Motions(xyz, normals, shift, errors, np.bincount(node, cells.areas))]
+    parts = [Motions(xyz, normals, shift, errors, sums(node, cells.areas, count))]
     found = matches[matches.found]
     for along in tangents(found.normals):
         errors = np.full(len(found), surface.size / 12)
@@ -78,15 +87,15 @@ def fit_rigid(motions: Motions, matrix: Floats, rounds: int = 2) -> Floats:
     return matrix
 
 
-def local_fits(motions: Motions) -> tuple[list[Floats], float]:
-    """Rigid motions of small pieces of the surface, and how many standard errors they usually misfit by."""
+def local_fits(motions: Motions) -> tuple[list[tuple[Floats, Motions]], float]:
+    """Small pieces with their rigid motions, and how many standard errors they usually misfit by."""
     tree, count = KDTree(motions.xyz), min(len(motions), max(len(motions) // 25, 30))
-    matrices, misfits = [], []
+    fits, misfits = [], []
     for seed in np.random.default_rng(0).permutation(np.flatnonzero(motions.areas > 0))[:PIECES]:
         near = motions[np.atleast_1d(tree.query(motions.xyz[seed], count)[1])]
-        matrices.append(fit_rigid(near, np.eye(4), 3))
-        misfits.append(spread(near.beyond(matrices[-1]).values / near.errors))
-    return matrices, float(np.median(misfits))
+        fits.append((fit_rigid(near, np.eye(4), 3), near))
+        misfits.append(spread(near.beyond(fits[-1][0]).values / near.errors))
+    return fits, float(np.median(misfits))
 
 
 def distortion(motions: Motions) -> float:

@@ -35,10 +35,11 @@ def _lowest(grid: Grid, xyz: Floats, normals: np.ndarray, radii: Floats, own: Fl
     return lowest
 
 
-def novelty(surface: Surface) -> Floats:
-    """For each cell, from 0 to 1, how surely it holds such a point."""
+def novelty(surface: Surface) -> tuple[Floats, Floats]:
+    """For each cell, from 0 to 1, how surely it holds such a point; and by what depth and tone."""
     cells, sizes = surface.cells, surface.cells.sizes.astype(float)
-    earlier, later = [-cells.below[:, 0]], [cells.shift - cells.below[:, 1]]
+    earlier: list[Floats] = [-cells.below[:, 0]]
+    later: list[Floats] = [cells.shift - cells.below[:, 1]]
     medians, least = [surface.shift.medians], [max(surface.roughness, 1e-3)]
     if surface.tone is not None and surface.darkest is not None:
         earlier.append(surface.darkest[:, 0])
@@ -56,4 +57,4 @@ def novelty(surface: Surface) -> Floats:
         middle, high = quantiles(region, column, count, [0.5, 0.85])
         start = np.maximum(high + 0.4 * (high - middle), 0)[region]
         hits += np.clip((column - start) / margin - 0.3, 0, 1)
-    return hits.clip(0, 1) / (1 + surface.relief / surface.roughness)
+    return hits.clip(0, 1) / (1 + surface.relief / surface.roughness), beyond

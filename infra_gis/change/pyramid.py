@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import KDTree
+from scipy.special import ndtri
 
 from infra_gis.change.fields import Field, Surface
 from infra_gis.change.windows import ERROR, GAIN, HEADINGS, SCORE, WINDOW, Nodes, group_cells, respond
-from infra_gis.geometry.neighbours import make_grid
+from infra_gis.geometry.neighbours import make_grid, within
 from infra_gis.geometry.rigid import dot, tangents, unit
 from infra_gis.geometry.voxels import Integers, means
 from infra_gis.measure.lines import stations
@@ -65,7 +66,7 @@ class Level:
         self.nodes.weights[self._cut_distance < max(0.6 * self.spacing, 0.08)] = 0
 
     def near(self, xyz: Floats, radius: float) -> Integers:
-        return np.unique(np.concatenate([[], *self.tree.query_ball_point(xyz, radius)]).astype(np.int64))
+        return within(self.grid, xyz, radius)
 
     def touch(self, xyz: Floats, radius: float) -> None:
         near = self.near(xyz, radius + (WINDOW + 1) * self.spacing)
@@ -90,10 +91,16 @@ class Level:
         self._stale[:] = False
 
     def excess(self, columns: slice) -> float:
-        """How many times wider the scores spread than the cells' own noise would make them."""
+        """How many times wider the scores spread than the cells' own noise would make them.
+
+        Lines are judged by more of the spread's tail, since a distorted scan folds only here and there.
+        """
         responses = self.responses[:: len(self.responses) // 20_000 + 1, columns]
-        scores = np.abs(responses[..., SCORE][responses[..., ERROR] > 0])
-        return max(1.0, float(np.percentile(scores, 75)) / 1.15) if scores.size else 1.0
+        scores, share = (
+            np.abs(responses[..., SCORE][responses[..., ERROR] > 0]),
+            0.75 if columns.start else 0.4,
+        )
+        return max(1.0, float(np.quantile(scores, share) / ndtri((1 + share) / 2))) if scores.size else 1.0
 
     @property
     def bumps(self) -> Floats:
@@ -108,7 +115,9 @@ class Level:
         scores, gains = self.bumps, self.responses[..., GAIN]
         bumps = np.flatnonzero((np.abs(scores) > BUMP_SCORE) & ~self.tried[:, 0])
         sizes = self.responses[:, 0, SCORE] * self.responses[:, 0, ERROR]
-        seeds = [Seed(gains[node, 0], level, node, scores[node], sizes[node], None) for node in bumps]
+        seeds = [
+            Seed(gains[node, 0], level, node, scores[node], sizes[node], None) for node in bumps.tolist()
+        ]
         if self.lines:
             excess, best = self.kink_excess, gains[:, 1:].argmax(1)
             if excess < 0.85 * self._tried_at:  # Stronger finds had raised the threshold.
@@ -117,7 +126,7 @@ class Level:
             worth = (np.abs(score) > LINE_SCORE * excess) & (gain > LINE_GAIN * excess**2) & ~self.tried[:, 1]
             found = np.flatnonzero(worth)
             angles, (u, v) = np.pi * best[found, None] / self.lines, tangents(unit(self.nodes.normals[found]))
-            for node, heading in zip(found, np.cos(angles) * u + np.sin(angles) * v, strict=True):
+            for node, heading in zip(found.tolist(), np.cos(angles) * u + np.sin(angles) * v, strict=True):
                 seeds.append(Seed(gain[node], level, node, score[node], 0.0, heading))
         return seeds
 
@@ -139,9 +148,9 @@ class Pyramid:
             self.levels.append(Level(finer, spacing, lined))
             spacing, finer = 2 * spacing, self.levels[-1].nodes
 
-    def blank(self, cells: Integers) -> None:
-        """Take cells out of the field."""
-        self.cells.weights[cells] = 0
+    def blank(self, cells: Integers, left: float = 0.0) -> None:
+        """Take cells out of the field, but for a share of their weight."""
+        self.cells.weights[cells] *= left
         for level in self.levels:
             cells = np.unique(level.node_of[cells])
             level.touch(level.nodes.xyz[cells], 0)

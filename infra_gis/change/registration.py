@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from infra_gis.change.cells import nearest_facets
 from infra_gis.change.markings import likeness, read_markings
-from infra_gis.change.matches import match_patches
+from infra_gis.change.matches import UNIQUE, match_patches
 from infra_gis.errors import InputError
 from infra_gis.geometry.facets import Facets, size_for
 from infra_gis.geometry.icp import FREE, Pose, assess, refine
@@ -24,6 +24,9 @@ MARKINGS = "shape and surface markings"
 
 FACETS = 16_000
 """That each epoch is cut into."""
+
+BRICK = 0.075
+"""Metres. Smaller facets show the joints, which are alike everywhere, more than the bricks."""
 
 FEWEST_POINTS = 2000
 """Of an epoch: ten for each of the cells that it takes to tell their noise."""
@@ -38,8 +41,8 @@ MARKED, ALIKE = 0.3, 0.5
 """A surface has markings if two halves of its points correlate this well; the other epoch shares them if
 it reaches this part of that."""
 
-PATCHES = 0.7
-"""The share of patches that must be found. Brick courses alone match up to 0.4 of them in a wrong place."""
+PATCHES = 0.6
+"""The share of patches that must be found. In a wrong place a few are."""
 
 CLEAR_LEAD = 1.4
 """Times that the best pose must match the markings better than any other pose."""
@@ -57,7 +60,8 @@ class Registration:
 class _Pair:
     def __init__(self, before: Points, after: Points):
         self.before, self.after = before, after
-        self.size = max(size_for(points.xyz, FACETS) for points in (before, after))
+        finest = max(size_for(points.xyz, FACETS) for points in (before, after))
+        self.size = float(np.clip(BRICK, finest, 3 * finest))
         self.fixed, self.moving = read_markings(before, self.size), read_markings(after, self.size, 0.5)
         self.facets = self.fixed.facets, self.moving.facets
         rough = max(float(np.median(each.facets.extents[:, 0])) for each in (self.fixed, self.moving))
@@ -66,6 +70,10 @@ class _Pair:
 
     def fit(self, matrix: Floats, reach: float, points: int = 1500) -> Pose:
         return assess(*self.facets, refine(*self.facets, matrix, reach, 0.01, points), self.tolerance)
+
+    @cached_property
+    def as_given(self) -> Pose:
+        return assess(*self.facets, np.eye(4), self.tolerance)
 
     def likeness(self, pose: Pose) -> float:
         return likeness(self.fixed, self.moving, pose.matrix)
@@ -84,7 +92,7 @@ class _Pair:
         """Whether most patches of texture are found again nearby, as on a structure that has moved a lot."""
         fixed, after = self.facets[0], replace(self.after, xyz=move(pose.matrix, self.after.xyz))
         earlier, later = (nearest_facets(fixed, points.xyz, self.size) for points in (self.before, after))
-        found = match_patches((self.before, after), (earlier, later), fixed, self.size / 2).found
+        found = match_patches((self.before, after), (earlier, later), fixed, self.size / 2, UNIQUE).found
         return found.sum() >= max(8, PATCHES * len(found))
 
     def apart(self, one: Pose, other: Pose) -> bool:
@@ -165,10 +173,12 @@ def _search(pair: _Pair, given: Pose) -> Registration | None:
         for pose in sliding:
             if all(np.trace(pose.matrix[:3, :3] @ other.matrix[:3, :3].T) < 2.99 for other in ways):
                 ways.append(pose)
-        poses += fresh + [slid for pose in ways[:3] for slid in _by_markings(pair, pose)]
+        fresh += [slid for pose in ways[:3] for slid in _by_markings(pair, pose)]
+        poses += fresh
         if chosen := _choose(pair, poses):
             return chosen
-        if moved := next(filter(pair.patches_found, fresh[:3]), None):
+        likely = sorted(fresh, key=lambda pose: -pose.overlap * (pair.likeness(pose) + 0.02))
+        if moved := next(filter(pair.patches_found, likely[:4]), None):
             return Registration(moved, MARKINGS, pair.facets)
     return None
 
@@ -184,6 +194,11 @@ def _settled(pair: _Pair, pose: Pose, placed: bool) -> str | None:
         if pair.own_likeness < MARKED and (placed or pose.overlap > 0.8):
             return "shape"
     return MARKINGS if pair.patches_found(pose) else None
+
+
+def lies_on(before: Points, after: Points) -> bool:
+    """Whether two epochs overlap as they are."""
+    return min(len(before), len(after)) > 0 and _Pair(before, after).as_given.overlap >= LEAST_OVERLAP
 
 
 def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -> Registration:
@@ -205,11 +220,11 @@ def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -
         gap = facets[0].tree.query(facets[1].centres[::20])[0].min()
         raise InputError(f"the scans do not overlap: they lie {gap:,.0f} m apart; check their CRS and units")
     if not fit:
-        pose = assess(*facets, np.eye(4), pair.tolerance)
-        if pose.overlap < LEAST_OVERLAP or pose.agreement < AGREEMENT:
+        pose = pair.as_given
+        if not _settled(pair, pose, placed=True):
             raise InputError("the scans do not lie on each other; leave out --no-register")
         return Registration(pose, "the files' own coordinates", facets)
-    near = assess(*facets, np.eye(4), pair.tolerance).agreement > AGREEMENT
+    near = pair.as_given.agreement > AGREEMENT
     given = pair.fit(np.eye(4), pair.tolerance if near else min(0.5, pair.extent / 8))
     basis = _settled(pair, given, placed)
     found = Registration(given, basis, facets) if basis else _search(pair, given)

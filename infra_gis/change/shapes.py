@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from infra_gis.change.blobs import FEWEST_CELLS, Blob, grow_blob
 from infra_gis.change.fields import Surface
-from infra_gis.change.folds import Fold, join_folds, trace_fold
+from infra_gis.change.folds import BESIDE, Fold, join_folds, trace_fold
 from infra_gis.change.pursuit import pursue
 from infra_gis.change.pyramid import BUMP_SCORE, Pyramid, Seed
 from infra_gis.geometry.rigid import solve_robustly, spread
@@ -22,6 +23,9 @@ EDGE = 0.15
 
 CONTRAST = 6.0
 """Times that an area must be deeper than the surface around it is restless."""
+
+WIDE = 0.4
+"""Metres between nodes, beyond which two hinges can pass for a faint bump, so that it must be clearer."""
 
 OBJECT_HEIGHT = 0.06
 """Metres. What stands further out than this, with steep sides, was put there."""
@@ -56,8 +60,11 @@ def _smoothed_over(blob: Blob) -> bool:
 def _is_old_relief(surface: Surface, blob: Blob) -> bool:
     """Whether it is no more than a groove, a pocket or an edge that is seen from another side."""
     deep = blob.cells[blob.inside & (blob.depths > 0.4 * blob.peak)]
-    beside = blob.depths[blob.band(-np.inf, 3 * blob.chart.pixel)]
+    close = blob.band(-np.inf, 3 * blob.chart.pixel)
+    beside = blob.depths[close]
     if len(deep) < 0.3 * blob.inside.sum() or (beside < -0.4 * blob.peak).sum() > 0.25 * len(deep):
+        return True
+    if len(deep) < 3 * FEWEST_CELLS and surface.relief[blob.cells[close]].max() > 0.2 * blob.peak:
         return True
     plain = (surface.relief[deep] < 0.05 * blob.peak).sum()
     if plain >= max(3, 0.5 * len(deep)):
@@ -74,6 +81,12 @@ def _is_object(blob: Blob) -> bool:
     return (blob.sign > 0 and np.median(rim) > OBJECT_HEIGHT) or _smoothed_over(blob)
 
 
+def _is_opening(surface: Surface, blob: Blob, folds: KDTree) -> bool:
+    """Whether it is only a place where rays go deep into a hinge that has opened."""
+    distances = folds.query(surface.cells.xyz[blob.cells[blob.inside]])[0]
+    return blob.sign < 0 and blob.radius < 3 * blob.chart.pixel and np.median(distances) < BESIDE
+
+
 def find_shapes(surface: Surface, pyramid: Pyramid) -> Shapes:
     shapes = Shapes()
 
@@ -86,7 +99,8 @@ def find_shapes(surface: Surface, pyramid: Pyramid) -> Shapes:
                 pyramid.cut(fold.line, fold.aside)
             return places, fold is not None
         centre = level.nodes.xyz[seed.node][None]
-        if abs(seed.size) < least_depth(surface) / 2:
+        wide = level.spacing > WIDE and seed.level > 1
+        if abs(seed.size) < least_depth(surface) / 2 or (wide and abs(seed.score) < 2 * BUMP_SCORE):
             return centre, False
         blob = grow_blob(surface, pyramid, seed, EDGE)
         if blob is None or blob.peak < max(least_depth(surface), CONTRAST * blob.unrest):
@@ -96,11 +110,16 @@ def find_shapes(surface: Surface, pyramid: Pyramid) -> Shapes:
         if _is_object(blob):
             shapes.hidden.append(blob)
         else:
-            shapes.areas.append((blob, abs(seed.score) / BUMP_SCORE))
+            shapes.areas.append((blob, blob.peak / max(least_depth(surface), CONTRAST * blob.unrest)))
         taken = blob.cells[blob.band(-np.inf, 1.5 * blob.chart.pixel + 0.3 * blob.radius)]
         pyramid.blank(taken)
         return surface.cells.xyz[taken[:: len(taken) // 100 + 1]], True
 
     pursue(pyramid, examine)
     shapes.folds = join_folds(shapes.folds)
+    if shapes.folds:
+        lines = KDTree(np.vstack([fold.line for fold in shapes.folds]))
+        shapes.areas = [
+            (blob, score) for blob, score in shapes.areas if not _is_opening(surface, blob, lines)
+        ]
     return shapes

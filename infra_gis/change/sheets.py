@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from infra_gis.change.cells import Cells, Gaps
 from infra_gis.change.windows import group_cells
 from infra_gis.geometry.rigid import dot, unit
-from infra_gis.geometry.voxels import Integers, means
+from infra_gis.geometry.voxels import Integers, means, sums
 from infra_gis.model.frame import Floats
 
 NODES = 20_000
@@ -66,7 +66,7 @@ def find_sheets(cells: Cells, size: float) -> Sheets:
     xyz, normals = means(node, cells.xyz, count), unit(means(node, normals, count))
     sheet, flips = _join(xyz, normals)
     turned = normals * flips[:, None]
-    return Sheets(xyz, turned, np.bincount(node, areas), sheet, spacing, node, signs[:, 0] * flips[node])
+    return Sheets(xyz, turned, sums(node, areas, count), sheet, spacing, node, signs[:, 0] * flips[node])
 
 
 def cluttered(cells: Cells, sheets: Sheets, gaps: Gaps) -> np.ndarray:

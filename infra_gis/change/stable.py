@@ -29,7 +29,7 @@ DISTINCT = 4.0
 
 @dataclass(frozen=True)
 class Part:
-    """A rigid part: its motion from the earlier epoch to the later, its observations, its share of the area."""
+    """A rigid part: its motion between the epochs, its observations, and its share of the area."""
 
     matrix: Floats
     members: np.ndarray
@@ -49,11 +49,21 @@ def _parts(motions: Motions) -> tuple[list[Part], float]:
     """The rigid parts, largest first, and the metres of noise within which they hold."""
     starts, misfit = local_fits(motions)
     tolerance = 2.5 * max(misfit, 0.6) * motions.errors
-    around = KDTree(motions.xyz).query(motions.xyz, list(range(1, min(8, len(motions)) + 1)))[1]
+    # A place belongs if the surface about it fits, and so do the slides near it: a wall that has sunk along
+    # itself shows in them alone.
+    votes = []
+    for rows, count in ((np.flatnonzero(motions.areas > 0), 7), (np.flatnonzero(motions.areas == 0), 6)):
+        if len(rows) >= count:
+            distance, near = KDTree(motions.xyz[rows]).query(motions.xyz, count)
+            votes.append((rows[near], distance[:, -1] > 3 * np.median(distance[:, -1])))
     grown = []
-    for matrix in starts:
-        for _ in range(6):
-            members = (np.abs(motions.beyond(matrix).values) < tolerance)[around].mean(1) > 0.7
+    for matrix, piece in starts:
+        reach = np.linalg.norm(motions.xyz - piece.xyz.mean(0), axis=1)
+        for radius in np.percentile(reach, [10, 20, 35, 60, 100, 100]):
+            fits = np.abs(motions.beyond(matrix).values) < tolerance
+            members = np.all(
+                [reach <= radius, *((fits[near].mean(1) > 0.7) | far for near, far in votes)], axis=0
+            )
             matrix = fit_rigid(motions[members], matrix) if members.sum() > 12 else matrix
         grown.append((matrix, members))
     parts, free = [], motions.areas / motions.areas.sum()
@@ -110,7 +120,10 @@ def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: 
                 "the part given with --stable holds almost none of the surface that both scans saw"
             )
         share = float(motions.areas[members].sum() / motions.areas.sum())
-        part, basis = Part(fit_rigid(motions[members], np.eye(4), 5), members, share), "the part given as stable"
+        part, basis = (
+            Part(fit_rigid(motions[members], np.eye(4), 5), members, share),
+            "the part given as stable",
+        )
     elif sum(part.share for part in parts) < RIGID or all(
         _reach(motions, other, parts[0].matrix) < DISTINCT * noise for other in parts
     ):

@@ -32,7 +32,7 @@ beyond smooth bending; and that standard error."""
 
 
 class Nodes(NamedTuple):
-    """Weighted means of cells. ``cuts`` is the plane (a, b, c, d) of a nearby line, which no window crosses."""
+    """Weighted means of cells. ``cuts`` is the plane (a, b, c, d) of a line near that no window crosses."""
 
     xyz: Floats
     normals: Floats

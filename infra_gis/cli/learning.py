@@ -115,3 +115,21 @@ def evaluate_sections(
 
     result = job.evaluate_sections(data, output, method=method, model=model, overwrite=overwrite)
     print_summary(result.summary(), [f"{name}: {fact}" for name, fact in result.facts.items()], as_json)
+
+
+@evaluate.command("change")
+def evaluate_change(
+    data: Data,
+    output: options.Output,
+    method: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="default, paper, fpfh, intensity, fpfhi or cpmf. Repeatable."),
+    ] = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Score the points that are flagged in labelled pairs of scans."""
+    from infra_gis.jobs import evaluate_change as job
+
+    result = job.evaluate_change(data, output, methods=method or ["default"], overwrite=overwrite)
+    print_summary(result.summary(), [f"{name}: {fact}" for name, fact in result.facts.items()], as_json)

@@ -73,10 +73,6 @@ def fit_facets(xyz: Floats, labels: Integers) -> Facets:
     return Facets(centres, counts, vectors[:, :, 0].copy(), np.sqrt(np.maximum(values, 0)), around, tree)
 
 
-def facets_at(xyz: Floats, size: float) -> Facets:
-    return fit_facets(xyz, voxelise(xyz, size)[0])
-
-
 def size_for(xyz: Floats, count: int) -> float:
     """About the voxel size that cuts a surface into ``count`` pieces, or fewer where the points are few."""
     sample = xyz[:: max(1, len(xyz) // (6 * count))]

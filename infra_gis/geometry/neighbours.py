@@ -52,11 +52,22 @@ def gather(grid: Grid, centre: Floats, radius: float, found: Integers) -> int:
     return count
 
 
-def within(grid: Grid, centre: Floats, radius: float) -> Integers:
-    """The points within ``radius`` of one place.
+@njit(cache=True, nogil=True)
+def _gather_all(grid: Grid, centres: Floats, radius: float) -> Integers:
+    found, taken = np.empty(len(grid.keys), np.int64), np.zeros(len(grid.keys), np.bool_)
+    chosen, count = np.empty_like(found), 0
+    for centre in centres:
+        for point in found[: gather(grid, centre, radius, found)]:
+            if not taken[point]:
+                taken[point], chosen[count] = True, point
+                count += 1
+    return chosen[:count].copy()
+
+
+def within(grid: Grid, centres: Floats, radius: float) -> Integers:
+    """The points within ``radius`` of one place, or of any of several.
 
     >>> within(make_grid(np.eye(3), 1.0), np.array([1.0, 0, 0]), 1.0).tolist()
     [0]
     """
-    found = np.empty(len(grid.keys), np.int64)
-    return found[: gather(grid, np.ascontiguousarray(centre, np.float64), float(radius), found)].copy()
+    return _gather_all(grid, np.array(centres, np.float64, order="C").reshape(-1, 3), float(radius))

@@ -74,7 +74,7 @@ def _panels(xyz: Floats, normals: Floats, members: Integers) -> list[Panel]:
 
 
 def unroll(xyz: Floats, normals: Floats) -> list[Panel]:
-    """A vault, a tunnel or a pier unrolled, a long one in lengths; any other surface as a view of each face."""
+    """A vault, a tunnel or a pier unrolled, a long one in lengths; anything else as a view of each face."""
     sample = xyz[:: len(xyz) // 20_000 + 1]
     axes = np.linalg.svd(sample - sample.mean(0), full_matrices=False)[2]
     length, width = np.subtract(*np.percentile(sample @ axes[:2].T, [99, 1], axis=0))

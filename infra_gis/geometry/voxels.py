@@ -40,6 +40,9 @@ def group(keys: Integers) -> tuple[Integers, Integers]:
     labels, first, seen = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64), np.empty_like(keys)
     count = 0
     for i in range(len(keys)):
+        if i and keys[i] == keys[i - 1]:  # As a scanner's points often are.
+            labels[i] = labels[i - 1]
+            continue
         if 2 * count > len(table):
             bits += 2
             table = np.zeros(1 << bits, np.int32)
@@ -87,7 +90,7 @@ def _row_sums(labels: Integers, values: Floats, count: int) -> Floats:
     return total
 
 
-def means(labels: Integers, values: NDArray[np.generic], count: int, weights: Floats | None = None) -> Floats:
+def means(labels: Integers, values: np.ndarray, count: int, weights: Floats | None = None) -> Floats:
     """Average ``values`` by label. A label with no weight gets zero."""
     shape = (-1,) + (1,) * (values.ndim - 1)
     total = np.bincount(labels, weights, count).reshape(shape)

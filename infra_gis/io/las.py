@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from infra_gis.errors import InputError, OutputError
 from infra_gis.io.las_checks import check_count, check_points
 from infra_gis.io.las_crs import read_crs, to_wkt
-from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, gps_date
+from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, gps_date, naming
 from infra_gis.model.frame import EARTH_RADIUS, Frame
 from infra_gis.model.scan import Points
 
@@ -115,6 +115,14 @@ def _batch(records: laspy.PackedPointRecord, header: laspy.LasHeader) -> Batch:
         else None
     )
     return Batch(xyz, fields["intensity"], colour, np.asarray(records["withheld"]).astype(bool))
+
+
+def read_dimension(path: Path, name: str) -> NDArray[np.generic]:
+    """One extra dimension of every point."""
+    with naming(path), _decoding(), laspy.open(path) as reader:
+        if name not in reader.header.point_format.dimension_names:
+            raise InputError(f"its points have no `{name}`; add it as an extra dimension")
+        return np.concatenate([np.array(chunk[name]) for chunk in reader.chunk_iterator(1_000_000)])
 
 
 def write_laz(path: str | Path, frame: Frame, chunks: Iterable[Chunk]) -> None:

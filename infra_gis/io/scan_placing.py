@@ -138,7 +138,7 @@ def _transformed(own: Settled, frame: Frame, *, with_heights: bool, rough: bool)
 
 
 def _reaches(placing: Placing, own: Settled) -> bool:
-    point = own.centre[np.newaxis] / [own.factor, own.factor, 1]
+    point = own.centre[np.newaxis] / np.array([own.factor, own.factor, 1])
     return placing.between is not None and bool(np.isfinite(placing(point)).all())
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -71,12 +72,12 @@ class Spill:
         corners = move(matrix, np.where(_CORNERS, self._bounds[:, 1:], self._bounds[:, :1]))
         touched = ((corners.max(1) >= box.low) & (corners.min(1) < box.high)).all(1)
         runs = self._starts[np.flatnonzero(np.diff(touched, prepend=False, append=False))].reshape(-1, 2)
-        columns = {}
+        columns: dict[str, Any] = {}
         for name, kind in self._types.items():
             path = self._path.with_suffix(f".{name}")
             parts = [np.fromfile(path, kind, end - at, offset=at * kind.itemsize) for at, end in runs]
             columns[name] = np.concatenate([np.empty(0, kind), *parts])
-        points = Points(**columns | {"xyz": move(matrix, columns["xyz"])})
+        points = Points(move(matrix, columns.pop("xyz")), **columns)
         inside = box.holds(points.xyz)
         return points if inside.all() else points[inside]
 

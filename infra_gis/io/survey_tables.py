@@ -14,7 +14,7 @@ import shapely
 from numpy.typing import NDArray
 
 from infra_gis.io.geopackage_schema import DISTRESS_FIELDS, FORMAT_VERSION, NOT_SURVEYED, SURVEYED, Field
-from infra_gis.model.frame import Frame
+from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.survey import KINDS, Coverage, Distress, Survey
 
 Columns = dict[str, NDArray[Any]]
@@ -34,7 +34,7 @@ def in_source(items: Sequence[Distress | Coverage], frame: Frame, allowed: Seque
         item = items[wrong[0]]
         raise ValueError(f"{type(item).__name__} {wrong[0] + 1} cannot be a {type(item.geometry).__name__}")
 
-    def convert(points: NDArray[np.float64]) -> NDArray[np.float64]:
+    def convert(points: Floats) -> Floats:
         if not np.isfinite(points).all():
             raise ValueError("a geometry has a coordinate that is not finite")
         return frame.to_source(points)

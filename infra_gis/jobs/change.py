@@ -13,9 +13,9 @@ from infra_gis.errors import UsageError
 from infra_gis.io.las import write_laz
 from infra_gis.io.scans import Paths
 from infra_gis.jobs import survey as surveys
-from infra_gis.jobs.change_methods import Outcome, run_default, run_paper
+from infra_gis.jobs.change_default import run_default
 from infra_gis.jobs.change_notes import describe_change, limits_of_change
-from infra_gis.jobs.epochs import Epochs, Placement, open_epochs, read_stable
+from infra_gis.jobs.epochs import Epochs, Outcome, Placement, open_epochs, read_stable
 from infra_gis.jobs.output import PathLike, staged_output
 from infra_gis.model.scan import Scan
 from infra_gis.model.survey import KINDS, Survey
@@ -138,6 +138,8 @@ def detect_change(
         tempfile.TemporaryDirectory(dir=scratch) as tiles,
     ):
         if paper:
+            from infra_gis.jobs.change_paper import run_paper
+
             outcome = run_paper(epochs, paper.feature, paper.threshold)
         else:
             outcome = run_default(epochs, Path(tiles), region, register)

@@ -64,7 +64,9 @@ def limits_of_change(survey: Survey, epochs: Epochs) -> list[str]:
     limits: Any = survey.facts["limits"]
     if "darkening" not in limits:
         notes.append("Damp was not looked for, since both scans need intensity for that.")
-    if faint := [kind for kind, (name, _) in KINDS.items() if kind not in survey.looked_for and name in limits]:
+    if faint := [
+        kind for kind, (name, _) in KINDS.items() if kind not in survey.looked_for and name in limits
+    ]:
         notes.append(f"The scans are too sparse or noisy to rule out these: {', '.join(faint)}.")
     if survey.facts["moved_parts"] and "support" in str(survey.facts["stable_part"]):
         notes.append(
@@ -72,6 +74,7 @@ def limits_of_change(survey: Survey, epochs: Epochs) -> list[str]:
         )
     if survey.facts["side"] == GUESSED and any(each.kind != "wet_spot" for each in survey.distresses):
         notes.append(
-            f"The side that faces the air, which tells a spall from a bulge, follows from {GUESSED}; --scanner sets it."
+            f"Which side faces the air, and so what is a spall or a bulge, follows from {GUESSED}; "
+            "--scanner sets it."
         )
     return notes

@@ -1,8 +1,9 @@
-"""Two epochs in one frame, and the part of them that a user says stayed put."""
+"""Two epochs in one frame: what a change method takes, and what it gives."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +12,14 @@ import shapely
 from scipy.spatial import KDTree
 
 from infra_gis.change.stable import Region
-from infra_gis.errors import UsageError
+from infra_gis.errors import InputError, UsageError
 from infra_gis.geometry.voxels import voxelise
+from infra_gis.io.las import Chunk
 from infra_gis.io.scans import READERS, Paths, read_scan
 from infra_gis.model.frame import Floats, Frame
+from infra_gis.model.heat import Heat
 from infra_gis.model.scan import Scan
+from infra_gis.model.survey import Survey
 
 ON_A_MAP = 10_000.0
 """Units from the origin, beyond which coordinates are a map's and not a scanner's own."""
@@ -58,9 +62,23 @@ class Epochs:
     def frame(self) -> Frame:
         return self.before.frame
 
-    @property
-    def name(self) -> str:
-        return f"{self.before.name} and {self.after.name}"
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        """A stage knows no file, so its errors get their names here."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.before.name} and {self.after.name}: {error}") from None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a method makes of them. ``chunks`` gives the analysed later points, moved by ``matrix``."""
+
+    survey: Survey
+    heat: Heat
+    matrix: Floats
+    chunks: Callable[[], Iterator[Chunk]]
 
 
 def _on_a_map(scan: Scan) -> bool:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import csv
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +11,7 @@ from infra_gis.errors import InputError
 from infra_gis.inference.segmenter import SECTION_WEIGHTS, load_predictor
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.sections_json import read_sections_json
+from infra_gis.io.tables import write_table
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.sections import check_method
@@ -46,13 +45,6 @@ def _row(score: Score) -> dict[str, Any]:
     return row | {"source": f"images/{score.source}"} | errors
 
 
-def _write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
-    with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
-        writer.writeheader()
-        writer.writerows(rows)
-
-
 def evaluate_sections(
     data: PathLike,
     output: PathLike,
@@ -80,8 +72,8 @@ def evaluate_sections(
         spurious += sum(section not in matches for section in found)
     result = Evaluation(scores, spurious)
     with staged_output(Path(output), overwrite=overwrite) as scratch:
-        _write_table(scratch / RESULTS[0], [{"group": name} | row for name, row in summarise(scores).items()])
-        _write_table(scratch / RESULTS[1], [_row(score) for score in scores])
+        write_table(scratch / RESULTS[0], [{"group": name} | row for name, row in summarise(scores).items()])
+        write_table(scratch / RESULTS[1], [_row(score) for score in scores])
         title = f"Evaluation of the {method} method"
         write_report(scratch / RESULTS[2], title=title, facts=result.facts)
     return result

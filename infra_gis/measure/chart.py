@@ -13,8 +13,11 @@ from infra_gis.geometry.rigid import tangents
 from infra_gis.geometry.voxels import Integers
 from infra_gis.model.frame import Floats
 
+MARGIN = 3
+"""Pixels around the points, so that the edge of the surface shows in the image."""
 
-def blur(image: Floats, sigma: float) -> Floats:
+
+def blur(image: np.ndarray, sigma: float) -> np.ndarray:
     """A Gaussian mean with nothing outside the image."""
     return cv2.GaussianBlur(image, (0, 0), sigma, borderType=cv2.BORDER_CONSTANT) if sigma else image
 
@@ -75,9 +78,9 @@ def make_chart(xyz: Floats, normal: Floats, pixel: float, spacing: Floats | floa
     """Chart points that are ``spacing`` metres apart and do not hide one another along ``normal``."""
     axes = np.array([*tangents(normal), normal])
     local = xyz @ axes.T
-    corner = np.append(local[:, :2].min(0) - pixel, 0)
+    corner = np.append(local[:, :2].min(0) - MARGIN * pixel, 0)
     columns, rows = np.rint((local - corner)[:, :2] / pixel).astype(np.int64).T
-    owner = np.full((rows.max() + 2, columns.max() + 2), -1)
+    owner = np.full((rows.max() + 1 + MARGIN, columns.max() + 1 + MARGIN), -1)
     owner[rows, columns] = np.arange(len(xyz))
     distance, (row, column) = ndimage.distance_transform_edt(owner < 0, return_indices=True)
     nearest = owner[row, column]

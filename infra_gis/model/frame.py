@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 if TYPE_CHECKING:
     import pyproj
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating]
 
 EARTH_RADIUS = 6.371e6
 """Metres, the mean."""
@@ -62,7 +62,7 @@ class Frame:
         return self._bend(points, inverse=False) if self.curved else (points - origin) * units
 
     def in_source(self, matrix: Floats) -> Floats:
-        """A 4 x 4 motion in memory, as one of the source's coordinates. Degrees have none: it stays as it is."""
+        """A 4 x 4 motion in memory as one of the source's coordinates, unless the frame is curved."""
         to_memory = np.diag([self.horizontal_unit, self.horizontal_unit, self.vertical_unit, 1.0])
         to_memory[:3, 3] = -to_memory[:3, :3] @ self.origin
         return matrix if self.curved else np.linalg.inv(to_memory) @ matrix @ to_memory

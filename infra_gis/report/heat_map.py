@@ -95,6 +95,7 @@ def draw_heat_map(heat: Heat, names: Sequence[str]) -> bytes:
             vmax=high,
             origin="lower",
             interpolation="nearest",
+            interpolation_stage="data",
             extent=(0, nearest.shape[1] * pixel, 0, nearest.shape[0] * pixel),
         )
         _mark(axes, heat.numbers[nearest.data] * ~np.ma.getmaskarray(nearest), pixel, names)

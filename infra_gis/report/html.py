@@ -46,7 +46,7 @@ def write_report(
     notes: Sequence[str] = (),
     table: Sequence[Mapping[str, str]] = (),
 ) -> None:
-    """Write the findings, then PNG pictures by caption, then a table by its rows, then each section's parameters."""
+    """Write the findings, PNG pictures by caption, a table by its rows, and each section's parameters."""
     loader = jinja2.PackageLoader("infra_gis.report", "")
     template = jinja2.Environment(loader=loader, autoescape=True).get_template("report.html")
     page = template.render(

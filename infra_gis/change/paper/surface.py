@@ -32,7 +32,8 @@ class Surface:
 def make_surface(points: Points, voxel_of_point: Integers, voxel: float) -> Surface:
     """Average the points of each voxel. Without intensity, it is zero everywhere."""
     count = int(voxel_of_point.max()) + 1
-    xyz, intensity = means(voxel_of_point, points.xyz, count), np.zeros(count)
+    xyz = means(voxel_of_point, points.xyz, count)
+    intensity: Floats = np.zeros(count)
     if points.intensity is not None and has_intensity(points):
         intensity = means(voxel_of_point, points.intensity, count)
         intensity = (intensity - intensity.min()) / (np.ptp(intensity) or 1)
