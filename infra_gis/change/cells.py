@@ -9,7 +9,7 @@ from numba import njit
 
 from infra_gis.change.matches import UNIQUE, Matches, match_patches
 from infra_gis.geometry.facets import Facets, fit_facets
-from infra_gis.geometry.rigid import dot, unit
+from infra_gis.geometry.rigid import dot
 from infra_gis.geometry.voxels import Integers, group, means, pack, voxelise
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
@@ -54,6 +54,7 @@ class Cells(Table):
     xyz: Floats
     normals: Floats
     sizes: Floats
+    areas: Floats
     counts: Floats
     shift: Floats
     scatter: Floats
@@ -61,10 +62,6 @@ class Cells(Table):
     below: Floats
     above: Floats
     darkest: Floats
-
-    @property
-    def areas(self) -> Floats:
-        return self.sizes**2 / np.abs(self.normals).max(1)
 
     @property
     def sampling(self) -> Floats:
@@ -233,9 +230,11 @@ def compare_points(before: Points, after: Points, size: float) -> Comparison:
     both = (totals[0][:, 0] > 0) & (totals[1][:, 0] > 0)
     total = np.stack([totals[0][both], totals[1][both]], 1)
     counts, mean = total[:, :, 0], total / total[:, :, :1]
+    normals, sizes = facets.normals[own[both]], size * 2.0 ** levels[own[both]]
     columns = {
-        "normals": unit(facets.normals[own[both]]),
-        "sizes": size * 2.0 ** levels[own[both]],
+        "normals": normals,
+        "sizes": sizes,
+        "areas": sizes**2 / np.abs(normals).max(1),
         "counts": counts,
         "shift": mean[:, 1, 5] - mean[:, 0, 5],
         "scatter": np.sqrt(np.maximum(mean[:, :, 6] - mean[:, :, 5] ** 2, 0)),

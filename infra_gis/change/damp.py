@@ -62,8 +62,10 @@ def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
     def examine(seed: Seed) -> tuple[Floats, bool]:
         centre = pyramid.levels[seed.level].nodes.xyz[seed.node][None]
         blob = grow_blob(surface, pyramid, seed, 0.4) if seed.size < -LEAST_DARKENING / 2 else None
-        if blob is None or not _is_damp(surface, blob):
+        if blob is None:
             return centre, False
+        if not _is_damp(surface, blob):
+            return surface.cells.xyz[blob.cells[blob.inside][::8]], False
         patches.append((blob, blob.peak / max(LEAST_DARKENING, CONTRAST * blob.unrest)))
         taken = blob.cells[blob.band(-np.inf, 2 * blob.chart.pixel + 0.15 * blob.radius)]
         pyramid.blank(taken)

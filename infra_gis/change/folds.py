@@ -29,6 +29,9 @@ GREATEST_TURN = np.radians(8.0)
 LOCAL = 2.5
 """Metres. A shorter line may be the flank of a bulge, so its sides must also hold over twice the width."""
 
+LONGEST = 16.0
+"""Metres that are followed from one seed. The pieces of a longer hinge are joined."""
+
 SHORTEST = 0.7
 """Metres. A shorter fold is one brick or stone that has moved."""
 
@@ -140,7 +143,9 @@ def _follow(level: Level, start: Probe, radius: float, excess: float) -> list[Pr
     probes = [start]
     for way in (1, -1):
         point, heading, misses = start.point, way * start.heading, 0.0
-        while misses < 2:
+        for _ in range(int(LONGEST / radius)):
+            if misses >= 2:
+                break
             point = point + heading * radius / 2
             probe = _probe(level, point, heading, radius, 0.6)
             if probe is None:
@@ -148,7 +153,7 @@ def _follow(level: Level, start: Probe, radius: float, excess: float) -> list[Pr
                 continue
             usual = np.median([abs(each.sizes[mode, 0]) for each in probes])
             size = probe.sizes[mode, 0] * np.sign(start.sizes[mode, 0]) * (way if mode == STEP else 1)
-            if min(np.linalg.norm(each.point - probe.point) for each in probes) < radius / 4:
+            if np.linalg.norm([each.point for each in probes] - probe.point, axis=1).min() < radius / 4:
                 break
             if size < max(0.45 * usual, 2 * excess * probe.errors[mode, 0]):
                 misses += 1
@@ -196,7 +201,10 @@ def trace_fold(surface: Surface, pyramid: Pyramid, seed: Seed) -> tuple[Fold | N
     radius, excess, centre = WINDOW * coarse.spacing, coarse.kink_excess, coarse.nodes.xyz[seed.node]
     assert seed.heading is not None
     start = _probe(fine, centre, seed.heading, radius, 1.0)
-    start = start and _probe(fine, start.point, start.heading, radius, 0.5)
+    least = np.array([least_turn(surface), max(LEAST_STEP, 1.5 * surface.roughness, 6 * surface.distortion)])
+    if start is None or (np.abs(start.sizes[:, 0]) < 0.7 * least).all():
+        return None, centre[None]
+    start = _probe(fine, start.point, start.heading, radius, 0.5)
     probes = _follow(fine, start, radius, excess) if start else []
     if len(probes) < 3:
         return None, centre[None]
@@ -210,7 +218,6 @@ def trace_fold(surface: Surface, pyramid: Pyramid, seed: Seed) -> tuple[Fold | N
     scores = sizes[:, 1] * np.sign(sizes[:, 0]) / errors[:, 1]
     agreeing = np.mean([probe.sizes[:, 1] * sizes[:, 0] > 0 for probe in probes], axis=0)
     sharp = (np.abs(sizes[:, 1] - sizes[:, 0]) < 0.5 * np.abs(sizes[:, 0])) & (agreeing >= 0.7)
-    least = np.array([least_turn(surface), max(LEAST_STEP, 1.5 * surface.roughness, 6 * surface.distortion)])
     real = sharp & (scores > [SURE, 2 * SURE]) & (np.abs(sizes[:, 0]) > least)
     real &= (
         np.abs(sizes[KINK, 0]) < GREATEST_TURN and np.median([probe.unexplained for probe in probes]) < 0.1

@@ -59,7 +59,14 @@ def _unrolled(xyz: Floats, members: Integers, axis: Floats) -> Panel | None:
     around = knots[at] + ((section - outline[at]) * np.diff(outline)[at].conj()).real / (steps[at] + 1e-12)
     places = np.column_stack([around, xyz[members] @ axis])
     labels = f"metres around, {_bearing(across)} over the top", f"metres along, {_bearing(axis)}"
-    return Panel(members, places - np.percentile(places, 0.05, axis=0), "Unrolled", labels)
+    way = -1 if np.ptp(places[:, 1]) > knots[-1] else 1  # The longer side lies across the picture.
+    across_label, up_label = labels[::way]
+    return Panel(
+        members,
+        (places - np.percentile(places, 0.05, axis=0))[:, ::way],
+        "Unrolled",
+        (across_label, up_label),
+    )
 
 
 def _panels(xyz: Floats, normals: Floats, members: Integers) -> list[Panel]:
