@@ -20,7 +20,9 @@ demo: .venv/installed
 	$(BIN)/python examples/double_t/draw.py out/demo/drawing.pdf
 	$(BIN)/infra-gis bridge out/demo/drawing.pdf --scale 1:50 \
 		--alignment examples/double_t/alignment.xml --start 40 --end 100 -o out/demo --overwrite
-	@echo "Open out/demo/report.html in a browser and out/demo/bridge.ifc in a BIM tool."
+	$(BIN)/infra-gis synth change --seed 2 --crs EPSG:25832 -o out/scans --overwrite
+	$(BIN)/infra-gis change out/scans/0000002/before.laz out/scans/0000002/after.laz -o out/change --overwrite
+	@echo "Open out/demo/bridge.ifc in a BIM tool, out/change/distress.gpkg in QGIS, and each report.html in a browser."
 
 test: .venv/installed-dev tests/web_ifc/node_modules
 	$(BIN)/python -m pytest

@@ -31,7 +31,7 @@ from infra_gis.synth.scans import make_pair
 STRUCTURES = ("arch", "tunnel")
 SIZES = {
     "hinge": ("rotation_deg", "width_m"),
-    "crack": ("length_m",),
+    "crack": ("length_m", "width_m"),
     "spalling": ("area_m2", "depth_m", "volume_m3"),
     "bulge": ("area_m2", "depth_m", "volume_m3"),
     "wet_spot": ("area_m2",),

@@ -41,6 +41,7 @@ def test_damage_is_measured_on_the_surface(shape, tmp_path):
     assert found["bulge"].depth_m == pytest.approx(0.012, abs=0.002)
     assert found["bulge"].volume_m3 == pytest.approx(0.012 * 2 * np.pi * 0.15**2, rel=0.15)
     assert found["crack"].length_m == pytest.approx(1.0, rel=0.1)
+    assert found["crack"].width_m == pytest.approx(0.008, abs=found["crack"].width_error_m)
     assert all(distress.geometry.is_valid and distress.geometry.has_z for distress in found.values())
     assert result.survey.coverage[0].area_m2 == pytest.approx(3.0 * 2.4, rel=0.05)
     assert result.survey.change_only

@@ -16,7 +16,7 @@ from infra_gis.change.fields import Surface
 from infra_gis.change.folds import BESIDE, SURE, Fold, least_turn
 from infra_gis.change.motions import Motions, distortion
 from infra_gis.change.novelty import novelty
-from infra_gis.change.openings import measure_opening
+from infra_gis.change.openings import measure_opening, seen_width
 from infra_gis.change.pyramid import BUMP_SCORE, Pyramid
 from infra_gis.change.shapes import find_shapes, least_depth
 from infra_gis.change.windows import ERROR, WINDOW
@@ -96,6 +96,12 @@ def _fold(surface: Surface, motions: Motions, fold: Fold, cracked: bool) -> tupl
     )
 
 
+def _crack(surface: Surface, crack: Crack) -> tuple[Distress, Integers]:
+    width, error = seen_width(surface, crack)
+    sizes = {"width_m": width, "width_error_m": error} if width > error else {}
+    return _line(surface, crack.lines, crack.score, kind="crack", **sizes)
+
+
 def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[str, float]:
     """What would have been found over three quarters of the surface."""
 
@@ -159,7 +165,7 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
         own = [_share_near(crack, xyz, fold.line, BESIDE) > 0.6 for crack in cracks]
         cracks = [crack for crack, owned in zip(cracks, own, strict=True) if not owned]
         found.append(_fold(surface, motions, fold, any(own)))
-    found += [_line(surface, crack.lines, crack.score, kind="crack") for crack in cracks]
+    found += [_crack(surface, crack) for crack in cracks]
 
     level = min(1, len(pyramid.levels) - 1)
     bumps = [

@@ -1,4 +1,4 @@
-"""How far the two sides of a line have drawn apart, from the rigid motion of each."""
+"""How wide a line has opened: from the rigid motion of each side, or from the returns that fell into it."""
 
 from __future__ import annotations
 
@@ -7,9 +7,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
+from infra_gis.change.cracks import Crack
+from infra_gis.change.fields import Surface
 from infra_gis.change.motions import Motions
 from infra_gis.geometry.rigid import dot, motion_rows, spread, unit
+from infra_gis.measure.lines import stations
 from infra_gis.model.frame import Floats
+
+BEAM = 0.002
+"""Metres: about half a laser's spot, by which it blurs any width."""
 
 CLEAR, NEAR = 0.2, 0.9
 """Metres from the line between which the surface counts: nearer patches straddle it."""
@@ -41,3 +47,24 @@ def measure_opening(motions: Motions, line: Floats, aside: Floats) -> Opening | 
         variance += misfit**2 * row @ np.linalg.pinv((rows.T * weights) @ rows) @ row
         moved += sign * fitted
     return Opening(float(row @ moved), float(np.sqrt(variance)), -float(moved[:3] @ unit(line[-1] - line[0])))
+
+
+def seen_width(surface: Surface, crack: Crack) -> tuple[float, float]:
+    """A crack's mean width and its error, from the share of the returns along it that fell into it.
+
+    That share is what its cells lost on average, over what their deepest or darkest return lost.
+    """
+    cells, band, hits = surface.cells, surface.along(crack.lines, 2 * crack.size), crack.cells
+    beside = np.setdiff1d(surface.along(crack.lines, 5 * crack.size), band)
+    length = sum(stations(line)[-1] for line in crack.lines)
+    sunk = [surface.shift.medians[each] - surface.shift.values[each] for each in (band, beside, hits)]
+    losses = [(sunk[0], sunk[1], sunk[2] + cells.below[hits, 1], surface.roughness)]
+    if surface.tone is not None and surface.darkest is not None and surface.old_tone is not None:
+        tone = surface.tone
+        lost = [-np.expm1(tone.values[each] - tone.medians[each]) for each in (band, beside)]
+        darkest = surface.darkest[hits, 1] - surface.old_tone[hits] - tone.medians[hits]
+        losses.append((lost[0], lost[1], -np.expm1(darkest), 0.05))
+    means_within, means_beside, extremes, _ = max(losses, key=lambda loss: np.median(loss[2]) / loss[3])
+    scale = cells.areas[band] / length / np.median(extremes)
+    width = float((means_within - means_beside.mean()) @ scale)
+    return width, float(np.hypot(means_beside.std() * np.linalg.norm(scale), max(BEAM, 0.3 * width)))
