@@ -9,7 +9,7 @@ import numpy as np
 
 from infra_gis.change.cells import FEWEST, Cells, Gaps
 from infra_gis.change.fields import make_surface
-from infra_gis.change.findings import find_changes
+from infra_gis.change.findings import COARSEST_HINGE, find_changes
 from infra_gis.change.matches import Matches
 from infra_gis.change.motions import observe
 from infra_gis.change.sheets import cluttered, find_sheets
@@ -25,7 +25,7 @@ from infra_gis.model.survey import Coverage, Distress
 
 KINDS = {
     "crack": ("crack_m", 0.05),
-    "hinge": ("rotation_deg", 5.0),
+    "hinge": ("rotation_deg", COARSEST_HINGE),
     "spalling": ("depth_m", 0.15),
     "bulge": ("depth_m", 0.15),
     "wet_spot": ("darkening", 0.5),

@@ -18,6 +18,9 @@ from infra_gis.model.frame import Floats
 WIDEST = 3.5
 """Metres from its seed that an area is followed."""
 
+FRINGE = 0.12
+"""Metres, as a radius. A wider area at the edge of a scan is more than an effect of the edge."""
+
 CLARITY = 10.0
 """An image is smoothed until the peak stands this many standard errors high."""
 
@@ -75,7 +78,7 @@ class Blob:
         """Whether it is a narrow strip at the edge of what was seen, where rays graze and faces mix."""
         beyond = (self.outside > 0) & (self.outside < 2.5 * self.chart.pixel)
         size = np.median(surface.cells.sizes[self.cells[self.inside]])
-        return bool(self.chart.seen[beyond].mean() < 0.8 and self.radius < 3.5 * size)
+        return bool(self.chart.seen[beyond].mean() < 0.8 and self.radius < min(3.5 * size, FRINGE))
 
     def band(self, start: float, end: float) -> np.ndarray:
         """The cells from ``start`` to ``end`` metres outside the area."""

@@ -30,6 +30,9 @@ RULED = (0.008, 0.55)
 """Metres, or log intensity, that a level or plumb crack must reach. The earlier scan lines may all have
 missed a formwork line that is shallower and paler than this."""
 
+OLD_GROOVE = 0.35
+"""Of a line: with this much old relief on or just beside it, it is a groove seen from another side."""
+
 THINNING = 0.5
 """In log points a square metre, between the two sides of a line."""
 
@@ -82,8 +85,6 @@ def _is_ruled(line: Floats, normals: Floats) -> bool:
 def _was_there(surface: Surface, on: Integers, beside: Integers) -> bool:
     """Whether the earlier scan shows the line too, at least half as strongly."""
     cells, fields = surface.cells, []
-    if np.mean(surface.relief[on] > 0) > 0.35:
-        return True
     if surface.darkest is not None and surface.tone is not None:
         later = surface.darkest[:, 1][np.append(on, beside)] - surface.tone.medians[np.append(on, beside)]
         fields.append(-np.column_stack([surface.darkest[:, 0][np.append(on, beside)], later]))
@@ -110,6 +111,10 @@ def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, s
     left, right = (np.median(counts[side & (distance < 5 * size)], axis=0) for side in sides)
     if np.abs(np.log(left / right)).max() > THINNING:
         return 0.0  # The edge of a shadow, where another station's points begin.
+    strips = np.rint(across[abreast & (np.abs(across) < 3.5)]).astype(np.int64) + 3
+    rough = surface.relief[near[abreast & (np.abs(across) < 3.5)]] > 0
+    if (np.bincount(strips, rough) > OLD_GROOVE * np.maximum(np.bincount(strips), len(line) / 2)).any():
+        return 0.0
     hits = near[on & (novelty[near] > 0)]
     if not len(hits) or _was_there(surface, near[on], near[(sides[0] | sides[1]) & (distance < 6 * size)]):
         return 0.0

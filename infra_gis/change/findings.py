@@ -22,12 +22,18 @@ from infra_gis.change.shapes import find_shapes, least_depth
 from infra_gis.change.windows import ERROR, WINDOW
 from infra_gis.geometry.voxels import Integers
 from infra_gis.measure.areas import measure_area
-from infra_gis.measure.lines import stations
+from infra_gis.measure.lines import centre_lines, clusters, stations
 from infra_gis.model.frame import Floats
 from infra_gis.model.survey import Distress
 
 FAINTLY = 1e-4
 """The weight left to the cells of a crack: they start no spall, but may turn out to be the rim of one."""
+
+SLENDER = 12.0
+"""Times its half width that a groove must be long to be a crack."""
+
+COARSEST_HINGE = 5.0
+"""Degrees. Where no lesser hinge would show, hinges are not looked for."""
 
 SAMPLE_RADIUS, SAMPLE_LENGTH = 0.1, 2.0
 """Metres: the area and the hinge for which the limits of detection are stated."""
@@ -74,6 +80,17 @@ def _line(surface: Surface, lines: list[Floats], score: float, **fields: Any) ->
     return Distress(**fields), surface.along(lines, 1.5 * size)
 
 
+def _dent(surface: Surface, blob: Blob, score: float) -> tuple[Distress, Integers]:
+    """A bulge or a spall, unless it is so long and thin as to be a wide crack."""
+    area, cells = _area("bulge" if blob.sign > 0 else "spalling", blob, score)
+    size = blob.chart.pixel
+    if blob.sign > 0 or blob.radius > 2 * size or (area.length_m or 0) < SLENDER * blob.radius:
+        return area, cells
+    members = max(clusters(surface.cells.xyz[cells], 3 * size), key=len)
+    lines = centre_lines(surface.cells.xyz[cells[members]], 3 * size, 8 * size, 2 * size)
+    return _crack(surface, Crack(cells, lines, size, score))
+
+
 def _fold(surface: Surface, motions: Motions, fold: Fold, cracked: bool) -> tuple[Distress, Integers]:
     opening, turn = measure_opening(motions, fold.line, fold.aside), fold.turn
     sizes = {}
@@ -103,7 +120,7 @@ def _crack(surface: Surface, crack: Crack) -> tuple[Distress, Integers]:
 
 
 def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[str, float]:
-    """What would have been found over three quarters of the surface."""
+    """What would have been found over half of the surface, or three quarters for lines."""
 
     def usual(each: Pyramid, spacing: float, columns: slice) -> float:
         levels = [level for level in each.levels if level.responses[:, columns, ERROR].any()]
@@ -112,7 +129,11 @@ def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[s
         level = min(levels, key=lambda level: abs(np.log(level.spacing / spacing)))
         errors = level.responses[:, columns, ERROR]
         windows = SAMPLE_LENGTH / (2 * WINDOW * level.spacing) if columns.start else 1
-        return float(np.percentile(errors[errors > 0], 75) * level.excess(columns) / np.sqrt(max(windows, 1)))
+        return float(
+            np.percentile(errors[errors > 0], 75 if columns.start else 50)
+            * level.excess(columns)
+            / np.sqrt(max(windows, 1))
+        )
 
     limits = {
         "cell_m": surface.size,
@@ -160,8 +181,13 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
     cracks = [crack for crack in cracks if solid[crack.cells].mean() < 0.35]
 
     found = [_area("wet_spot", *patch) for patch in damp]
-    found += [_area("bulge" if blob.sign > 0 else "spalling", blob, score) for blob, score in shapes.areas]
-    for fold in shapes.folds:
+    found += [_dent(surface, blob, score) for blob, score in shapes.areas]
+    limits = _limits(surface, pyramid, tones)
+    # Scans that are too sparse for hinges fold by their own errors: from one scan line to the next.
+    sparse = limits.get("rotation_deg", np.inf) > COARSEST_HINGE
+    for fold in [
+        fold for fold in shapes.folds if not sparse or abs(fold.step or 0) > limits.get("depth_m", np.inf)
+    ]:
         own = [_share_near(crack, xyz, fold.line, BESIDE) > 0.6 for crack in cracks]
         cracks = [crack for crack, owned in zip(cracks, own, strict=True) if not owned]
         found.append(_fold(surface, motions, fold, any(own)))
@@ -181,4 +207,4 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
     for number, (distress, cells) in enumerate(found, 1):
         numbers[cells], scores[cells] = number, distress.confidence
     distresses = [distress for distress, _ in found]
-    return Findings(distresses, numbers, scores, hidden & (numbers == 0), _limits(surface, pyramid, tones))
+    return Findings(distresses, numbers, scores, hidden & (numbers == 0), limits)

@@ -8,9 +8,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from infra_gis.change.fields import Surface
+from infra_gis.change.probes import KINK, STEP, Probe, fit_probe
 from infra_gis.change.pyramid import Level, Pyramid, Seed
-from infra_gis.change.windows import WINDOW, same_face
-from infra_gis.geometry.rigid import dot, motion_rows, spread, unit
+from infra_gis.change.windows import WINDOW
+from infra_gis.geometry.rigid import dot, unit
 from infra_gis.measure.lines import resample, smooth, stations
 from infra_gis.model.frame import Floats
 
@@ -38,26 +39,6 @@ SHORTEST = 0.7
 BESIDE = 0.15
 """Metres. A crack this near a fold is the fold's own."""
 
-KINK, STEP = 0, 1
-
-
-@dataclass(frozen=True)
-class Probe:
-    """The best line through one window.
-
-    ``sizes`` and ``errors`` are (2, 2): of the kink and the step, beyond rigid motion and beyond bending too.
-    ``unexplained`` is what the line leaves above the noise, over what it explains. ``creased``
-    windows hold a corner, where a step cannot be told from a shift.
-    """
-
-    point: Floats
-    heading: Floats
-    normal: Floats
-    sizes: Floats
-    errors: Floats
-    unexplained: float
-    creased: bool
-
 
 @dataclass(frozen=True)
 class Fold:
@@ -75,68 +56,6 @@ def least_turn(surface: Surface) -> float:
     return max(LEAST_TURN, 10 * surface.distortion)
 
 
-def _templates(local: Floats, normals: Floats, offsets: Floats, angles: Floats, blur: float) -> Floats:
-    """(2, angles, offsets, nodes): the shift from a unit turn about each line, and from a unit step."""
-    cosine, sine = np.cos(angles)[:, None, None], np.sin(angles)[:, None, None]
-    aside = local[:, 1] * cosine - local[:, 0] * sine - offsets[:, None]
-    side = np.clip(aside / blur, -0.5, 0.5)
-    lever = aside * normals[:, 2] - local[:, 2] * (normals[:, 1] * cosine - normals[:, 0] * sine)
-    return np.stack([-side * lever, side * normals[:, 2]])
-
-
-def _probe(level: Level, point: Floats, heading: Floats, radius: float, freedom: float) -> Probe | None:
-    """Fit a line near ``point``, turning and sliding it by up to ``freedom`` of the usual search."""
-    nodes = level.nodes
-    found = level.near(point, 1.15 * radius)
-    distance = np.linalg.norm(nodes.xyz[found] - point, axis=1)
-    if not (close := found[distance < radius / 2]).size:
-        return None
-    nearest = found[distance.argmin()]
-    normal = unit(nodes.normals[close][nodes.normals[close] @ nodes.normals[nearest] > 0.3].sum(0))
-    found = found[: same_face(nodes, point, normal, nodes.cuts[nearest], radius / 4, found)]
-    heading = unit(heading - normal * (heading @ normal))
-    axes = np.array([heading, np.cross(normal, heading), normal])
-    local = (nodes.xyz[found] - point) @ axes.T
-    inside = (np.abs(local[:, 0]) < radius / 2) & (np.abs(local[:, 1]) < radius)
-    found, local = found[inside], local[inside]
-    if min((local[:, 1] > radius / 5).sum(), (local[:, 1] < -radius / 5).sum()) < 6:
-        return None
-    normals, values, root = nodes.normals[found] @ axes.T, nodes.values[found], np.sqrt(nodes.weights[found])
-    u, v = local[:, :2].T / radius
-    rows = np.column_stack([motion_rows(local / radius, normals), u * u, u * v, v * v])
-    offsets = np.linspace(-0.3, 0.3, 19) * radius * freedom if freedom else np.zeros(1)
-    angles = np.linspace(-0.3, 0.3, 7) * freedom if freedom else np.zeros(1)
-    shapes = _templates(local, normals, offsets, angles, level.spacing).reshape(2, -1, len(found))
-    for _ in range(2):
-        basis = np.linalg.qr(rows * root[:, None])[0]
-        left = shapes * root
-        left -= left @ basis[:, :6] @ basis[:, :6].T
-        target = values * root - basis[:, :6] @ (basis[:, :6].T @ (values * root))
-        overlap, energy, mixed = left @ target, dot(left, left) + 1e-30, dot(left[KINK], left[STEP])
-        both = (overlap**2 * energy[::-1]).sum(0) - 2 * overlap.prod(0) * mixed
-        both /= np.maximum(energy.prod(0) - mixed**2, 1e-3 * energy.prod(0))
-        best = np.maximum((overlap**2 / energy).max(0), 0.98 * both - 15).argmax()
-        pair = left[:, best].T
-        misfit = target - pair @ np.linalg.lstsq(pair, target)[0]
-        root = root / np.sqrt(1 + (misfit / (3 * max(spread(misfit), 1))) ** 4)
-    unexplained = (misfit @ misfit - 3 * len(misfit)) / (target @ target - misfit @ misfit + 1e-30)
-    sizes, errors = np.zeros((2, 2, 2))
-    for column, columns in enumerate((pair, pair - basis[:, 6:] @ (basis[:, 6:].T @ pair))):
-        covariance = np.linalg.inv(columns.T @ columns + 1e-6 * np.eye(2))
-        sizes[:, column], errors[:, column] = (
-            covariance @ (columns.T @ target),
-            np.sqrt(covariance.diagonal()),
-        )
-    angle, offset = angles[best // len(offsets)], offsets[best % len(offsets)]
-    foot = np.array([-np.sin(angle), np.cos(angle), 0]) * offset
-    foot[2] = local[np.argsort(np.linalg.norm(local[:, :2] - foot[:2], axis=1))[:4], 2].mean()
-    heading, creased = (
-        np.array([np.cos(angle), np.sin(angle), 0]) @ axes,
-        np.percentile(normals[:, 2], 10) < 0.85,
-    )
-    return Probe(point + foot @ axes, heading, normal, sizes, errors, unexplained, bool(creased))
-
-
 def _follow(level: Level, start: Probe, radius: float, excess: float) -> list[Probe]:
     """Walk both ways from a probe while the kink or step that it shows goes on, and across short shadows."""
     mode = int(np.abs(start.sizes[:, 0] / start.errors[:, 0]).argmax())
@@ -147,7 +66,7 @@ def _follow(level: Level, start: Probe, radius: float, excess: float) -> list[Pr
             if misses >= 2:
                 break
             point = point + heading * radius / 2
-            probe = _probe(level, point, heading, radius, 0.6)
+            probe = fit_probe(level, point, heading, radius, 0.6)
             if probe is None:
                 misses += 0.6
                 continue
@@ -200,17 +119,17 @@ def trace_fold(surface: Surface, pyramid: Pyramid, seed: Seed) -> tuple[Fold | N
     coarse, fine = pyramid.levels[seed.level], pyramid.levels[max(seed.level - 2, 0)]
     radius, excess, centre = WINDOW * coarse.spacing, coarse.kink_excess, coarse.nodes.xyz[seed.node]
     assert seed.heading is not None
-    start = _probe(fine, centre, seed.heading, radius, 1.0)
+    start = fit_probe(fine, centre, seed.heading, radius, 1.0)
     least = np.array([least_turn(surface), max(LEAST_STEP, 1.5 * surface.roughness, 6 * surface.distortion)])
     if start is None or (np.abs(start.sizes[:, 0]) < 0.7 * least).all():
         return None, centre[None]
-    start = _probe(fine, start.point, start.heading, radius, 0.5)
+    start = fit_probe(fine, start.point, start.heading, radius, 0.5)
     probes = _follow(fine, start, radius, excess) if start else []
     if len(probes) < 3:
         return None, centre[None]
     line = resample(_line(probes, radius), radius / 2)
     headings = unit(np.gradient(line, axis=0))
-    fixed = [_probe(fine, *place, radius, 0) for place in zip(line[1:-1], headings[1:-1], strict=True)]
+    fixed = [fit_probe(fine, *place, radius, 0) for place in zip(line[1:-1], headings[1:-1], strict=True)]
     probes = [probe for probe in fixed if probe]
     if len(probes) < 2 or stations(line)[-1] < SHORTEST:
         return None, np.vstack([centre, line])
@@ -225,7 +144,7 @@ def trace_fold(surface: Surface, pyramid: Pyramid, seed: Seed) -> tuple[Fold | N
     real[STEP] &= np.mean([probe.creased for probe in probes]) < 0.3
     if real.any() and stations(line)[-1] < LOCAL:
         wider = pyramid.levels[max(seed.level - 1, 0)]
-        wide = [_probe(wider, probe.point, probe.heading, 2 * radius, 0) for probe in probes[::2]]
+        wide = [fit_probe(wider, probe.point, probe.heading, 2 * radius, 0) for probe in probes[::2]]
         real &= any(wide) and _pooled([probe for probe in wide if probe], 1)[0][:, 0] / sizes[:, 0] > 0.65
     if not real.any():
         return None, np.vstack([centre, line])

@@ -12,10 +12,9 @@ from infra_gis.change.matches import Matches
 from infra_gis.change.windows import group_cells
 from infra_gis.geometry.rigid import (
     dot,
+    fit_step,
     motion_rows,
     move,
-    rigid_matrix,
-    solve,
     solve_robustly,
     spread,
     tangents,
@@ -77,13 +76,12 @@ def observe(surface: Surface, matches: Matches) -> Motions:
 
 def fit_rigid(motions: Motions, matrix: Floats, rounds: int = 2) -> Floats:
     """Robust, and exact also for a turn of several degrees."""
-    centre, weights = motions.xyz.mean(0), motions.errors**-2
+    weights = motions.errors**-2
     for number in range(rounds):
         left = motions.beyond(matrix).values
         misfit = left / motions.errors
         kept = weights / (1 + (misfit / (2.5 * spread(misfit) + 1e-9)) ** 4) if number else weights
-        step = solve(motions.rows(centre), left, kept, 1e-5)
-        matrix = rigid_matrix(step[:3], step[3:], centre) @ matrix
+        matrix = fit_step(motions.xyz, motions.directions, left, kept)[0] @ matrix
     return matrix
 
 

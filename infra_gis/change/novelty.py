@@ -17,6 +17,9 @@ NEAR = 1.7
 REGION = 28
 """Cell sizes across a piece of surface that sets its own threshold. A crack takes a tenth of it at most."""
 
+SURELY = 8.0
+"""Times the noise of a return: the most that such a threshold may be, since a small face may be all crack."""
+
 LEAST_TONE = 0.04
 """In log intensity: about the noise of one return."""
 
@@ -55,6 +58,6 @@ def novelty(surface: Surface) -> tuple[Floats, Floats]:
     hits = np.zeros(len(cells))
     for column, margin in zip(beyond.T, least, strict=True):
         middle, high = quantiles(region, column, count, [0.5, 0.85])
-        start = np.maximum(high + 0.4 * (high - middle), 0)[region]
+        start = np.clip(high + 0.4 * (high - middle), 0, SURELY * margin)[region]
         hits += np.clip((column - start) / margin - 0.3, 0, 1)
     return hits.clip(0, 1) / (1 + surface.relief / surface.roughness), beyond

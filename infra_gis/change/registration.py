@@ -14,9 +14,9 @@ from infra_gis.change.markings import likeness, read_markings
 from infra_gis.change.matches import UNIQUE, match_patches
 from infra_gis.errors import InputError
 from infra_gis.geometry.facets import Facets, size_for
-from infra_gis.geometry.icp import FREE, Pose, assess, refine
+from infra_gis.geometry.icp import Pose, assess, refine
 from infra_gis.geometry.poses import Marks, best_poses
-from infra_gis.geometry.rigid import move, rigid_matrix
+from infra_gis.geometry.rigid import FREE, move, rigid_matrix
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
 

@@ -73,7 +73,7 @@ def _is_old_relief(surface: Surface, blob: Blob) -> bool:
 
 
 def _is_object(blob: Blob) -> bool:
-    if blob.sign > 0 and (blob.peak > 0.7 * blob.radius or blob.peak > OBJECT_HEIGHT + 0.2 * blob.radius):
+    if blob.sign > 0 and (blob.peak > 0.7 * blob.radius or blob.peak > OBJECT_HEIGHT + 0.3 * blob.radius):
         return True
     if np.percentile(blob.depths[blob.inside], 90) > 2 * blob.radius:
         return True  # No ray reaches the bottom of such a hole: it is the side of something that has gone.

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from infra_gis.change.cells import Cells, Gaps
 from infra_gis.change.windows import group_cells
 from infra_gis.geometry.rigid import dot, unit
-from infra_gis.geometry.voxels import Integers, means, sums
+from infra_gis.geometry.voxels import Integers, means, quantiles, sums
 from infra_gis.model.frame import Floats
 
 NODES = 20_000
@@ -25,7 +25,10 @@ FOOT = 0.14
 """Metres around such an object that are not surveyed."""
 
 SCRAP = 2.0
-"""Square metres, or a tenth of the largest sheet if that is less."""
+"""Square metres, or an eighth of the largest sheet if that is less."""
+
+UNLIKE = 0.01
+"""Metres. A sheet whose shape differs this much between the epochs has four times the leeway."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,10 @@ def cluttered(cells: Cells, sheets: Sheets, gaps: Gaps) -> np.ndarray:
     beside = np.bincount(
         sheets.sheet[nearest], gaps.areas * (distance < 0.2 + 2 * sheets.spacing), len(areas)
     )
-    loose = (areas < min(SCRAP, areas.max() / 10)) & (beside > 0.3 * areas)
+    own, shift = sheets.sheet[sheets.node], (cells.shift * sheets.signs).astype(float)
+    low, high = quantiles(own, shift, len(areas), [0.3, 0.7])
+    leeway = np.where(high - low > UNLIKE, 4, 1)
+    loose = (areas < np.minimum(leeway * SCRAP, areas.max() / 8)) & (leeway * beside > 0.3 * areas)
     sound = np.flatnonzero(~loose[sheets.sheet])
     standing = gaps[gaps.solid & (distance < STANDING[1] + sheets.spacing)]
     nearest = sound[KDTree(sheets.xyz[sound]).query(standing.xyz)[1]]
@@ -88,6 +94,6 @@ def cluttered(cells: Cells, sheets: Sheets, gaps: Gaps) -> np.ndarray:
     feet = (standing.xyz - height[:, None] * sheets.normals[nearest])[off]
     near = np.isfinite(KDTree(feet).query(sheets.xyz, distance_upper_bound=FOOT + sheets.spacing)[0])
     near = np.flatnonzero(near[sheets.node])
-    unsound = loose[sheets.sheet][sheets.node]
+    unsound = loose[own]
     unsound[near] |= np.isfinite(KDTree(feet).query(cells.xyz[near], distance_upper_bound=FOOT)[0])
     return unsound

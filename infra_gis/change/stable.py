@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.spatial import KDTree
 
-from infra_gis.change.motions import Motions, fit_rigid, local_fits
+from infra_gis.change.motions import Motions, distortion, fit_rigid, local_fits
 from infra_gis.errors import InputError
 from infra_gis.geometry.rigid import move
 from infra_gis.model.frame import Floats
@@ -19,11 +19,11 @@ Region = Callable[[Floats], np.ndarray]
 SMALLEST = 0.06
 """Of the surface: a smaller rigid part is too small to register the rest by."""
 
-RIGID, WHOLE = 0.7, 0.85
+RIGID, WHOLE = 0.6, 0.4
 """Of the surface: what rigid parts must make up for the scans to be true enough to tell them apart, and what
 one part must, to improve on the fit by shape alone."""
 
-DISTINCT = 4.0
+DISTINCT = 3.0
 """Times their noise that two parts must have moved against each other."""
 
 
@@ -48,7 +48,7 @@ class Stable:
 def _parts(motions: Motions) -> tuple[list[Part], float]:
     """The rigid parts, largest first, and the metres of noise within which they hold."""
     starts, misfit = local_fits(motions)
-    tolerance = 2.5 * max(misfit, 0.6) * motions.errors
+    tolerance = 2.5 * max(misfit, 1.0) * motions.errors
     # A place belongs if the surface about it fits, and so do the slides near it: a wall that has sunk along
     # itself shows in them alone.
     votes = []
@@ -62,7 +62,7 @@ def _parts(motions: Motions) -> tuple[list[Part], float]:
         for radius in np.percentile(reach, [10, 20, 35, 60, 100, 100]):
             fits = np.abs(motions.beyond(matrix).values) < tolerance
             members = np.all(
-                [reach <= radius, *((fits[near].mean(1) > 0.7) | far for near, far in votes)], axis=0
+                [reach <= radius, *((fits[near].mean(1) > 0.6) | far for near, far in votes)], axis=0
             )
             matrix = fit_rigid(motions[members], matrix) if members.sum() > 12 else matrix
         grown.append((matrix, members))
@@ -127,7 +127,9 @@ def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: 
     elif sum(part.share for part in parts) < RIGID or all(
         _reach(motions, other, parts[0].matrix) < DISTINCT * noise for other in parts
     ):
-        matrix = parts[0].matrix if parts and parts[0].share > WHOLE else np.eye(4)
+        matrix = (
+            parts[0].matrix if parts and parts[0].share > WHOLE and not distortion(motions) else np.eye(4)
+        )
         return Stable(Part(matrix, everywhere, 1.0), [], "the whole surface")
     elif still := [part for part in parts if _reach(motions, part, as_given) < 1.5 * noise]:
         part, basis = still[0], "the part that lies still in the files' own coordinates"

@@ -7,11 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from infra_gis.geometry.facets import Facets
-from infra_gis.geometry.rigid import dot, motion_rows, move, rigid_matrix, spread
+from infra_gis.geometry.rigid import FREE, dot, fit_step, move, scaled_rows, spread
 from infra_gis.model.frame import Floats
-
-FREE = 0.003
-"""The share of surface that must face a direction for it to be fixed. Rough normals alone give 0.0005."""
 
 
 @dataclass(frozen=True)
@@ -52,13 +49,6 @@ def _pairs(fixed: Facets, xyz: Floats, normals: Floats, reach: float) -> tuple[n
     return paired[over], fixed.normals[nearest[over]], height[over]
 
 
-def _rows(xyz: Floats, normals: Floats) -> tuple[Floats, Floats, float]:
-    """Rows for turns that are scaled to move the points as much as the shifts do."""
-    centre = xyz.mean(0)
-    radius = max(float(np.sqrt(dot(xyz - centre, xyz - centre).mean())), 1e-9)
-    return motion_rows((xyz - centre) / radius, normals), centre, radius
-
-
 def refine(fixed: Facets, moving: Facets, matrix: Floats, reach: float, finest: float, points: int) -> Floats:
     """Improve a pose that is within about ``reach`` metres, with about so many ``points``."""
     chosen = np.flatnonzero(moving.flat)
@@ -68,16 +58,11 @@ def refine(fixed: Facets, moving: Facets, matrix: Floats, reach: float, finest: 
         paired, normals, height = _pairs(fixed, xyz, moving.normals[chosen] @ matrix[:3, :3].T, 2 * reach)
         if len(paired) < 12:
             break
-        rows, centre, radius = _rows(xyz[paired], normals)
-        weights = 1 / (1 + (height / reach) ** 2) ** 2
-        values, vectors = np.linalg.eigh((rows.T * weights) @ rows / weights.sum())
-        held = values > FREE
-        step = -vectors[:, held] @ (vectors[:, held].T @ (rows.T @ (weights * height)) / values[held])
-        step /= weights.sum()
-        matrix = rigid_matrix(step[:3] / radius, step[3:], centre) @ matrix
-        if np.linalg.norm(step) < 0.08 * reach:
+        step, length = fit_step(xyz[paired], normals, -height, 1 / (1 + (height / reach) ** 2) ** 2)
+        matrix = step @ matrix
+        if length < 0.08 * reach:
             closer = max(reach / 2, finest, 3 * spread(height[np.abs(height) < reach]))
-            if closer > 0.9 * reach and np.linalg.norm(step) < 0.01 * reach:
+            if closer > 0.9 * reach and length < 0.01 * reach:
                 break
             reach = min(reach, closer)
     return matrix
@@ -98,7 +83,7 @@ def assess(fixed: Facets, moving: Facets, matrix: Floats, tolerance: float) -> P
         sides.append(on.sum() / max(near.sum(), 1))
     if on.sum() < 12:
         return Pose(matrix, 0.0, 0.0, np.inf, np.eye(3), 0.0)
-    rows = _rows(xyz[paired[on]], normals[on])[0]
+    rows = scaled_rows(xyz[paired[on]], normals[on])[0]
     information = rows.T @ rows / len(rows)
     values, vectors = np.linalg.eigh(information[3:, 3:])
     firmness = float(np.linalg.eigvalsh(information)[0])

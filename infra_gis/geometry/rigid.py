@@ -8,6 +8,9 @@ from scipy.spatial.transform import Rotation
 
 from infra_gis.model.frame import Floats
 
+FREE = 0.003
+"""The share of surface that must face a direction for it to be fixed. Rough normals alone give 0.0005."""
+
 
 def move(matrix: Floats, xyz: Floats) -> Floats:
     """Apply a 4 x 4 matrix to points."""
@@ -35,11 +38,31 @@ def motion_rows(xyz: Floats, directions: Floats) -> Floats:
     return np.hstack([np.cross(xyz, directions), directions])
 
 
-def solve(rows: Floats, values: Floats, weights: Floats, damping: float = 1e-6) -> Floats:
+def scaled_rows(xyz: Floats, normals: Floats) -> tuple[Floats, Floats, float]:
+    """Rows for turns that are scaled to move the points as much as the shifts do."""
+    centre = xyz.mean(0)
+    radius = max(float(np.sqrt(dot(xyz - centre, xyz - centre).mean())), 1e-9)
+    return motion_rows((xyz - centre) / radius, normals), centre, radius
+
+
+def fit_step(xyz: Floats, directions: Floats, values: Floats, weights: Floats) -> tuple[Floats, float]:
+    """The small motion that best moves points by ``values`` along their directions, and about how far.
+
+    It has no part in a direction that the points leave free, where noise would make it slide without end.
+    """
+    rows, centre, radius = scaled_rows(xyz, directions)
+    counted = rows[weights > 0.05 * np.median(weights)]
+    shares, vectors = np.linalg.eigh(counted.T @ counted / max(len(counted), 1))
+    held = vectors[:, shares > FREE]
+    step = held @ solve(rows @ held, values, weights)
+    return rigid_matrix(step[:3] / radius, step[3:], centre), float(np.linalg.norm(step))
+
+
+def solve(rows: Floats, values: Floats, weights: Floats) -> Floats:
     """Weighted least squares that leaves at zero whatever the rows hardly constrain."""
     weighted = rows.T * weights
     normal = weighted @ rows
-    ridge = damping * np.trace(normal) / len(normal) + 1e-30
+    ridge = 1e-6 * np.trace(normal) / max(len(normal), 1) + 1e-30
     return np.linalg.solve(normal + ridge * np.eye(len(normal)), weighted @ values)
 
 
