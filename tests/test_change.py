@@ -163,3 +163,31 @@ def test_generated_scenes(structure, tmp_path):
 def test_generated_scenes_that_did_not_change(structure, tmp_path):
     pair = make_pair(7, Setting(structure=structure, points=600_000, unchanged=True))
     assert kinds(compare(pair.before, pair.after, tmp_path)) == []
+
+
+@pytest.mark.parametrize("radius", [0.7, 1.2])
+def test_a_wide_damp_patch_on_a_vault_is_one_whole_area(radius, tmp_path):
+    u, v, relief, tone = bricks(2, 4.0, 4.7, density=8000)
+    after = recalibrated(vault(u, v, relief, tone * (1 - 0.3 * disc(u, v, (2, 2.2), radius))))
+    [patch] = compare(vault(*bricks(1, 4.0, 4.7, density=8000)), after, tmp_path).survey.distresses
+    assert (patch.kind, patch.area_m2) == ("wet_spot", pytest.approx(np.pi * radius**2, rel=0.08))
+
+
+def pier(seed, square, chamfer=0.0):
+    """Smooth, 1 m wide and 2.5 m tall, on level ground. A chamfer 0.5 m tall takes that much off its side."""
+    random = np.random.default_rng(seed)
+    plan = np.exp(2j * np.pi * random.random(120_000)) / 2
+    plan /= 2 * np.maximum(abs(plan.real), abs(plan.imag)) if square else 1
+    z = 2.5 * random.random(len(plan))
+    diagonal = (plan.real + plan.imag) / 2**0.5
+    plan -= (1 + 1j) / 2**0.5 * (diagonal - diagonal.max() + chamfer).clip(0) * (abs(z - 1.2) < 0.25)
+    ground = random.uniform(-1.5, 1.5, (80_000, 2))
+    ground = ground[np.linalg.norm(ground, np.inf if square else 2, axis=1) > 0.5]
+    xyz = np.vstack([np.column_stack([plan.real, plan.imag, z]), np.pad(ground, ((0, 0), (0, 1)))])
+    return Points(xyz + random.normal(0, 0.0015, xyz.shape))
+
+
+@pytest.mark.parametrize(("square", "depth"), [(True, 0.07), (False, 0.03)])
+def test_a_spall_on_the_corner_of_a_smooth_pier(square, depth, tmp_path):
+    [spall] = compare(pier(1, square), pier(2, square, depth), tmp_path).survey.distresses
+    assert (spall.kind, spall.depth_m) == ("spalling", pytest.approx(depth, rel=0.3))

@@ -157,6 +157,7 @@ def test_a_file_that_is_cut_off_is_refused(pair, tmp_path):
         ({"method": "best"}, "default or paper"),
         ({"stable": "part.gpkg", "register": False}, "leave out --no-register"),
         ({"placement": Placement(scanners=["1,2"])}, "give X,Y,Z"),
+        ({"placement": Placement(scanners=["1,2,3"])}, "over 10 km from the scans"),
     ],
 )
 def test_bad_options(options, message, pair, tmp_path):

@@ -111,3 +111,24 @@ def test_no_register_keeps_a_settlement_of_the_whole(tmp_path):
 def test_no_register_refuses_scans_that_are_not_aligned(tmp_path):
     with pytest.raises(InputError, match="leave out --no-register"):
         compare(bridge(10), moved(bridge(20), (0, 0, 20), (0.5, 0, 0)), tmp_path, register=False)
+
+
+def spans(seed, settled=0.0):
+    """A smooth soffit on two walls 8 m apart. The pier between them is not seen, and takes it down."""
+    random = np.random.default_rng(seed)
+    (x, y), (along, z) = random.random((2, 200_000)) * [[8], [2]], random.random((2, 100_000)) * 2
+    soffit = np.column_stack([x, y, 2 - settled * (1 - np.abs(x - 4) / 4)])
+    xyz = np.vstack([soffit, np.column_stack([8.0 * (random.random(len(z)) < 0.5), along, z])])
+    return Points(xyz + random.normal(0, 0.0015, xyz.shape))
+
+
+@pytest.mark.parametrize("named", [False, True])
+def test_walls_that_cannot_fix_the_height_keep_the_files_own(named, tmp_path):
+    path = tmp_path / "walls.geojson"
+    path.write_text(json.dumps((shapely.box(-1, -1, 0.1, 3) | shapely.box(7.9, -1, 9, 3)).__geo_interface__))
+    result = compare(spans(1), spans(2, 0.02), tmp_path, stable=path if named else None)
+    cloud = laspy.read(tmp_path / "change.laz")
+    assert np.median(cloud.displacement[np.abs(cloud.xyz[:, 0] - 4) < 0.2]) == pytest.approx(
+        0.0195, abs=0.002
+    )
+    assert any("none was measured or removed" in note for note in result.notes)

@@ -14,7 +14,7 @@ from infra_gis.change.matches import Matches
 from infra_gis.change.motions import observe
 from infra_gis.change.sheets import cluttered, find_sheets
 from infra_gis.change.sides import face_the_air
-from infra_gis.change.stable import Region, find_stable, relative
+from infra_gis.change.stable import Region, find_stable, free_directions, relative
 from infra_gis.errors import InputError
 from infra_gis.geometry.facets import Facets
 from infra_gis.geometry.rigid import dot, move, turn_degrees
@@ -114,6 +114,7 @@ def analyse(
     displacements = cells.shift - dot(move(removed, cells.xyz) - cells.xyz, cells.normals)
     facts: dict[str, Any] = {"limits": findings.limits, "side": side, "stable_part": still.basis}
     facts["stable_share"] = round(still.part.share, 3)
+    facts["undetermined"] = free_directions(motions, still.part).round(2).tolist() if fit else []
     facts["moved_parts"] = [
         {
             "share": round(part.share, 3),

@@ -103,7 +103,8 @@ def _grow(
     local, sizes = field.xyz[cells] - centre, surface.cells.sizes[cells]
     pixel = float(np.percentile(sizes, 25))
     chart, sign = make_chart(field.xyz[cells], normal, pixel, sizes), np.sign(seed.score)
-    rows, values = motion_rows(local / radius, field.normals[cells]), sign * field.values[cells]
+    directions = field.normals[cells] if pyramid.moves else np.tile(normal, (len(cells), 1))
+    rows, values = motion_rows(local / radius, directions), sign * field.values[cells]
     weights, distance = field.weights[cells], np.linalg.norm(local, axis=1)
     core, ring = distance < level.spacing, distance > 2 * level.spacing
     if known is not None:
@@ -136,10 +137,15 @@ def _grow(
     return blob
 
 
-def grow_blob(surface: Surface, pyramid: Pyramid, seed: Seed, share: float) -> Blob | None:
-    """The area about a seed that departs by more than ``share`` of its peak, or None if nothing closes it."""
+def grow_blob(
+    surface: Surface, pyramid: Pyramid, seed: Seed, share: float, known: Integers | None = None
+) -> Blob | None:
+    """The area about a seed that departs by more than ``share`` of its peak, or None if nothing closes it.
+
+    ``known`` are cells that are already thought to be part of it.
+    """
     level = pyramid.levels[seed.level]
-    radius, known = max(3.5 * level.spacing, 12 * surface.size), None
+    radius = max(3.5 * level.spacing, 12 * surface.size) if known is None else WIDEST
     while blob := _grow(surface, pyramid, seed, radius, share, known):
         known = blob.cells[blob.inside]
         reach = np.linalg.norm(surface.cells.xyz[known] - level.nodes.xyz[seed.node], axis=1).max()

@@ -83,7 +83,7 @@ def _is_ruled(line: Floats, normals: Floats) -> bool:
 
 
 def _was_there(surface: Surface, on: Integers, beside: Integers) -> bool:
-    """Whether the earlier scan shows the line too, at least half as strongly."""
+    """Whether the earlier scan shows the line too, at least a third as strongly."""
     cells, fields = surface.cells, []
     if surface.darkest is not None and surface.tone is not None:
         later = surface.darkest[:, 1][np.append(on, beside)] - surface.tone.medians[np.append(on, beside)]
@@ -91,7 +91,7 @@ def _was_there(surface: Surface, on: Integers, beside: Integers) -> bool:
     fields.append(cells.below[np.append(on, beside)])
     for values in fields:
         old, new = values[: len(on)].mean(0) - values[len(on) :].mean(0)
-        if old > max(new / 2, 4 * values[len(on) :, 0].std() / np.sqrt(len(on))):
+        if old > max(new / 3, 4 * values[len(on) :, 0].std() / np.sqrt(len(on))):
             return True
     return False
 
@@ -105,7 +105,7 @@ def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, s
     abreast = np.abs(dot(offsets, headings)) < size + 0.1 * distance
     across = dot(offsets, np.cross(surface.cells.normals[near], headings)) / size
     on, sides = distance < 1.2 * size, [abreast & (way * across > 2) for way in (1, -1)]
-    if not on.any() or min((side & (distance < 5 * size)).sum() for side in sides) < on.sum() / 2:
+    if not on.any() or min((side & (distance < 5 * size)).sum() for side in sides) < 0.7 * on.sum():
         return 0.0  # The edge of what was seen, where rays graze and mix.
     counts = surface.cells.counts[near] / surface.cells.areas[near, None]
     left, right = (np.median(counts[side & (distance < 5 * size)], axis=0) for side in sides)

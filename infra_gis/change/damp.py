@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from infra_gis.change.blobs import Blob, grow_blob
 from infra_gis.change.fields import Surface
 from infra_gis.change.pursuit import pursue
 from infra_gis.change.pyramid import Pyramid, Seed
+from infra_gis.geometry.voxels import Integers
+from infra_gis.measure.lines import clusters
 from infra_gis.model.frame import Floats
 
 LEAST_DARKENING = 0.14
@@ -18,6 +22,9 @@ CONTRAST = 4.0
 
 SMALLEST = 0.06
 """Metres, of the widest circle within it, as a radius: less is a joint that is seen from another side."""
+
+WIDE = 1.5
+"""Square metres."""
 
 RIM = 0.12
 """Metres to either side of the edge, within which much of the darkening must happen. Light that falls off
@@ -56,14 +63,31 @@ def _is_damp(surface: Surface, blob: Blob) -> bool:
     )
 
 
+def _wide_seeds(pyramid: Pyramid) -> Iterator[tuple[Seed, Integers]]:
+    """Patches too wide for any window to see their rim, from being darker than the scene as a whole."""
+    number = min(2, len(pyramid.levels) - 1)
+    level = pyramid.levels[number]
+    nodes, seen = level.nodes, level.nodes.weights > 0
+    if not seen.any():
+        return
+    dark = np.flatnonzero(
+        seen & (nodes.values < np.percentile(nodes.values[seen], 65) - 1.3 * LEAST_DARKENING)
+    )
+    node_of = pyramid.node_of(np.arange(len(pyramid.cells.xyz)), number)
+    for members in (dark[group] for group in clusters(nodes.xyz[dark], 1.6 * level.spacing)):
+        if len(members) * level.spacing**2 > WIDE:
+            places = nodes.xyz[members]
+            middle = members[np.linalg.norm(places - places.mean(0), axis=1).argmin()]
+            yield Seed(0.0, number, int(middle), -1.0, -1.0, None), np.flatnonzero(np.isin(node_of, members))
+
+
 def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
     patches = []
 
-    def examine(seed: Seed) -> tuple[Floats, bool]:
-        centre = pyramid.levels[seed.level].nodes.xyz[seed.node][None]
-        blob = grow_blob(surface, pyramid, seed, 0.4) if seed.size < -LEAST_DARKENING / 2 else None
+    def examine(seed: Seed, known: Integers | None = None) -> tuple[Floats, bool]:
+        blob = grow_blob(surface, pyramid, seed, 0.4, known) if seed.size < -LEAST_DARKENING / 2 else None
         if blob is None:
-            return centre, False
+            return pyramid.levels[seed.level].nodes.xyz[seed.node][None], False
         if not _is_damp(surface, blob):
             return surface.cells.xyz[blob.cells[blob.inside][::8]], False
         patches.append((blob, blob.peak / max(LEAST_DARKENING, CONTRAST * blob.unrest)))
@@ -71,5 +95,7 @@ def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
         pyramid.blank(taken)
         return surface.cells.xyz[taken[:: len(taken) // 100 + 1]], True
 
+    for seed, known in _wide_seeds(pyramid):
+        examine(seed, known)
     pursue(pyramid, examine)
     return patches

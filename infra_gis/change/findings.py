@@ -160,7 +160,7 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
     xyz, count = surface.cells.xyz, len(surface.cells)
     cracks = find_cracks(surface, *novelty(surface))
     cracked = [surface.along(crack.lines, 1.5 * crack.size) for crack in cracks]
-    pyramid, tones, damp = Pyramid(surface, surface.shift, lines=True), None, []
+    pyramid, tones, damp = Pyramid(surface, surface.shift), None, []
     for cells in cracked:
         pyramid.blank(cells, FAINTLY)
     shapes = find_shapes(surface, pyramid)
@@ -168,7 +168,7 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
     for blob in [blob for blob, _ in shapes.areas if blob.sign < 0] + shapes.hidden:
         solid[blob.cells[blob.band(-np.inf, 3 * blob.chart.pixel)]] = True
     if surface.tone is not None:
-        tones = Pyramid(surface, surface.tone, lines=False)
+        tones = Pyramid(surface, surface.tone)
         for cells in [
             *cracked,
             *(surface.along([fold.line], 0.1) for fold in shapes.folds if (fold.turn or 1) > 0),

@@ -85,18 +85,18 @@ def fit_rigid(motions: Motions, matrix: Floats, rounds: int = 2) -> Floats:
     return matrix
 
 
-def local_fits(motions: Motions) -> tuple[list[tuple[Floats, Motions]], float]:
+def local_fits(motions: Motions, start: Floats) -> tuple[list[tuple[Floats, Motions]], float]:
     """Small pieces with their rigid motions, and how many standard errors they usually misfit by."""
     tree, count = KDTree(motions.xyz), min(len(motions), max(len(motions) // 25, 30))
     fits, misfits = [], []
     for seed in np.random.default_rng(0).permutation(np.flatnonzero(motions.areas > 0))[:PIECES]:
         near = motions[np.atleast_1d(tree.query(motions.xyz[seed], count)[1])]
-        fits.append((fit_rigid(near, np.eye(4), 3), near))
+        fits.append((fit_rigid(near, start, 3), near))
         misfits.append(spread(near.beyond(fits[-1][0]).values / near.errors))
     return fits, float(np.median(misfits))
 
 
 def distortion(motions: Motions) -> float:
     """Metres by which the scans differ in shape nearly everywhere, as those of a poor instrument do."""
-    misfit, errors = local_fits(motions)[1], motions.errors[motions.areas > 0]
+    misfit, errors = local_fits(motions, np.eye(4))[1], motions.errors[motions.areas > 0]
     return max(float(np.sqrt(max(misfit**2 - 1, 0)) * np.median(errors)) - BENDING, 0.0)

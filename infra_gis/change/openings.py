@@ -56,15 +56,33 @@ def seen_width(surface: Surface, crack: Crack) -> tuple[float, float]:
     """
     cells, band, hits = surface.cells, surface.along(crack.lines, 2 * crack.size), crack.cells
     beside = np.setdiff1d(surface.along(crack.lines, 5 * crack.size), band)
+    if not len(beside):
+        return 0.0, np.inf
     length = sum(stations(line)[-1] for line in crack.lines)
-    sunk = [surface.shift.medians[each] - surface.shift.values[each] for each in (band, beside, hits)]
-    losses = [(sunk[0], sunk[1], sunk[2] + cells.below[hits, 1], surface.roughness)]
-    if surface.tone is not None and surface.darkest is not None and surface.old_tone is not None:
-        tone = surface.tone
-        lost = [-np.expm1(tone.values[each] - tone.medians[each]) for each in (band, beside)]
-        darkest = surface.darkest[hits, 1] - surface.old_tone[hits] - tone.medians[hits]
-        losses.append((lost[0], lost[1], -np.expm1(darkest), 0.05))
+    around = [
+        beside[KDTree(cells.xyz[beside]).query(cells.xyz[each], list(range(1, min(12, len(beside)) + 1)))[1]]
+        for each in (band, hits)
+    ]
+    shift, tone = surface.shift, surface.tone
+    within, deepest = (
+        shift.medians[near].mean(1) - shift.values[own]
+        for near, own in zip(around, (band, hits), strict=True)
+    )
+    losses = [
+        (
+            within,
+            shift.medians[beside] - shift.values[beside],
+            deepest + cells.below[hits, 1],
+            surface.roughness,
+        )
+    ]
+    if tone is not None and surface.darkest is not None and surface.old_tone is not None:
+        within = -np.expm1(tone.values[band] - tone.medians[around[0]].mean(1))
+        darkest = surface.darkest[hits, 1] - surface.old_tone[hits] - tone.medians[around[1]].mean(1)
+        losses.append(
+            (within, -np.expm1(tone.values[beside] - tone.medians[beside]), -np.expm1(darkest), 0.05)
+        )
     means_within, means_beside, extremes, _ = max(losses, key=lambda loss: np.median(loss[2]) / loss[3])
     scale = cells.areas[band] / length / np.median(extremes)
     width = float((means_within - means_beside.mean()) @ scale)
-    return width, float(np.hypot(means_beside.std() * np.linalg.norm(scale), max(BEAM, 0.3 * width)))
+    return width, float(np.linalg.norm([means_beside.std() * np.linalg.norm(scale), BEAM, width / 2]))

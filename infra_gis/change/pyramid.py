@@ -44,8 +44,8 @@ class Seed:
 class Level:
     """Nodes at one spacing, and the responses of the windows about them."""
 
-    def __init__(self, finer: Nodes, spacing: float, lines: bool):
-        self.spacing, self.lines = spacing, HEADINGS * lines
+    def __init__(self, finer: Nodes, spacing: float, lines: bool, moves: bool):
+        self.spacing, self.lines, self._moves = spacing, HEADINGS * lines, moves
         self.node_of, count = group_cells(finer.xyz, finer.normals, spacing)
         self.nodes = Nodes(*(np.zeros((count, *shape)) for shape in ((3,), (3,), (), (), (4,))))
         self.responses = np.zeros((count, 1 + 2 * self.lines, 3), np.float32)
@@ -87,7 +87,9 @@ class Level:
     def refresh(self) -> None:
         stale = np.flatnonzero(self._stale)
         across = np.stack(tangents(unit(self.nodes.normals[stale])), 1)
-        self.responses[stale] = respond(self.grid, self.nodes, stale, across, self.spacing, self.lines)
+        self.responses[stale] = respond(
+            self.grid, self.nodes, stale, across, self.spacing, self.lines, self._moves
+        )
         self._stale[:] = False
 
     def excess(self, columns: slice) -> float:
@@ -134,7 +136,8 @@ class Level:
 class Pyramid:
     """``cells`` are the field's cells as nodes, whose weights fall to zero where a find explains them."""
 
-    def __init__(self, surface: Surface, field: Field, *, lines: bool):
+    def __init__(self, surface: Surface, field: Field):
+        self.moves = field is surface.shift
         count = len(surface.cells)
         normals, cuts = surface.cells.normals.astype(float), np.zeros((count, 4))
         self.cells = Nodes(surface.cells.xyz, normals, field.values, field.weights.copy(), cuts)
@@ -142,10 +145,10 @@ class Pyramid:
         spacing, finer = 2 * surface.size, self.cells
         while len(self.levels) < 2 or spacing <= COARSEST:
             last = len(self.levels) == 1 and spacing > LINE_SPACINGS[1]
-            lined = lines and (
+            lined = self.moves and (
                 last or (LINE_SPACINGS[0] <= spacing <= LINE_SPACINGS[1] and bool(self.levels))
             )
-            self.levels.append(Level(finer, spacing, lined))
+            self.levels.append(Level(finer, spacing, lined, self.moves))
             spacing, finer = 2 * spacing, self.levels[-1].nodes
 
     def blank(self, cells: Integers, left: float = 0.0) -> None:

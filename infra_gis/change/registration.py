@@ -228,6 +228,14 @@ def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -
     given = pair.fit(np.eye(4), pair.tolerance if near else min(0.5, pair.extent / 8))
     basis = _settled(pair, given, placed)
     found = Registration(given, basis, facets) if basis else _search(pair, given)
+    # Nothing fits better than the files' own coordinates, and no tones speak against them.
+    toneless = before.intensity is None or after.intensity is None
+    if (
+        found is None
+        and given.agreement >= AGREEMENT
+        and (placed or (toneless and pair.as_given.overlap > 0.8))
+    ):
+        found = Registration(given, "shape", facets)
     if found is None:
         raise InputError(
             "the scans could not be registered: they do not overlap enough, or fit in more than one way; "

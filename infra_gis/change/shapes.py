@@ -54,7 +54,8 @@ def _smoothed_over(blob: Blob) -> bool:
     relief = chart.heights - rows @ solve_robustly(rows[ring], chart.heights[ring], np.ones(ring.sum()))[0]
     deep = blob.inside & (blob.depths > blob.peak / 2)
     undone = np.median(-blob.sign * relief[deep] / blob.depths[deep]) if deep.any() else 0
-    return undone > 0.65 and spread(relief[ring]) < 0.25 * blob.peak
+    # The corner of a pier stands out too, but so does the rest of that corner, in the ring.
+    return undone > 0.65 and np.percentile(np.abs(relief[ring]), 97) < 0.3 * blob.peak
 
 
 def _is_old_relief(surface: Surface, blob: Blob) -> bool:
@@ -70,6 +71,14 @@ def _is_old_relief(surface: Surface, blob: Blob) -> bool:
     if plain >= max(3, 0.5 * len(deep)):
         return False
     return len(deep) < 4 * FEWEST_CELLS or blob.peak < 4 * np.median(surface.relief[deep])
+
+
+def _stands_still(surface: Surface, blob: Blob) -> bool:
+    """Whether it lies where most of its chart does, and stands out only from damage beside it."""
+    shifts = blob.sign * surface.shift.values[blob.cells]
+    others = shifts[~blob.inside] - np.median(shifts[~blob.inside])
+    apart = np.percentile(shifts[blob.inside], 75) - np.median(shifts[~blob.inside])
+    return bool(apart < 0.25 * blob.peak and blob.peak > 3 * spread(others))
 
 
 def _is_object(blob: Blob) -> bool:
@@ -105,7 +114,7 @@ def find_shapes(surface: Surface, pyramid: Pyramid) -> Shapes:
         blob = grow_blob(surface, pyramid, seed, EDGE)
         if blob is None or blob.peak < max(least_depth(surface), CONTRAST * blob.unrest):
             return centre, False
-        if _is_old_relief(surface, blob):
+        if _is_old_relief(surface, blob) or _stands_still(surface, blob):
             return centre, False
         if _is_object(blob):
             shapes.hidden.append(blob)

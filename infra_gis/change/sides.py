@@ -10,10 +10,13 @@ from scipy.spatial import KDTree
 from infra_gis.change.cells import Cells
 from infra_gis.change.sheets import Sheets
 from infra_gis.geometry.rigid import dot, unit
-from infra_gis.geometry.voxels import Integers, means
+from infra_gis.geometry.voxels import Integers, means, sums
 from infra_gis.model.frame import Floats
 
 GUESSED = "the shape of the scene"
+
+SOFFIT = 6.0
+"""Square metres. A smaller one is the top of something."""
 
 SURROUNDINGS = 600
 """Places of the whole scene against which each piece of surface is found hollow or not."""
@@ -26,16 +29,28 @@ by about this share of their range; a vault is about this hollow; and open level
 def _by_shape(xyz: Floats, normals: Floats, sheet: Integers, areas: Floats) -> Floats:
     """A vote for each sheet. What a scanner sees lies in front of a surface more than behind it."""
     count = sheet.max() + 1
-    others = xyz[np.searchsorted(np.cumsum(areas), np.linspace(0, areas.sum(), SURROUNDINGS + 2)[1:-1])]
+    chosen = np.searchsorted(np.cumsum(areas), np.linspace(0, areas.sum(), SURROUNDINGS + 2)[1:-1])
+    others, upright = xyz[chosen], np.abs(normals[:, 2]) < 0.5
     ahead = normals @ others.T - dot(normals, xyz)[:, None]
     squared = dot(xyz, xyz)[:, None] + dot(others, others) - 2 * xyz @ others.T + 0.25
-    hollow = means(sheet, (ahead / squared**1.5).sum(1) / (1 / squared).sum(1), count, areas)
+    alone = upright[chosen].mean() > 0.95
+    # A wall or a pier faces the ground or the roof that was seen beside it, whichever way it curves.
+    walls = upright & ~alone
+    squared -= walls[:, None] * (xyz[:, 2:] - others[:, 2]) ** 2
+    counted = np.where(walls[:, None], ~upright[chosen] / (squared - 0.2) ** 2, 1 / squared)
+    hollow = means(sheet, (counted * ahead / np.sqrt(squared)).sum(1) / counted.sum(1), count, areas)
+    if alone:
+        return -hollow / CLEAR_HOLLOW / 2  # With neither, it is a pier seen from outside.
     up = means(sheet, normals[:, 2], count, areas)
-    upright = np.abs(normals[:, 2]) < 0.5
-    if areas[upright].sum() > 0.95 * areas.sum():
-        return -hollow / CLEAR_HOLLOW / 2  # With neither floor nor roof, it is a pier seen from outside.
     ground = (np.abs(up) > 0.93) & (np.abs(hollow) < 0.12)
-    return np.where(ground, GROUND * up, (hollow / CLEAR_HOLLOW).clip(-1.5, 1.5))
+    rising = up * (hollow * np.sign(up) > -0.03)
+    # A wide level sheet with walls that hang from it, and none that stand on it, is a soffit.
+    beside = (upright[chosen] & (squared < 1.5)) * np.sign(others[:, 2] - xyz[:, 2:])
+    above, below = (means(sheet, (beside == way).any(1), count, areas) for way in (1, -1))
+    soffit = (below > 0.05) & (above < below / 3) & (sums(sheet, areas, count) > SOFFIT)
+    return np.where(
+        ground, np.where(soffit, -1, GROUND) * up, (hollow / CLEAR_HOLLOW).clip(-1.5, 1.5) + rising
+    )
 
 
 def face_the_air(cells: Cells, found: Sheets, stations: Floats) -> tuple[Cells, str]:

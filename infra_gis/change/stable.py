@@ -6,11 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
 from infra_gis.change.motions import Motions, distortion, fit_rigid, local_fits
 from infra_gis.errors import InputError
-from infra_gis.geometry.rigid import move
+from infra_gis.geometry.rigid import FREE, move
 from infra_gis.model.frame import Floats
 
 Region = Callable[[Floats], np.ndarray]
@@ -22,6 +24,9 @@ SMALLEST = 0.06
 RIGID, WHOLE = 0.6, 0.4
 """Of the surface: what rigid parts must make up for the scans to be true enough to tell them apart, and what
 one part must, to improve on the fit by shape alone."""
+
+NEAR = 0.15
+"""Metres within which the files' own coordinates count as a registration."""
 
 DISTINCT = 3.0
 """Times their noise that two parts must have moved against each other."""
@@ -45,34 +50,70 @@ class Stable:
     basis: str
 
 
-def _parts(motions: Motions) -> tuple[list[Part], float]:
-    """The rigid parts, largest first, and the metres of noise within which they hold."""
-    starts, misfit = local_fits(motions)
-    tolerance = 2.5 * max(misfit, 1.0) * motions.errors
-    # A place belongs if the surface about it fits, and so do the slides near it: a wall that has sunk along
-    # itself shows in them alone.
-    votes = []
-    for rows, count in ((np.flatnonzero(motions.areas > 0), 7), (np.flatnonzero(motions.areas == 0), 6)):
-        if len(rows) >= count:
-            distance, near = KDTree(motions.xyz[rows]).query(motions.xyz, count)
-            votes.append((rows[near], distance[:, -1] > 3 * np.median(distance[:, -1])))
-    grown = []
-    for matrix, piece in starts:
-        reach = np.linalg.norm(motions.xyz - piece.xyz.mean(0), axis=1)
+class _Fitting:
+    """Which places fit a motion, within the noise that small rigid pieces show."""
+
+    def __init__(self, motions: Motions, start: Floats):
+        self.motions = motions
+        self.pieces, misfit = local_fits(motions, start)
+        self._errors = max(misfit, 1.0) * motions.errors
+        self.noise = float(np.median(self._errors))
+        self._votes = []
+        for rows, count in ((np.flatnonzero(motions.areas > 0), 7), (np.flatnonzero(motions.areas == 0), 6)):
+            if len(rows) >= count:
+                distance, near = KDTree(motions.xyz[rows]).query(motions.xyz, count)
+                self._votes.append((rows[near], distance[:, -1] > 3 * np.median(distance[:, -1])))
+        links = KDTree(motions.xyz).query(motions.xyz, list(range(1, min(12, len(motions)) + 1)))[1]
+        own = np.repeat(np.arange(len(links)), links.shape[1])
+        self._graph = sparse.csr_array((np.ones(links.size), (own, links.ravel())), (len(links),) * 2)
+
+    def members(self, matrix: Floats) -> np.ndarray:
+        """The surface about a place must fit, and the slides too: a wall that sank shows in them alone."""
+        fits = np.abs(self.motions.beyond(matrix).values) < 2.5 * self._errors
+        return np.all(
+            [np.ones_like(fits), *((fits[near].mean(1) > 0.6) | far for near, far in self._votes)], axis=0
+        )
+
+    def grow(self, matrix: Floats, piece: Motions) -> tuple[Floats, np.ndarray]:
+        """A part stays in one piece, or a direction that it leaves free would let in any other."""
+        reach = np.linalg.norm(self.motions.xyz - piece.xyz.mean(0), axis=1)
         for radius in np.percentile(reach, [10, 20, 35, 60, 100, 100]):
-            fits = np.abs(motions.beyond(matrix).values) < tolerance
-            members = np.all(
-                [reach <= radius, *((fits[near].mean(1) > 0.6) | far for near, far in votes)], axis=0
-            )
-            matrix = fit_rigid(motions[members], matrix) if members.sum() > 12 else matrix
-        grown.append((matrix, members))
-    parts, free = [], motions.areas / motions.areas.sum()
-    while grown:
-        matrix, members = grown.pop(int(np.argmax([free[members].sum() for _, members in grown])))
-        if free[members].sum() >= max(SMALLEST, 0.6 * motions.areas[members].sum() / motions.areas.sum()):
-            parts.append(Part(matrix, members, float(free[members].sum())))
-            free = free * ~members
-    return parts, float(np.median(tolerance)) / 2.5
+            members = self.members(matrix) & (reach <= radius)
+            if members.sum() > 12:
+                labels = csgraph.connected_components(self._graph[members][:, members], directed=False)[1]
+                members[members] = labels == labels[reach[members].argmin()]
+                matrix = fit_rigid(self.motions[members], matrix)
+        return matrix, members
+
+    def parts(self) -> list[Part]:
+        """Largest first."""
+        grown, shares = (
+            [self.grow(*piece) for piece in self.pieces],
+            self.motions.areas / self.motions.areas.sum(),
+        )
+        parts, free = [], shares
+        while grown:
+            matrix, members = grown.pop(int(np.argmax([free[members].sum() for _, members in grown])))
+            if free[members].sum() >= max(SMALLEST, 0.6 * shares[members].sum()):
+                parts.append(Part(matrix, members, float(free[members].sum())))
+                free = free * ~members
+        return parts
+
+    def still(self, matrix: Floats) -> Part | None:
+        """What a motion fits as it is, unless that is only the strip about which a part has turned."""
+        members = self.members(matrix)
+        share = float(self.motions.areas[members].sum() / self.motions.areas.sum())
+        if share < 2 * SMALLEST:
+            return None
+        own = Part(fit_rigid(self.motions[members], matrix), members, share)
+        return Part(matrix, members, share) if _reach(self.motions, own, matrix) < self.noise else None
+
+
+def free_directions(motions: Motions, part: Part) -> Floats:
+    """(k, 3) directions in which a part could have slid without its shape or its texture showing it."""
+    directions = motions.directions[part.members]
+    shares, vectors = np.linalg.eigh(directions.T @ directions / len(directions))
+    return vectors.T[shares < FREE]
 
 
 def relative(motions: Motions, part: Part, matrix: Floats) -> Floats:
@@ -109,8 +150,11 @@ def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: 
     fit
         False keeps those coordinates.
     """
-    parts, noise = _parts(motions)
-    everywhere = np.ones(len(motions), bool)
+    # Where a part leaves a direction free, the files' own coordinates are the best guess if they are near.
+    near = np.linalg.norm(move(as_given, motions.xyz) - motions.xyz, axis=1).max() < NEAR
+    start, everywhere = as_given if near else np.eye(4), np.ones(len(motions), bool)
+    fitting = _Fitting(motions, start)
+    parts, noise = fitting.parts(), fitting.noise
     if not fit:
         part, basis = Part(as_given, everywhere, 1.0), "nothing: the files' own coordinates were kept"
     elif region is not None:
@@ -120,10 +164,7 @@ def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: 
                 "the part given with --stable holds almost none of the surface that both scans saw"
             )
         share = float(motions.areas[members].sum() / motions.areas.sum())
-        part, basis = (
-            Part(fit_rigid(motions[members], np.eye(4), 5), members, share),
-            "the part given as stable",
-        )
+        part, basis = Part(fit_rigid(motions[members], start, 5), members, share), "the part given as stable"
     elif sum(part.share for part in parts) < RIGID or all(
         _reach(motions, other, parts[0].matrix) < DISTINCT * noise for other in parts
     ):
@@ -131,8 +172,8 @@ def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: 
             parts[0].matrix if parts and parts[0].share > WHOLE and not distortion(motions) else np.eye(4)
         )
         return Stable(Part(matrix, everywhere, 1.0), [], "the whole surface")
-    elif still := [part for part in parts if _reach(motions, part, as_given) < 1.5 * noise]:
-        part, basis = still[0], "the part that lies still in the files' own coordinates"
+    elif still := fitting.still(as_given):
+        part, basis = still, "the part that lies still in the files' own coordinates"
     else:
         part = max(parts, key=lambda part: _standing(motions, part, parts))
         basis = "the rigid part that stands most like a support"

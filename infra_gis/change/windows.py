@@ -106,10 +106,13 @@ def _try(basis: Floats, values: Floats, row: Floats, count: int, response: Float
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def respond(grid: Grid, nodes: Nodes, chosen: Integers, across: Floats, spacing: float, lines: int) -> Floats:
+def respond(
+    grid: Grid, nodes: Nodes, chosen: Integers, across: Floats, spacing: float, lines: int, moves: bool
+) -> Floats:
     """(chosen, 1 + 2 lines, 3): the response to a bump, then to a kink and to a step at each heading.
 
-    ``across`` is (chosen, 2, 3): the tangents that headings are counted from.
+    ``across`` is (chosen, 2, 3): the tangents that headings are counted from. A field that ``moves`` is a
+    shift; any other has a plane in place of the rigid motion.
     """
     responses = np.zeros((len(chosen), 1 + 2 * lines, 3))
     found, radius = np.empty(256, np.int64), WINDOW * spacing
@@ -123,15 +126,16 @@ def respond(grid: Grid, nodes: Nodes, chosen: Integers, across: Floats, spacing:
             continue
         for j in range(count):
             k, u[j], v[j] = found[j], 0.0, 0.0
+            normal = nodes.normals[k if moves else i]
             root[j] = np.sqrt(nodes.weights[k])
             values[j] = nodes.values[k] * root[j]
             for a in range(3):
                 b, c = (a + 1) % 3, (a + 2) % 3
                 u[j] += (nodes.xyz[k, a] - nodes.xyz[i, a]) * across[place, 0, a]
                 v[j] += (nodes.xyz[k, a] - nodes.xyz[i, a]) * across[place, 1, a]
-                turn = (nodes.xyz[k, b] - nodes.xyz[i, b]) * nodes.normals[k, c]
-                turn -= (nodes.xyz[k, c] - nodes.xyz[i, c]) * nodes.normals[k, b]
-                basis[a, j], basis[3 + a, j] = nodes.normals[k, a] * root[j], turn / radius * root[j]
+                turn = (nodes.xyz[k, b] - nodes.xyz[i, b]) * normal[c]
+                turn -= (nodes.xyz[k, c] - nodes.xyz[i, c]) * normal[b]
+                basis[a, j], basis[3 + a, j] = normal[a] * root[j], turn / radius * root[j]
             scale = root[j] / radius**2
             basis[6, j], basis[7, j], basis[8, j] = u[j] ** 2 * scale, u[j] * v[j] * scale, v[j] ** 2 * scale
         floor = 1e-10 * _remove(basis, 0, 0, root, count)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from infra_gis.geometry.rigid import tangents
+from infra_gis.geometry.rigid import tangents, unit
 from infra_gis.geometry.voxels import Integers
 from infra_gis.model.frame import Floats
 
@@ -29,7 +29,7 @@ class Panel:
 def _bearing(direction: Floats) -> str:
     if abs(direction[2]) > 0.7:
         return "up" if direction[2] > 0 else "down"
-    return f"toward {np.degrees(np.arctan2(direction[0], direction[1])) % 360:.0f}°"
+    return f"toward {round(np.degrees(np.arctan2(direction[0], direction[1]))) % 360}°"
 
 
 def _view(xyz: Floats, members: Integers, normal: Floats) -> Panel:
@@ -52,13 +52,13 @@ def _unrolled(xyz: Floats, members: Integers, axis: Floats) -> Panel | None:
     outline = np.array([complex(np.median(part.real), np.median(part.imag)) for part in ring])
     steps = np.abs(np.diff(outline))
     wander = np.concatenate([np.abs(part - middle) for part, middle in zip(ring, outline, strict=True)])
-    if np.percentile(wander, 85) > max(1.5 * np.percentile(steps, 75), 0.1):
+    if np.percentile(wander, 95) > max(2.5 * np.percentile(steps, 75), 0.1):
         return None
     knots = np.append(0, np.cumsum(steps))
     at = np.clip(np.searchsorted(np.angle(1j * outline.conj()), angles) - 1, 0, len(steps) - 1)
     around = knots[at] + ((section - outline[at]) * np.diff(outline)[at].conj()).real / (steps[at] + 1e-12)
     places = np.column_stack([around, xyz[members] @ axis])
-    labels = f"metres around, {_bearing(across)} over the top", f"metres along, {_bearing(axis)}"
+    labels = f"metres around, {_bearing(across)} at the middle", f"metres along, {_bearing(axis)}"
     way = -1 if np.ptp(places[:, 1]) > knots[-1] else 1  # The longer side lies across the picture.
     across_label, up_label = labels[::way]
     return Panel(
@@ -74,10 +74,19 @@ def _panels(xyz: Floats, normals: Floats, members: Integers) -> list[Panel]:
     values, vectors = np.linalg.eigh(own.T @ own / len(own))
     if values[0] < 0.08 < values[1] and (panel := _unrolled(xyz, members, vectors[:, 0])):
         return [panel]
-    directions = np.vstack([vectors.T, -vectors.T])
+    panels, upright = [], np.abs(own[:, 2]) < 0.5
+    headings = own[upright, 0] + 1j * own[upright, 1]
+    closed = upright.mean() > 0.2 and abs(headings.mean()) < 0.3 and abs((headings**2).mean()) < 0.8
+    if closed and (panel := _unrolled(xyz, members[upright], np.array([0.0, 0, 1]))):
+        panels, members, own = [panel], members[~upright], own[~upright]
+    square = np.exp(1j * (np.angle((headings**4).sum()) / 4 + np.arange(4) * np.pi / 2))
+    directions = np.vstack(
+        [np.column_stack([square.real, square.imag, np.zeros(4)]), [[0, 0, 1], [0, 0, -1]]]
+    )
     face = (own @ directions.T).argmax(1)
-    shown = [k for k in np.argsort(-np.bincount(face, minlength=6)) if np.mean(face == k) > 0.01]
-    return [_view(xyz, members[face == k], directions[k]) for k in shown]
+    counts = np.bincount(face, minlength=6)
+    shown = [k for k in np.argsort(-counts) if counts[k] > 0.01 * len(upright)]
+    return panels + [_view(xyz, members[face == k], unit(own[face == k].sum(0))) for k in shown]
 
 
 def unroll(xyz: Floats, normals: Floats) -> list[Panel]:

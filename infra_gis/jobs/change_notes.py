@@ -72,6 +72,12 @@ def limits_of_change(survey: Survey, epochs: Epochs) -> list[str]:
         notes.append(
             "Parts moved against each other, and scans cannot prove which stood still; --stable names it."
         )
+    free: Any = survey.facts["undetermined"]
+    if free:
+        ways = " or ".join(str(tuple(value + 0.0 for value in way)) for way in free)
+        notes.append(
+            f"Neither shape nor texture shows a slide along {ways}, so none was measured or removed."
+        )
     if survey.facts["side"] == GUESSED and any(each.kind != "wet_spot" for each in survey.distresses):
         notes.append(
             f"Which side faces the air, and so what is a spall or a bulge, follows from {GUESSED}; "

@@ -115,7 +115,10 @@ def open_epochs(before: Paths | Scan, after: Paths | Scan, placement: Placement)
     if later.own_frame and ((later.own_frame.crs and not earlier.frame.crs) or mapped == (False, True)):
         later = read(after)
         earlier = read(before, later.frame, placement.height_offset and -placement.height_offset)
-    return Epochs(earlier, later, all(mapped), mapped == (False, True), earlier.frame.from_source(scanners))
+    scanners = earlier.frame.from_source(scanners)
+    if earlier.own_frame and not (np.linalg.norm(scanners, axis=1) < ON_A_MAP).all():
+        raise UsageError("--scanner lies over 10 km from the scans; give it in the scans' own coordinates")
+    return Epochs(earlier, later, all(mapped), mapped == (False, True), scanners)
 
 
 def read_stable(path: Path, frame: Frame, placement: Placement) -> Region:

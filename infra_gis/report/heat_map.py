@@ -78,7 +78,7 @@ def draw_heat_map(heat: Heat, names: Sequence[str]) -> bytes:
         most = max(float(np.percentile(np.abs(heat.displacements), 99.5)) * 1e3, 5.0)
         layers.append((heat.displacements * 1e3, "RdBu_r", -most, most, "mm toward the air"))
     views = [(panel, *_nearest(panel, heat)) for panel in unroll(heat.xyz, heat.normals)]
-    shapes = [min(nearest.shape[0] / nearest.shape[1], 0.7) for _, nearest, _ in views]
+    shapes = [np.clip(nearest.shape[0] / nearest.shape[1], 0.2, 0.55) for _, nearest, _ in views]
     heights = np.repeat(0.82 * WIDTH * np.array(shapes) + 0.95, len(layers))
     figure, top = Figure(figsize=(WIDTH, heights.sum()), dpi=DPI), heights.sum()
     rows = ((view, layer) for view in views for layer in layers)
