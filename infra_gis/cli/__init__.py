@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from infra_gis.cli import learning
+from infra_gis.cli import learning, learning_defects  # noqa: F401 (it adds its commands)
 from infra_gis.cli.bridge import bridge
 from infra_gis.cli.sections import sections
 from infra_gis.errors import InfraGisError

@@ -23,16 +23,22 @@ STRIDE = 32
 _LOAD_FAILURES = (failures.InvalidProtobuf, failures.InvalidGraph, failures.InvalidArgument, failures.Fail)
 
 
-def load_predictor(path: Path, classes: Sequence[str]) -> Predictor:
-    """Open a model that `infra-gis train` wrote, and check that it gives these classes."""
+def open_session(path: Path, threads: int = 0) -> onnxruntime.InferenceSession:
+    """Open an ONNX model on the CPU. With no count of ``threads`` it uses every core."""
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
     options.log_severity_level = 4
     options.enable_mem_pattern = False  # every image has its own size
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
-        session = onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
     except (OSError, *_LOAD_FAILURES) as error:
         raise InputError(f"{path}: is not a readable ONNX model; make one with `infra-gis train`") from error
+
+
+def load_predictor(path: Path, classes: Sequence[str]) -> Predictor:
+    """Open a model that `infra-gis train` wrote, and check that it gives these classes."""
+    session = open_session(path)
     if session.get_modelmeta().custom_metadata_map.get("classes") != ",".join(classes):
         raise InputError(f"{path}: does not predict {', '.join(classes)}; make one with `infra-gis train`")
 

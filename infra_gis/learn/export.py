@@ -12,17 +12,19 @@ import torch
 from torch import nn
 
 
-def export_onnx(network: nn.Module, channels: int, classes: Sequence[str], path: Path) -> None:
-    """Write a model that takes ``image`` at any size and gives ``masks`` as probabilities."""
+def export_onnx(
+    network: nn.Module, channels: int, classes: Sequence[str], path: Path, *, side: int | None = None
+) -> None:
+    """Write a model from ``image``, at any size or ``side`` square, to ``masks`` as probabilities."""
     file, sides = io.BytesIO(), {2: "height", 3: "width"}
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         torch.onnx.export(
             nn.Sequential(network, nn.Sigmoid()).eval(),
-            (torch.zeros(1, channels, 64, 64),),
+            (torch.zeros(1, channels, side or 64, side or 64),),
             file,  # type: ignore[arg-type]
             input_names=["image"],
             output_names=["masks"],
-            dynamic_axes={"image": sides, "masks": sides},
+            dynamic_axes=None if side else {"image": sides, "masks": sides},
             dynamo=False,  # the other exporter stores source paths in the model
         )
     model = onnx.load_from_string(file.getvalue())

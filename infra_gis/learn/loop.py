@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +22,8 @@ class Recipe:
     """How long and how fast to train.
 
     The rate warms up, holds, and falls to zero over the last ``decay_share`` of the steps. So a run that is
-    resumed with more steps loses nothing, as long as its fall has not begun.
+    resumed with more steps loses nothing, as long as its fall has not begun. With ``cosine`` it falls
+    from the start. Without ``muon`` every weight is left to AdamW.
     """
 
     steps: int
@@ -31,8 +33,12 @@ class Recipe:
     decay_share: float = 0.55
     average: float = 0.995
     checkpoint_every: int = 250
+    cosine: bool = False
+    muon: bool = True
 
     def rate_at(self, step: int) -> float:
+        if self.cosine:
+            return self.rate * (1 + math.cos(math.pi * step / self.steps)) / 2
         return self.rate * min(1, (step + 1) / self.warm_up, (1 - step / self.steps) / self.decay_share)
 
 
@@ -57,7 +63,7 @@ def train(
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
     network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(recipe.average), use_buffers=True)
-    optimiser = Optimiser(network, recipe.weight_decay)
+    optimiser = Optimiser(network, recipe.weight_decay, muon=recipe.muon)
     stateful: dict[str, nn.Module | Optimiser] = {
         "network": network,
         "averaged": averaged,
@@ -73,7 +79,8 @@ def train(
         inputs, *targets = (tensor.to(device) for tensor in batch)
         with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
             output = network(inputs)
-        value = loss(output.float(), *targets)
+        outputs = output if isinstance(output, tuple) else (output,)
+        value = loss(*(part.float() for part in outputs), *targets)
         network.zero_grad()
         value.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 1.0)

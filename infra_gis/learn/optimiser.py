@@ -10,6 +10,9 @@ from torch import Tensor, nn
 MIN_SIDE = 16
 """A kernel with fewer inputs or outputs than this is a first or last layer, which Muon does not suit."""
 
+MAX_WEIGHTS = 300_000
+"""On a CPU, orthogonalising a larger kernel takes a good part of a step."""
+
 
 def _matrix(kernel: Tensor) -> Tensor:
     """A view of a channels-last kernel with one row for each output."""
@@ -19,13 +22,15 @@ def _matrix(kernel: Tensor) -> Tensor:
 class Optimiser:
     """PyTorch's Muon takes only matrices, so it is given views of the kernels."""
 
-    def __init__(self, network: nn.Module, weight_decay: float):
+    def __init__(self, network: nn.Module, weight_decay: float, *, muon: bool = True):
         parameters = list(network.parameters())
-        self._kernels = [p for p in parameters if p.ndim == 4 and min(p.shape[:2]) >= MIN_SIDE]
+        kernels = [p for p in parameters if p.ndim == 4 and min(p.shape[:2]) >= MIN_SIDE]
+        self._kernels = [kernel for kernel in kernels if muon and kernel.numel() <= MAX_WEIGHTS]
         self._matrices = [_matrix(kernel) for kernel in self._kernels]
         others = [p for p in parameters if all(p is not kernel for kernel in self._kernels)]
+        matrices = [{"params": self._matrices}]  # a group may be empty, and a bare list may not
         self._parts = (
-            torch.optim.Muon(self._matrices, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.Muon(matrices, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
         )
 

@@ -1,0 +1,113 @@
+"""Photos to class probabilities."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from onnxruntime.capi import onnxruntime_pybind11_state as failures
+
+from infra_gis.errors import InputError
+from infra_gis.inference.segmenter import STRIDE, open_session
+from infra_gis.model.classes import CLASS_KINDS, class_named
+from infra_gis.model.labelled import Photo
+
+DEFECT_WEIGHTS = Path(__file__).with_name("weights") / "defects.onnx"
+
+MARGIN = 128
+"""Pixels of context, beyond which the shipped network's masks all but cease to change."""
+
+WINDOW = 2048
+"""Pixels. A larger photo goes through the network in overlapping windows, which bounds the memory."""
+
+_RUN_FAILURES = (failures.InvalidArgument, failures.Fail, failures.RuntimeException, failures.NotImplemented)
+
+_REMEDY = "make one with `infra-gis train defects`, or see docs/training-defects.md"
+
+
+def _spans(length: int, window: int, margin: int) -> list[tuple[int, int, int]]:
+    """Along one axis: where each window starts, and from where to where its result is kept."""
+    starts = range(0, max(length - 2 * margin, 1), window - 2 * margin)
+    cuts = [0, *(start + margin for start in starts[1:]), length]
+    return list(zip(starts, cuts, cuts[1:], strict=False))
+
+
+class PhotoModel:
+    """A segmentation network for photos. It pickles as its path, so it can be sent to other processes.
+
+    Attributes
+    ----------
+    classes, kinds
+        What it can find, in the order of its channels, by class name and by a survey's ``kind``.
+    margin, stride
+        Tiles join when each has ``margin`` pixels of context and starts at a multiple of ``stride``.
+    """
+
+    def __init__(self, path: Path, threads: int = 0):
+        self.path, self._threads, self._session = path, threads, open_session(path, threads)
+        inputs = self._session.get_inputs()
+        shape = inputs[0].shape if len(inputs) == 1 and inputs[0].type == "tensor(float)" else []
+        if len(shape) != 4 or shape[1] != 3:
+            raise self._misfit("does not take one float32 image of 1 x 3 x height x width")
+        self._input = inputs[0].name
+        self._fixed = [side if isinstance(side, int) else None for side in shape[2:]]
+        listed = self._session.get_modelmeta().custom_metadata_map.get("classes")
+        if not listed:
+            raise self._misfit("does not list its `classes` in its metadata")
+        self.classes = tuple(class_named(name) or name for name in listed.split(","))
+        if strange := [
+            name for name in self.classes if name not in CLASS_KINDS or self.classes.count(name) > 1
+        ]:
+            raise self._misfit(f"lists {strange[0]!r}, which is repeated or is no class of defect")
+        self.kinds = tuple(CLASS_KINDS[name] for name in self.classes)
+        self.margin, self.stride = MARGIN, STRIDE
+        trial = self.predict(np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8))
+        if not (trial.min() >= 0 and trial.max() <= 1.001):
+            raise self._misfit("gives values outside 0 to 1, so it lacks its sigmoid")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return PhotoModel, (self.path.absolute(), self._threads)
+
+    def _misfit(self, fault: str) -> InputError:
+        return InputError(f"{self.path}: {fault}; {_REMEDY}")
+
+    def _run(self, rgb: Photo) -> NDArray[np.float32]:
+        height, width = rgb.shape[:2]
+        spare = [
+            fixed - side if fixed else -side % STRIDE
+            for fixed, side in zip(self._fixed, (height, width), strict=True)
+        ]
+        if any(spare):
+            rgb = np.pad(rgb, ((0, spare[0]), (0, spare[1]), (0, 0)), "symmetric")
+        image = np.multiply(rgb.transpose(2, 0, 1)[None], np.float32(1 / 255), order="C")
+        try:
+            masks = np.asarray(self._session.run(None, {self._input: image})[0], np.float32)
+        except _RUN_FAILURES as error:
+            raise self._misfit(f"fails on an image of {rgb.shape[1]} x {rgb.shape[0]} pixels") from error
+        if masks.shape != (1, len(self.classes), *rgb.shape[:2]):
+            raise self._misfit(f"does not give {len(self.classes)} masks at the size of its image")
+        return masks[0, :, :height, :width]
+
+    def predict(self, rgb: Photo) -> NDArray[np.float32]:
+        """Probabilities of shape (classes, height, width) for a photo of any size. 0.5 is the threshold."""
+        if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
+            raise ValueError(f"a photo is uint8 of shape (height, width, 3), not {rgb.dtype} of {rgb.shape}")
+        tall, wide = (fixed or WINDOW for fixed in self._fixed)
+        if rgb.shape[0] <= tall and rgb.shape[1] <= wide:
+            return self._run(rgb)
+        found = np.empty((len(self.classes), *rgb.shape[:2]), np.float32)
+        margin = min(self.margin, tall // 8, wide // 8)
+        rows, columns = _spans(rgb.shape[0], tall, margin), _spans(rgb.shape[1], wide, margin)
+        for (y, top, bottom), (x, left, right) in itertools.product(rows, columns):
+            window = self._run(rgb[y : y + tall, x : x + wide])
+            found[:, top:bottom, left:right] = window[:, top - y : bottom - y, left - x : right - x]
+        return found
+
+
+def load_photo_model(path: str | os.PathLike[str] | None = None, *, threads: int = 0) -> PhotoModel:
+    """Open the shipped model, or a user's own. With no count of ``threads`` it uses every core."""
+    return PhotoModel(DEFECT_WEIGHTS if path is None else Path(path), threads)

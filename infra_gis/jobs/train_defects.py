@@ -1,0 +1,222 @@
+"""The train defects job: labelled photos become an ONNX model with its card."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from infra_gis.errors import InputError, OutputError, UsageError
+from infra_gis.io.photo_set import VALIDATION, PhotoSet
+from infra_gis.jobs.extras import require_extra
+from infra_gis.jobs.output import PathLike, check_output, staged_output
+from infra_gis.jobs.photo_sets import Folders, open_sets, parse_classes
+from infra_gis.jobs.progress import Progress
+from infra_gis.model.classes import CLASSES
+from infra_gis.model.labelled import LabelledPhoto
+
+RESULTS = ("defects.onnx", "defects.md")
+
+HELD_OUT = 40
+"""Photos, at most a tenth of a set, that are kept for validation when the set has no split for it."""
+
+
+@dataclass(frozen=True)
+class Preset:
+    """A network and how it is trained. ``shapes`` are a batch's count of crops and their side, in turn."""
+
+    rate: float
+    shapes: Sequence[tuple[int, int]]
+    steps: Callable[[int], int]
+    architecture: str | None = None
+    encoder: str | None = None
+
+
+PRESETS = {
+    "default": Preset(1.5e-3, ((16, 160), (10, 224), (16, 160), (6, 288)), lambda _: 3000),
+    "paper": Preset(
+        1e-5, ((4, 512),), lambda photos: math.ceil(30 * photos / 4), "fpn", "tu-maxvit_base_tf_512"
+    ),
+}
+
+LIBRARY_RATE, LIBRARY_SHAPES = 3e-4, ((8, 256),)
+"""For segmentation-models-pytorch: some of its networks take only one size, and AdamW wants a low rate."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    photos: PhotoSet
+    trained: list[str]
+    held: list[str]
+
+
+def _divide(photos: PhotoSet) -> _Part:
+    """Neighbours by name often show the same spot, so the last photos are held out, not a scattering."""
+    trained, held = photos.trainable(), photos.split(*VALIDATION)
+    if not trained:
+        raise InputError(
+            f"{photos.folder}: has only validation or test photos; give a set with a train split"
+        )
+    if not held and (count := min(HELD_OUT, len(trained) // 10)):
+        trained, held = trained[:-count], trained[-count:]
+    return _Part(photos, trained, held)
+
+
+def _preset(name: str, architecture: str | None, encoder: str | None) -> Preset:
+    if name not in PRESETS:
+        raise UsageError(f"--preset: {name!r} is none of {', '.join(PRESETS)}")
+    preset = PRESETS[name]
+    if name == "default" and (architecture or encoder):
+        preset = Preset(LIBRARY_RATE, LIBRARY_SHAPES, preset.steps, "unet", "resnet18")
+    return replace(
+        preset, architecture=architecture or preset.architecture, encoder=encoder or preset.encoder
+    )
+
+
+def _claim(folder: Path, run: dict[str, object]) -> None:
+    """Refuse to resume from the checkpoint of another network."""
+    note, text = folder / "checkpoint.json", json.dumps(run)
+    if (folder / "checkpoint.pt").exists() and (
+        not note.exists() or note.read_text(encoding="utf-8") != text
+    ):
+        raise OutputError(
+            f"{folder}: holds the checkpoint.pt of another network or other classes; choose another folder"
+        )
+    folder.mkdir(parents=True, exist_ok=True)
+    note.write_text(text, encoding="utf-8")
+
+
+def _card(
+    parts: Sequence[_Part], shares: Sequence[float], facts: dict[str, str], scores: dict[str, float]
+) -> str:
+    lines = ["# Defect network", "", *(f"- {name}: {fact}" for name, fact in facts.items())]
+    lines += ["", "| Set | Trained on | Held out | Share | Credit |", "|---|---|---|---|---|"]
+    for part, share in zip(parts, shares, strict=True):
+        cells = (
+            part.photos.folder.resolve().name,
+            len(part.trained),
+            len(part.held),
+            f"{share / sum(shares):.0%}",
+        )
+        lines.append(f"| {' | '.join(map(str, cells))} | {' '.join((part.photos.credit or '').split())} |")
+    lines += ["", "IoU, pooled over the held-out photos. They also set the thresholds, so test on others."]
+    lines += [
+        "",
+        "| Class | IoU |",
+        "|---|---|",
+        *(f"| {name} | {iou:.3f} |" for name, iou in scores.items()),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def train_defects(
+    data: Folders,
+    output: PathLike,
+    *,
+    classes: str | Sequence[str] | None = None,
+    shares: Sequence[float] = (),
+    preset: str = "default",
+    architecture: str | None = None,
+    encoder: str | None = None,
+    pretrained: bool = True,
+    steps: int | None = None,
+    seed: int = 0,
+    overwrite: bool = False,
+) -> Path:
+    """Train a network on one or more sets, as ``infra-gis train defects`` does, and return the model's path.
+
+    A run that was stopped resumes from ``checkpoint.pt`` in the output folder. ``shares`` says how often
+    each set is drawn from; without it, by the root of its size, so that a small real set is not drowned.
+    """
+    folder, wanted, plan = Path(output), parse_classes(classes), _preset(preset, architecture, encoder)
+    require_extra("train", "torch", "onnx", "huggingface_hub", "safetensors")
+    if plan.architecture:
+        require_extra("paper", "segmentation_models_pytorch")
+    check_output(folder, RESULTS, overwrite=overwrite)
+    parts = [_divide(photos) for photos in open_sets(data, wanted)]
+    shares = shares or [math.sqrt(len(part.trained)) for part in parts]
+    steps = plan.steps(sum(len(part.trained) for part in parts)) if steps is None else steps
+    if (
+        steps < 1
+        or seed < 0
+        or len(shares) != len(parts)
+        or not all(0 < share < math.inf for share in shares)
+    ):
+        raise UsageError(
+            "give a positive --steps, a --seed of 0 or more, and one positive --share for each set or none"
+        )
+    marked = {name for part in parts for name in part.photos.marked(part.trained)}
+    names = wanted or [name for name in CLASSES if name in marked]
+    if missing := [name for name in names or ["any class"] if name not in marked]:
+        raise InputError(
+            f"no training photo has a mask of {missing[0]}; add a set that has, or change --classes"
+        )
+    if not any(part.held for part in parts):
+        raise InputError("training needs a set of 10 photos, or one with a validation split; add photos")
+
+    import torch
+
+    from infra_gis.inference.photos import load_photo_model
+    from infra_gis.learn import losses, photo_batches
+    from infra_gis.learn.loop import Recipe, train
+    from infra_gis.learn.photo_export import export_photo_model
+    from infra_gis.learn.photo_networks import ENCODER, build_network
+    from infra_gis.learn.photo_scores import count_photos, pooled_iou
+
+    paper, checkpoint, progress = preset == "paper", folder / "checkpoint.pt", Progress("step", steps)
+    side = plan.shapes[0][1] if plan.architecture else None
+    pools = [
+        photo_batches.Pool(partial(part.photos.read, classes=names), part.trained, share)
+        for part, share in zip(parts, shares, strict=True)
+    ]
+    augment = photo_batches.whole_photo if paper else photo_batches.varied_crop
+    batches = partial(photo_batches.photo_batches, pools, names, augment, plan.shapes, seed)
+
+    def validation() -> Iterator[LabelledPhoto]:
+        photos = (part.photos.read(stem, names) for part in parts for stem in part.held)
+        return (photo.resized(side) if paper and side else photo for photo in photos)
+
+    torch.manual_seed(seed)
+    fresh = pretrained and not checkpoint.exists()
+    network = build_network(len(names), plan.architecture, plan.encoder, pretrained=fresh, auxiliary=paper)
+    recipe = Recipe(
+        steps, plan.rate, warm_up=min(100, steps // 10 + 1), cosine=paper, muon=not plan.architecture
+    )
+    recipe = replace(recipe, average=0 if paper else min(recipe.average, 1 - 1 / (steps / 20 + 1)))
+    try:
+        _claim(
+            folder,
+            {"classes": names, "architecture": plan.architecture, "encoder": plan.encoder, "preset": preset},
+        )
+        loss = losses.paper_loss if paper else losses.partial_loss
+        trained = train(
+            network,
+            batches,
+            loss,
+            recipe,
+            checkpoint,
+            lambda step, value: progress.show(step, f"loss {value:.3f}"),
+        )
+    except OSError as error:
+        raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
+    network.cpu().load_state_dict(trained.state_dict())
+    with staged_output(folder, overwrite=overwrite) as scratch:
+        model, card = (scratch / name for name in RESULTS)
+        small = export_photo_model(network, names, model, validation, batches(steps), side)
+        start = f"ImageNet weights of {plan.encoder or ENCODER}" if pretrained else "random weights"
+        facts = {
+            "Classes": ", ".join(names),
+            "Network": f"{plan.architecture or 'SurfaceUNet'}, from {start}, in {8 if small else 32} bits",
+            "Training": f"`infra-gis train defects --preset {preset} --steps {steps} --seed {seed}`",
+            "Shifts of the logits": ", ".join(f"{shift:+.2f}" for shift in network.shift.flatten()),
+        }
+        scores = pooled_iou(
+            count_photos(load_photo_model(model, threads=torch.get_num_threads()), validation())
+        )
+        card.write_text(_card(parts, shares, facts, scores), encoding="utf-8")
+    checkpoint.unlink()
+    checkpoint.with_suffix(".json").unlink()
+    return folder / RESULTS[0]

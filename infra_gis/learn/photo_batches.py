@@ -1,0 +1,122 @@
+"""Training batches of photos: crops at many scales, in other light and through worse cameras."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from infra_gis.learn.loop import Batch
+from infra_gis.learn.perturbations import PERTURBATIONS, perturb
+from infra_gis.model.labelled import LabelledPhoto, Photo
+
+PERTURBED = 0.3
+"""The share of crops that get one of the 15 perturbations, at a random strength."""
+
+Augment = Callable[[LabelledPhoto, int, Generator], LabelledPhoto]
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Photos to draw from, and their share of the crops."""
+
+    read: Callable[[str], LabelledPhoto]
+    stems: Sequence[str]
+    share: float
+
+
+def _view(
+    photo: LabelledPhoto, side: int, centre: NDArray, zoom: float, angle: float, stretch: float
+) -> LabelledPhoto:
+    """A square about ``centre``, filled with reflections past the edges. A negative ``stretch`` flips it."""
+    linear = cv2.getRotationMatrix2D((0, 0), angle, zoom)[:, :2] * (stretch, 1)
+    matrix = np.c_[linear, (side - 1) / 2 - linear @ centre]
+    shrunk = np.round(np.array(photo.image.shape[1::-1]) * (zoom if zoom < 0.75 else 1)).clip(1).astype(int)
+    scales = shrunk / photo.image.shape[1::-1]
+    matrix = np.c_[linear / scales, matrix[:, 2] + linear @ (0.5 / scales - 0.5)]
+
+    def move(layer: NDArray) -> NDArray:
+        if zoom < 0.75:  # averaged, so that thin lines fade rather than break up
+            layer = cv2.resize(layer, shrunk.tolist(), interpolation=cv2.INTER_AREA)
+        return cv2.warpAffine(layer, matrix, (side, side), borderMode=cv2.BORDER_REFLECT)
+
+    return photo.moved(
+        move(photo.image), lambda mask: cv2.convertScaleAbs(move(mask), alpha=1.3 if zoom < 0.75 else 1)
+    )
+
+
+def _relit(image: Photo, rng: Generator) -> Photo:
+    saturation = 0 if rng.random() < 0.04 else np.exp(rng.normal(0, 0.22))
+    mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
+    gains = np.exp(rng.normal(0, 0.035, (3, 1)) + rng.normal(0, 0.17))
+    curve = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2))
+    curve = 0.5 + (curve - 0.5) * np.exp(rng.normal(0, 0.17))
+    return np.asarray(cv2.LUT(cv2.transform(image, mix * gains), (255 * curve.clip(0, 1)).astype(np.uint8)))
+
+
+def varied_crop(photo: LabelledPhoto, side: int, rng: Generator) -> LabelledPhoto:
+    """Anything from the whole photo to a detail, half of the time about a defect."""
+    size = np.array(photo.image.shape[1::-1])
+    least = side / size.min()
+    zoom = np.exp(rng.uniform(np.log(np.clip(least, 0.05, 0.9)), np.log(1.3)))
+    if size.min() <= 2 * side or rng.random() < 0.3:
+        zoom = np.exp(rng.uniform(np.log(0.7), np.log(1.45)))
+    half = np.minimum(side / zoom, size) / 2
+    centre = rng.uniform(half, size - half + 1e-6)
+    held = [mask for mask in photo.masks.values() if mask.any()]
+    if held and rng.random() < 0.6:
+        row, column = divmod(rng.choice(np.flatnonzero(held[rng.integers(len(held))])), size[0])
+        centre = np.clip((column, row) + rng.uniform(-0.7, 0.7, 2) * half, half, size - half)
+    angle = rng.choice(np.array([0, rng.normal(0, 8), 90 * rng.integers(4), rng.uniform(0, 360)]))
+    crop = _view(photo, side, centre, zoom, angle, rng.choice((-1, 1)) * np.exp(rng.normal(0, 0.1)))
+    crop = replace(crop, image=_relit(crop.image, rng))
+    if rng.random() < PERTURBED:
+        crop = perturb(crop, rng.choice(PERTURBATIONS), rng, min(rng.uniform(0.25, 1.25), 1))
+    return crop
+
+
+def whole_photo(photo: LabelledPhoto, side: int, rng: Generator) -> LabelledPhoto:
+    """The paper's way: the photo resized to a square, turned and flipped."""
+    centre = np.full(2, (side - 1) / 2)
+    return _view(photo.resized(side), side, centre, 1, rng.uniform(0, 360), rng.choice((-1, 1)))
+
+
+def photo_batches(
+    pools: Sequence[Pool],
+    classes: Sequence[str],
+    augment: Augment,
+    shapes: Sequence[tuple[int, int]],
+    seed: int,
+    first: int,
+) -> Iterator[Batch]:
+    """Endless batches of images, masks and where each is known. ``shapes`` are counts of crops and sides.
+
+    A batch depends only on the seed and its step, so a resumed run sees what an unbroken one would.
+    """
+    shares = np.cumsum([pool.share for pool in pools])
+
+    def sample(place: float, side: int, rng: Generator) -> NDArray[np.uint8]:
+        pool = pools[np.searchsorted(shares, place * shares[-1], "right")]
+        crop = augment(pool.read(pool.stems[rng.integers(len(pool.stems))]), side, rng)
+        blank = np.zeros((side, side), bool)
+        labels = [crop.masks.get(name, blank) for name in classes] + [crop.known(name) for name in classes]
+        return np.concatenate([crop.image.transpose(2, 0, 1), labels], dtype=np.uint8)
+
+    with ThreadPoolExecutor(torch.get_num_threads()) as workers:
+        for step in itertools.count(first):
+            rng, (count, side) = np.random.default_rng([seed, step]), shapes[step % len(shapes)]
+            places = (
+                np.arange(count) + rng.random()
+            ) / count  # evenly spread, so that every batch is a fair mix
+            stack = torch.from_numpy(
+                np.stack(list(workers.map(sample, places, [side] * count, rng.spawn(count))))
+            )
+            images, masks, known = stack.split([3, len(classes), len(classes)], 1)
+            yield images.contiguous(memory_format=torch.channels_last) / 255, masks.float(), known.float()

@@ -1,0 +1,87 @@
+"""A trained photo network as an ONNX model that is calibrated and, where that costs nothing, 8-bit."""
+
+from __future__ import annotations
+
+import itertools
+import logging
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import onnx
+import torch
+from numpy.typing import NDArray
+from onnxruntime import quantization
+
+from infra_gis.inference.photos import load_photo_model
+from infra_gis.learn.export import export_onnx
+from infra_gis.learn.loop import Batch
+from infra_gis.learn.photo_networks import PhotoNetwork, SurfaceUNet
+from infra_gis.learn.photo_scores import best_shifts, count_photos, pooled_iou
+from infra_gis.model.labelled import LabelledPhoto
+
+RANGE_CROPS = 128
+"""Training crops that set the range of each activation."""
+
+QUANTISATION_LOSS = 0.005
+"""Mean IoU that 8 bits may cost, which is less than the choice of a seed does."""
+
+
+class _Crops(quantization.CalibrationDataReader):
+    def __init__(self, batches: Iterator[Batch]):
+        images = (image[None].contiguous().numpy() for batch in batches for image in batch[0])
+        self._images = itertools.islice(images, RANGE_CROPS)
+
+    def get_next(self) -> dict[str, NDArray] | None:
+        return next(({"image": image} for image in self._images), None)
+
+
+def quantise(source: Path, target: Path, batches: Iterator[Batch]) -> None:
+    """Write the model with 8-bit convolutions. The last, and all that lies outside them, stay in 32."""
+    model = onnx.load(source)
+    names = [node.name for node in model.graph.node]
+    first, *_, last = (index for index, node in enumerate(model.graph.node) if node.op_type == "Conv")
+    logging.disable(logging.WARNING)  # it advises a preprocessing that the export has done
+    try:
+        quantization.quantize_static(
+            source,
+            target,
+            _Crops(batches),
+            per_channel=True,
+            reduce_range=True,  # 7-bit weights cannot overflow on a processor without VNNI
+            activation_type=quantization.QuantType.QUInt8,
+            nodes_to_exclude=names[:first] + names[last:],
+            extra_options={"CalibMovingAverage": True, "CalibMaxIntermediateOutputs": None},
+        )
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def export_photo_model(
+    network: PhotoNetwork,
+    classes: Sequence[str],
+    path: Path,
+    validation: Callable[[], Iterable[LabelledPhoto]],
+    batches: Iterator[Batch],
+    side: int | None = None,
+) -> bool:
+    """Write the model, and say whether it is 8-bit. ``side`` fixes the size of its input."""
+
+    def mean_iou(model: Path) -> float:
+        scores = pooled_iou(count_photos(load_photo_model(model, threads=threads), validation()))
+        return float(np.mean(list(scores.values()) or 0))
+
+    threads = torch.get_num_threads()
+    export_onnx(network, 3, classes, path, side=side)
+    shifts = best_shifts(load_photo_model(path, threads=threads), validation())
+    network.shift += torch.tensor(shifts).view(-1, 1, 1)
+    export_onnx(network, 3, classes, path, side=side)
+    if not isinstance(network.body, SurfaceUNet):
+        return False
+    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+        small = Path(scratch) / path.name
+        quantise(path, small, batches)
+        if kept := mean_iou(small) >= mean_iou(path) - QUANTISATION_LOSS:
+            small.replace(path)
+    return kept
