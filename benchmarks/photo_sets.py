@@ -16,7 +16,7 @@ import numpy as np
 
 from infra_gis.inference.photos import load_photo_model
 from infra_gis.io.photo_labels import read_mask, read_photo
-from infra_gis.io.photo_set import Source, write_photo, write_source
+from infra_gis.io.photo_set import Source, open_photo_set, write_photo, write_source
 from infra_gis.model.labelled import LabelledPhoto
 from infra_gis.synth.surfaces.refine import refine_cracks
 
@@ -64,14 +64,15 @@ def label(name, image, masks, listed, source, stem, cracks):
             masks["Crack"] |= cracks > 0.7
         unknown["Crack"] = grown(masks["Crack"], 2) & ~masks["Crack"] if masks["Crack"].any() else ~nowhere
     elif name in ("sdnet2018", "pothole_rf") and cracks is not None and (listed or name == "pothole_rf"):
-        count, pieces = cv2.connectedComponents((cracks > 0.25).view(np.uint8))
+        count, pieces, boxes, _ = cv2.connectedComponentsWithStats((cracks > 0.25).view(np.uint8))
         sure = np.bincount(pieces[cracks > 0.7], minlength=count) >= 25
+        sure &= np.hypot(boxes[:, 2], boxes[:, 3]) >= 45
         masks["Crack"] = sure[pieces] & (pieces > 0) & ~grown(masks["Pothole"], 4)
         unknown["Crack"] = grown(cracks > 0.04, 3) & ~masks["Crack"] if masks["Crack"].any() else ~nowhere
     elif name == "pothole_rf":
         unknown["Crack"] = ~nowhere
-    elif name == "brazil_road":  # its crack masks are fragments of the cracks
-        unknown["Crack"] = grown(masks["Crack"], 10) & ~masks["Crack"] | (grown(lane, 25) & ~lane)
+    elif name == "brazil_road":  # its crack masks are fragments, which would teach specks
+        unknown["Crack"], masks["Crack"] = grown(masks["Crack"], 20) | (grown(lane, 25) & ~lane), nowhere
     elif name == "vt_corrosion":  # outside the rusty steel anything may be
         unknown = dict.fromkeys(("Crack", "Spalling", "Graffiti", "ExposedRebars"), ~masks["Rust"])
     elif name == "mdmcs":  # one label a pixel: bars lie in a spall, and a rusty bar has either label
@@ -116,7 +117,26 @@ def prepare(folder, output, model):
         print(name, {key: len(stems) for key, stems in split.items()})
 
 
+def potholes_as_spalls(output):
+    """For daclonsynth alone: set into a wall, a dry pothole passes for a spall, of which there are few."""
+    roads = open_photo_set(output / "pothole_rf")
+    for stem in roads.trainable():
+        photo = roads.read(stem)
+        grey = cv2.cvtColor(photo.image, cv2.COLOR_RGB2GRAY).astype(np.float32)
+        rough = cv2.medianBlur(cv2.convertScaleAbs(grey - cv2.blur(grey, (7, 7))), 9)
+        count, pieces = cv2.connectedComponents(photo.masks["Pothole"].view(np.uint8))
+        dry = [
+            n
+            for n in range(1, count)
+            if (pieces == n).sum() > 2500 and np.quantile(rough[pieces == n], 0.3) >= 3
+        ]
+        masks = dict.fromkeys(CLASSES[1:], pieces < 0) | {"Spalling": np.isin(pieces, dry)}
+        write_photo(output / "holes", stem, LabelledPhoto(photo.image, masks))
+    write_source(output / "holes", Source(classes=CLASSES[1:], credit=roads.credit))
+
+
 if __name__ == "__main__":
     model = load_photo_model(sys.argv[3], threads=1) if sys.argv[3:] else None
     for folder in sorted(Path(sys.argv[1]).iterdir()):
         prepare(folder, Path(sys.argv[2]), model)
+    potholes_as_spalls(Path(sys.argv[2]))

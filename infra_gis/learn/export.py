@@ -18,6 +18,8 @@ def export_onnx(
     """Write a model from ``image``, at any size or ``side`` square, to ``masks`` as probabilities."""
     file, sides = io.BytesIO(), {2: "height", 3: "width"}
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        if side:  # that sizes become constants is then no fault
+            warnings.simplefilter("ignore", torch.jit.TracerWarning)
         torch.onnx.export(
             nn.Sequential(network, nn.Sigmoid()).eval(),
             (torch.zeros(1, channels, side or 64, side or 64),),

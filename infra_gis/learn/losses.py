@@ -28,8 +28,8 @@ PHOTO_SMOOTHING = 50.0
 def partial_loss(logits: Tensor, targets: Tensor, known: Tensor) -> Tensor:
     """Cross-entropy and Dice over each class's ``known`` pixels: nothing unlabelled counts as absent.
 
-    Dice is taken over the batch, which weighs false alarms, and over each crop that holds the class, which
-    gives a hairline as much say as a wide crack.
+    Dice is taken over the batch and over each crop, which gives a hairline as much say as a wide crack. In a
+    crop without the class it is taken on squares, so that it punishes a sure speck and not a faint haze.
     """
     logits = logits.contiguous()  # sums over a few interleaved channels are slow
     entropy = functional.binary_cross_entropy_with_logits(logits, targets, known, reduction="sum")
@@ -39,6 +39,8 @@ def partial_loss(logits: Tensor, targets: Tensor, known: Tensor) -> Tensor:
     each = 1 - (2 * shared + PHOTO_SMOOTHING) / (total + PHOTO_SMOOTHING)
     pooled = 1 - (2 * shared.sum(0) + PHOTO_SMOOTHING) / (total.sum(0) + PHOTO_SMOOTHING)
     dice = _mean_where(each, holds) + _mean_where(pooled, holds.any(0))
+    alarms = found.square().sum((2, 3))
+    dice = dice + _mean_where(alarms / (alarms + PHOTO_SMOOTHING), (areas == 0) & (known.sum((2, 3)) > 0))
     return 3 * entropy / known.sum().clamp(min=1) + dice / 2
 
 

@@ -120,7 +120,7 @@ def build_network(
         import segmentation_models_pytorch as smp
 
         options: dict[str, Any] = {"aux_params": {"classes": classes}} if auxiliary else {}
-        weights = "imagenet" if pretrained else None
+        weights = (str(encoder).startswith("tu-") or "imagenet") if pretrained else None
         return PhotoNetwork(
             smp.create_model(architecture, encoder, weights, classes=classes, **options), classes
         )

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from infra_gis.model.labelled import LabelledPhoto
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.surfaces import hollows, lookalikes, materials, weather
 from infra_gis.synth.surfaces.cracks import add_cracks
 from infra_gis.synth.surfaces.cutouts import balanced_shares, paste
@@ -58,11 +58,17 @@ class Sources:
 
 def _ground(dice: Dice, size: int, subject: str, sources: Sources) -> Surface:
     if subject == "Pothole":
-        return materials.asphalt(dice, size)
+        return (materials.coarse_asphalt if dice.chance(0.1) else materials.asphalt)(dice, size)
     if sources.backgrounds and dice.chance(PHOTO_SHARE):
         return materials.from_photo(dice, size, dice.choice(dice.choice(sources.backgrounds))())
-    makers = (materials.concrete, materials.plaster, materials.masonry, materials.asphalt)
-    weights = {"Crack": (4, 1.5, 4, 1.5), "Cavity": (1, 0, 0, 0)}.get(subject, (5, 5, 0.5, 0))
+    makers = (
+        materials.concrete,
+        materials.plaster,
+        materials.masonry,
+        materials.asphalt,
+        materials.coarse_asphalt,
+    )
+    weights = {"Crack": (4.5, 1.5, 4, 1.5, 2), "Cavity": (1, 0, 0, 0, 0)}.get(subject, (4, 6, 0.4, 0, 0))
     return dice.choices(makers, weights)[0](dice, size)
 
 

@@ -8,7 +8,7 @@ import numba
 import numpy as np
 from scipy.spatial import Voronoi
 
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.surfaces.noise import (
     Field,
     Points,
@@ -47,7 +47,7 @@ def _stamp(outside: Field, radii: Field, points: Points, radius: Points) -> None
 
 def _routes(dice: Dice, surface: Surface, width: float) -> list[tuple[Points, float, bool]]:
     """Each crack's centre line, its width, and whether it runs out."""
-    size, roughness, finest = surface.size, dice(0.09, 0.26), max(2.5, width * dice(0.4, 1.5))
+    size, roughness, finest = surface.size, dice(0.07, 0.26), max(2.5, width * dice(0.4, 1.5))
     if surface.weak_lines and dice.chance(0.75):
         main = jagged(dice, evenly(surface.weak_lines[0], dice(6, 14)), dice(0.03, 0.16), finest)
     else:
@@ -75,7 +75,9 @@ def add_cracks(dice: Dice, surface: Surface) -> None:
     size = surface.size
     width = dice.choice([dice.spread(0.6, 2), dice.spread(1.2, 6), dice.spread(2, 9), dice.spread(4, 24)])
     if surface.material in ("asphalt", "masonry"):
-        width = max(width, dice(1.2, 3))  # a hairline is lost among stones and joints
+        width = max(
+            width, dice(1.2, 3), surface.grain * dice(0.3, 0.9)
+        )  # a hairline is lost among stones and joints
     outside, radii = np.full((size, size), HALO, np.float32), np.zeros((size, size), np.float32)
     uneven = dice(0.1, 0.45)
     for route, route_width, runs_out in _routes(dice, surface, width):
@@ -86,6 +88,8 @@ def add_cracks(dice: Dice, surface: Surface) -> None:
         _stamp(outside, radii, points, radius)
     grit = fractal(dice, size, max(3, width), 1, 0.7)
     outside += grit * np.minimum(radii, 4) * dice(0, 0.25)
+    if surface.grain:  # stones stand out into it
+        outside += radii * (surface.albedo[1] / surface.albedo[1].mean() - 1).clip(-0.5, 1)
     _stain(dice, surface, outside)
     if dice.chance(0.4):  # the edges have broken away
         reach = ramp(fractal(dice, size, dice.spread(8, 40), 2), dice(-0.5, 1), 1.5) * min(
@@ -95,7 +99,9 @@ def add_cracks(dice: Dice, surface: Surface) -> None:
         surface.albedo *= 1 + chips * (dice(-0.2, 0.3) + 0.05 * grit)
         surface.height -= chips * (dice(0.3, 1.5) + 0.3 * grit)
     cover = ramp(-outside, -0.5, 1) * np.minimum(2 * radii, 1)
-    depth = dice(0.3, 0.9) if width < 2 and surface.material != "masonry" else dice(0.5, 1)
+    if surface.material == "asphalt" and width > 4:  # its edges crumble and slope
+        cover = blurred(cover, width * dice(0.05, 0.2))
+    depth = dice(0.25, 0.9) if width < 2 and surface.material != "masonry" else dice(0.45, 1)
     darkness = depth * (1 + dice(0.05, 0.3) * fractal(dice, size, dice.spread(8, 60), 2, 0.7))
     if dice.chance(0.4):  # debris lies in it
         darkness *= 1 - dice(0.2, 0.7) * ramp(grit, dice(0, 1), 0.8)

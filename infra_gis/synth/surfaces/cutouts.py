@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infra_gis.model.labelled import LabelledPhoto, Mask
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.surfaces.noise import blurred, depth_inside, ramp
 from infra_gis.synth.surfaces.surface import DRAWN, Surface, planes
 

@@ -7,12 +7,13 @@ import math
 import cv2
 import numpy as np
 
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.surfaces.materials import add_stones, concrete, masonry
 from infra_gis.synth.surfaces.noise import (
     Field,
     blob,
     blurred,
+    chord,
     depth_inside,
     fractal,
     heading,
@@ -45,54 +46,80 @@ def add_cavities(dice: Dice, surface: Surface) -> None:
     surface.label("Cavity", found)
 
 
-def _break_out(dice: Dice, surface: Surface, cover: Field, core: Surface, depth: float) -> None:
-    size = surface.size
+def _roughen(dice: Dice, core: Surface) -> None:
     if dice.chance(0.75):
-        add_stones(dice, core, dice.spread(3, 18), dice(0.2, 1), dice(0.08, 0.35))
-    core.height += fractal(dice, size, dice.spread(10, 50), 1, dice(0.45, 0.65)) * dice.spread(1, 6)
-    wall = ramp(depth_inside(cover), 0, dice.spread(1, 16))
-    core.albedo *= 1 - dice(0, 0.5) * ramp(fractal(dice, size, 40, 2), 0.3, 1.5)
+        add_stones(dice, core, dice.spread(3, 24), dice(0.2, 1), dice(0.08, 0.35))
+    core.height += fractal(dice, core.size, dice.spread(10, 60), 1, dice(0.4, 0.65)) * dice.spread(1, 9)
+    core.albedo *= 1 - dice(0, 0.8) * ramp(fractal(dice, core.size, 50, 2), dice(0, 1), dice(0.3, 1.5))
+
+
+def _break_out(dice: Dice, surface: Surface, cover: Field, core: Surface, depth: float) -> None:
+    wall = ramp(depth_inside(cover), 0, 1 + depth * dice(0, 1))
     surface.paint(cover, core.albedo)
     surface.height += cover * (wall * (core.height - depth) - surface.height)
     surface.hide(cover > 0.5)
 
 
-def _add_bars(dice: Dice, surface: Surface, spall: Field) -> None:
+def _add_bars(dice: Dice, surface: Surface, spall: Field, radius: float) -> None:
     size, rows = surface.size, np.argwhere(spall > 0.5)
-    width, angle = dice.spread(2.5, 15), dice.choice([0, math.pi / 2, dice(0, math.pi)]) + dice.gauss(0, 0.05)
-    bare = ramp(depth_inside(spall) + 4 * fractal(dice, size, 30, 4), dice(2, 6), 1.5) * spall
+    width = max(radius * dice.spread(0.04, 0.35), 2.5)
+    angle = dice.choice([0, math.pi / 2, dice(0, math.pi)]) + dice.gauss(0, 0.05)
+    bare = ramp(depth_inside(spall) + 4 * fractal(dice, size, 30, 4), dice(0, 6), 1.5) * spall
+    scale, rusty = fractal(dice, size, 16, 2) * dice(0, 0.13), dice.chance(0.6)
+    steel = rust_colours(dice, size) * dice(0.3, 1)
+    if not rusty:
+        steel = planes(colour(0.05, dice(0, 0.35), dice.spread(0.1, 0.45))) * (1 + scale)
     for turn in range(dice.randint(1, 2)):
         along, across = heading(angle + turn * math.pi / 2), heading(angle + (turn + 1) * math.pi / 2)
-        spacing, ends = width * dice(4, 12), rows.mean(axis=0)[::-1] + np.outer((-size, size), along)
-        lines = [ends + place * spacing * across + dice.arrays.normal(0, 3, (2, 2)) for place in range(-4, 5)]
-        cover = stroked(size, lines if dice.chance(0.7) else lines[4:5], width) * bare
-        if rusty := dice.chance(0.75):
+        spacing, ends = width * dice.spread(3, 12), rows.mean(axis=0)[::-1] + np.outer((-size, size), along)
+        lines = [ends + place * spacing * across + dice.arrays.normal(0, 6, (2, 2)) for place in range(-4, 5)]
+        straight = stroked(size, lines if dice.chance(0.7) else lines[4:5], width)
+        cover = ramp(blurred(straight, width / 4) + scale, 0.45, 0.2) * bare
+        if rusty and dice.chance(0.6):
             add_rust(dice, surface, blurred(cover, width / 2) * dice(0.3, 1.2))
-        steel = (
-            rust_colours(dice, size) * dice(0.5, 1) if rusty else colour(0.07, dice(0, 0.3), dice(0.12, 0.4))
-        )
         surface.paint(cover, steel)
         ribs = np.sin(np.tensordot(along[::-1], np.indices((size, size)), 1) * 8 / width).astype(np.float32)
-        surface.height += cover * (np.sqrt(depth_inside(cover) * width) * 0.7 + ribs * width * dice(0, 0.05))
+        bulge = np.sqrt(depth_inside(cover) * width) * dice(0.3, 0.8) + ribs * width * dice(0, 0.04)
+        surface.height += cover * (blurred(surface.height, 5) + bulge - surface.height)
         surface.label("ExposedRebars", cover > 0.5)
         surface.label("Rust", (cover > 0.5) & rusty)
-        width *= dice(0.6, 1)
+        width = max(width * dice(0.4, 1), 2.5)
+
+
+def _spall_outline(dice: Dice, surface: Surface, radius: float) -> Field:
+    """Patches anywhere, or a ragged band along a crack or a corner."""
+    size, kind = surface.size, dice.random()
+    if kind < 0.3:
+        line = surface.masks.get("Crack")
+        if line is None or not line.any():
+            line = stroked(size, [chord(dice, size)], 2) > 0.5
+        reach = radius * (dice(0, 0.35) + 0.3 * fractal(dice, size, size / 3, 3, dice(0.45, 0.65)))
+        return ramp(reach - depth_inside(~line), 2, 1)
+    cover = blob(dice, size, radius, dice.spread(1, 7), dice(0.08, 0.25))
+    for _ in range(dice.choice((0, 0, 1, 3))):
+        cover = np.maximum(cover, blob(dice, size, radius * dice(0.15, 0.7), dice(1, 4)))
+    return cover
 
 
 def add_spall(dice: Dice, surface: Surface) -> None:
+    """Concrete that has broken away, or a coat of render that has come off it."""
     size = surface.size
-    radius = size * dice.spread(0.08, 0.48)
-    cover = blob(dice, size, radius, dice.spread(1, 7), dice(0.08, 0.22))
-    for _ in range(dice.choice((0, 0, 1, 3))):
-        cover = np.maximum(cover, blob(dice, size, radius * dice(0.15, 0.7), dice(1, 4)))
-    core = (masonry if dice.chance(0.08) else concrete)(dice, size)
-    if dice.chance(0.4):  # the same concrete, only broken
+    radius, shallow = size * dice.spread(0.09, 0.55), dice.chance(0.35)
+    cover = _spall_outline(dice, surface, radius)
+    core = (masonry if dice.chance(0.12) else concrete)(dice, size)
+    if dice.chance(0.4):  # the same material, only broken
         core.albedo *= planes(surface.albedo.mean(axis=(1, 2)) / core.albedo.mean(axis=(1, 2)))
-    core.albedo *= dice(0.55, 1.15)
-    _break_out(dice, surface, cover, core, dice.spread(1.5, 20))
+    core.albedo *= dice.choice([dice(0.55, 1.2)] * 4 + [dice(0.2, 0.55)])
+    if shallow:  # it comes off in layers
+        layer = ramp(depth_inside(cover) + 8 * fractal(dice, size, 50, 2), dice(0, 15), 1)
+        core.albedo *= 1 + dice(-0.35, 0.15) * layer
+        core.height += fractal(dice, size, 20, 1) * dice(0, 1) - layer * dice(0, 3)
+    else:
+        _roughen(dice, core)
+    _break_out(dice, surface, cover, core, dice(1, 5) if shallow else dice.spread(2, 25))
     surface.label("Spalling", cover > 0.5)
-    if radius > 25 and cover.max() > 0.5 and dice.chance(0.5):
-        _add_bars(dice, surface, cover)
+    if not shallow and radius > 20 and cover.max() > 0.5 and dice.chance(0.65):
+        _add_bars(dice, surface, cover, radius)
 
 
 def add_pothole(dice: Dice, surface: Surface) -> None:
@@ -101,6 +128,7 @@ def add_pothole(dice: Dice, surface: Surface) -> None:
     cover = ramp(blurred(outline, 5) + 0.06 * fractal(dice, size, 12, 2), 0.45, 0.08)
     core = concrete(dice, size)
     core.albedo *= planes(colour(0.09, dice(0, 0.25), dice(0.45, 1)))
+    _roughen(dice, core)
     _break_out(dice, surface, cover, core, dice(5, 25))
     if dice.chance(0.3):
         water = ramp(depth_inside(cover) + 2 * fractal(dice, size, 20, 3), dice(5, 12), 1.5) * cover

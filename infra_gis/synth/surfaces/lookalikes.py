@@ -8,7 +8,7 @@ import string
 import cv2
 import numpy as np
 
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.surfaces.materials import concrete, plaster
 from infra_gis.synth.surfaces.noise import (
     Points,

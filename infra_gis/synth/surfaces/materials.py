@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infra_gis.model.labelled import LabelledPhoto
-from infra_gis.synth.drawings.dice import Dice
-from infra_gis.synth.surfaces.noise import Field, Points, blurred, fractal, ramp, streaks
+from infra_gis.synth.dice import Dice
+from infra_gis.synth.surfaces.noise import Field, Points, blurred, depth_inside, fractal, ramp, streaks
 from infra_gis.synth.surfaces.surface import DRAWN, Surface, colour, planes
 
 
@@ -20,15 +20,20 @@ def _mottled(dice: Dice, size: int, base: NDArray, contrast: float) -> Field:
     return planes(base) * (tone + tint)
 
 
-def add_stones(dice: Dice, surface: Surface, grain: float, share: float, contrast: float) -> None:
-    """Aggregate of about ``grain`` pixels: cells round random seeds, of which ``share`` show as stones."""
-    size = surface.size
+def _cells(dice: Dice, size: int, grain: float) -> tuple[NDArray, NDArray[np.intp]]:
+    """Each pixel's distance from the nearest of some random seeds, and that seed's number."""
     gaps = dice.arrays.random((size, size), np.float32) > 1 / grain**2
     gaps[0, 0] = False
     distance, cells = cv2.distanceTransformWithLabels(
         gaps.view(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
     )
-    cells = cells.astype(np.intp)
+    return distance, cells.astype(np.intp)
+
+
+def add_stones(dice: Dice, surface: Surface, grain: float, share: float, contrast: float) -> None:
+    """Aggregate of about ``grain`` pixels: cells round random seeds, of which ``share`` show as stones."""
+    size = surface.size
+    distance, cells = _cells(dice, size, grain)
     count = int(cells.max()) + 1
     reach = dice.arrays.uniform(0.25, 0.8, count) * grain * (dice.arrays.random(count) < share)
     inside = reach.astype(np.float32)[cells] - distance + 0.1 * grain * fractal(dice, size, grain, grain / 3)
@@ -67,6 +72,25 @@ def asphalt(dice: Dice, size: int) -> Surface:
     relief = fractal(dice, size, dice.spread(2, 6), 1, 0.8) * dice.spread(0.2, 1)
     surface = Surface(_mottled(dice, size, base, dice(0.04, 0.14)), relief, "asphalt")
     add_stones(dice, surface, dice.spread(2, 10), dice(0.4, 1), dice(0.12, 0.45))
+    return surface
+
+
+def coarse_asphalt(dice: Dice, size: int) -> Surface:
+    """Worn asphalt from close by: angular stones, with dark binder between them that is no crack."""
+    grain = dice.spread(7, 30)
+    surface = asphalt(dice, size)
+    surface.albedo *= dice(0.55, 1)
+    for scale in (0.4, 1):
+        cells = _cells(dice, size, grain * scale)[1]
+        border = cv2.morphologyEx(cells.astype(np.float32), cv2.MORPH_GRADIENT, np.ones((2, 2))) > 0
+        count = int(cells.max()) + 1
+        inset = dice.arrays.exponential(grain * scale * dice(0.03, 0.2), count).astype(np.float32)
+        inside = blurred(depth_inside(~border), 1 + grain * scale / 15) - inset[cells]
+        tones = dice.arrays.normal(0, dice(0.1, 0.3), count) + dice.arrays.normal(0, 0.015, (3, count))
+        stone = _mottled(dice, size, surface.albedo.mean(axis=(1, 2)) * dice(1.1, 1.55), 0.08)
+        surface.paint(ramp(inside, 0.7, 1.2), stone * np.take(np.exp(tones, dtype=np.float32), cells, 1))
+        surface.height += ramp(inside, 0, 3) * dice(0, 2.5)
+    surface.grain = grain
     return surface
 
 

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 
 Field = NDArray[np.float32]
 Points = NDArray[np.float64]

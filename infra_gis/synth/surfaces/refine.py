@@ -16,6 +16,9 @@ WIDEST = 41
 LEAST_CONTRAST = 0.1
 """The share by which a crack is darker than its surroundings; less is the texture of sound concrete."""
 
+EDGE = 0.45
+"""A crack ends where its contrast has fallen to about half, so that blur does not widen it."""
+
 LEAST_LENGTH = 16
 """Pixels across a piece's box. Shorter pieces are pores."""
 
@@ -36,6 +39,7 @@ def refine_cracks(image: Photo, coarse: Mask) -> Mask:
         if np.count_nonzero(np.histogram(contrast[box][inside], 64)[0]) >= 3:
             low, high = np.maximum(threshold_multiotsu(contrast[box][inside], nbins=64), LEAST_CONTRAST)
             fine[box] |= apply_hysteresis_threshold(contrast[box] * inside, (low + high) / 2, high)
+    fine &= contrast >= EDGE * cv2.dilate(contrast, np.ones((5, 5)))
     _, pieces, boxes, _ = cv2.connectedComponentsWithStats(fine.view(np.uint8))
     return fine & (np.hypot(boxes[:, 2], boxes[:, 3]) >= LEAST_LENGTH)[np.asarray(pieces)]
 

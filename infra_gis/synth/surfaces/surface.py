@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from infra_gis.model.labelled import LabelledPhoto, Mask
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.surfaces.noise import (
     Field,
     Points,
@@ -64,6 +64,8 @@ class Surface:
         Relief in pixels.
     weak_lines
         Routes that a crack may take, such as steps along mortar joints.
+    grain
+        Pixels across the stones that a crack has to go round, where they are large.
     """
 
     albedo: Field
@@ -72,6 +74,7 @@ class Surface:
     masks: dict[str, Mask] = field(default_factory=dict)
     unknown: dict[str, Mask] = field(default_factory=dict)
     weak_lines: list[Points] = field(default_factory=list)
+    grain: float = 0.0
 
     @property
     def size(self) -> int:

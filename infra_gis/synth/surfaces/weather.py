@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from infra_gis.synth.drawings.dice import Dice
+from infra_gis.synth.dice import Dice
 from infra_gis.synth.surfaces.noise import Field, blob, blurred, fractal, ramp, streaks
 from infra_gis.synth.surfaces.surface import Surface, colour, planes
 
