@@ -12,18 +12,20 @@ import typer
 from infra_gis.cli import learning, learning_defects  # noqa: F401 (it adds its commands)
 from infra_gis.cli.bridge import bridge
 from infra_gis.cli.change import change
+from infra_gis.cli.defects import defects
 from infra_gis.cli.info import info
 from infra_gis.cli.sections import sections
 from infra_gis.errors import InfraGisError
 
 app = typer.Typer(
-    help="Turn bridge drawings into IFC models, and laser scans into distress layers.",
+    help="Turn bridge drawings into IFC models, and photos and laser scans into distress layers.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 app.command()(change)
+app.command()(defects)
 app.command()(info)
 app.command()(sections)
 app.command()(bridge)

@@ -11,7 +11,9 @@ from typer import Argument
 from infra_gis.cli import options
 from infra_gis.cli.summary import print_summary
 
-File = Annotated[Path, Argument(metavar="FILE", help="A scan, drawing, alignment, sections.json or survey.")]
+File = Annotated[
+    Path, Argument(metavar="FILE", help="A scan, raster, photo, drawing, alignment, sections.json or survey.")
+]
 
 
 def info(file: File, as_json: options.Json = False) -> None:

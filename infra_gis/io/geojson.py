@@ -104,6 +104,7 @@ def _provenance(survey: Survey) -> Any:
     """The features are distresses only, so the surface that was and was not seen is listed here."""
     coverage = [
         {"surveyed": part.surveyed, "area_m2": part.area_m2, "source": part.source, "note": part.note}
+        | ({"looked_for": part.looked_for} if part.looked_for else {})
         for part in survey.coverage
     ]
     inputs = [dataclasses.asdict(file) for file in survey.inputs]

@@ -94,6 +94,10 @@ def _contents(survey: Survey) -> dict[Layer, _Content]:
         tables.in_source(survey.coverage, survey.frame, tables.AREAS),
         tables.columns(schema.COVERAGE.fields, tables.coverage_values(survey)),
     )
+    contents[schema.COMPONENTS] = (
+        tables.in_source(survey.components, survey.frame, tables.AREAS),
+        tables.component_columns(survey),
+    )
     for layer in schema.RESERVED_LAYERS:
         contents[layer] = np.empty(0, dtype=object), tables.columns(layer.fields, {})
     contents[schema.PROVENANCE] = None, tables.columns(schema.PROVENANCE.fields, provenance_values(survey))

@@ -19,7 +19,7 @@ from infra_gis.io import geopackage_schema as schema
 from infra_gis.io.geopackage_provenance import Row, bare_survey
 from infra_gis.io.geopackage_schema import Layer
 from infra_gis.model.frame import Frame
-from infra_gis.model.survey import Coverage, Distress, Survey
+from infra_gis.model.survey import Component, Coverage, Distress, Survey
 
 HEADER_BYTES = (8, 40, 56, 56, 72)
 """What precedes the WKB of a GeoPackage geometry, by the kind of envelope that its flags name."""
@@ -45,7 +45,8 @@ def read_survey(path: str | os.PathLike[str]) -> Survey:
             return dataclasses.replace(
                 survey,
                 distresses=_distresses(path, database, survey.frame),
-                coverage=_coverage(path, database, survey.frame),
+                coverage=_coverage(path, database, survey),
+                components=_components(path, database, survey.frame),
             )
     except (sqlite3.Error, shapely.errors.ShapelyError) as error:
         raise InputError(f"{path}: cannot be read as a survey ({error}); {_REMEDY}") from error
@@ -80,13 +81,26 @@ def _distresses(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple
     return tuple(distress for _, distress in sorted(found, key=lambda pair: pair[0]))
 
 
-def _coverage(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple[Coverage, ...]:
-    names, parts = ["status", "area_m2", "source", "note"], []
-    for fid, geometry, (status, *rest) in _features(path, database, schema.COVERAGE, names, frame):
+def _components(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple[Component, ...]:
+    names = [field.name for field in schema.COMPONENTS.fields]
+    features = _features(path, database, schema.COMPONENTS, names, frame)
+    return tuple(
+        Component(geometry=shape, **dict(zip(names, row, strict=True))) for _, shape, row in features
+    )
+
+
+def _coverage(path: Path, database: sqlite3.Connection, survey: Survey) -> tuple[Coverage, ...]:
+    names, parts = ["status", "looked_for", "area_m2", "source", "note", "placed"], []
+    features = _features(path, database, schema.COVERAGE, names, survey.frame)
+    for fid, geometry, (status, listed, *rest) in features:
         if status not in schema.STATUSES:
             choices = " or ".join(schema.STATUSES)
             raise InputError(f"{path}: feature {fid} of surveyed has the status {status!r}; set {choices}")
-        parts.append(Coverage(geometry, status == schema.SURVEYED, *rest))
+        part = Coverage(geometry, status == schema.SURVEYED, *rest)
+        kinds = tuple((listed or "").replace(",", " ").split())
+        parts.append(
+            part if kinds in ((), survey.looked_for) else dataclasses.replace(part, looked_for=kinds)
+        )
     return tuple(parts)
 
 

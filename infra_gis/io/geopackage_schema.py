@@ -50,6 +50,7 @@ _ELEMENT = Field("element", "TEXT", "Element", "The part of the asset")
 _CONFIDENCE = Field("confidence", "REAL", "Confidence", "From 0 to 1")
 _METHOD = Field("method", "TEXT", "Method", "The method of the survey")
 _DATE = Field("surveyed_on", "DATE", "Surveyed on", "The date of the survey")
+_PLACED = Field("placed", "TEXT", "Placed", "For what an image showed: surface, camera, image or nowhere")
 _SECTION = Field("section_id", "TEXT", "Section", "The pavement section")
 _PCI = Field("pci", "REAL", "PCI", "Pavement condition index, from 0 to 100")
 
@@ -74,6 +75,12 @@ DISTRESS_FIELDS = (
     _METHOD,
     _DATE,
     _NOTE,
+    Field("width_is_bound", "INTEGER", "Width is an upper bound", "1 where it is narrower than a pixel"),
+    Field("length_px", "REAL", "Length (px)", "Length in the pixels of its image"),
+    Field("width_px", "REAL", "Width (px)", "Width in the pixels of its image"),
+    Field("width_error_px", "REAL", "Width uncertainty (px)", "How far the width in pixels may be off"),
+    Field("area_px", "REAL", "Area (px²)", "Area in the pixels of its image"),
+    _PLACED,
 )
 
 DISTRESS_LAYERS = (
@@ -92,7 +99,7 @@ COVERAGE = Layer(
         Field(
             "looked_for", "TEXT", "Looked for", "The kinds that would have been found; null if not surveyed"
         ),
-        *(_AREA, _SOURCE, _METHOD, _DATE, _NOTE),
+        *(_AREA, _SOURCE, _METHOD, _DATE, _NOTE, _PLACED),
     ),
 )
 
@@ -108,20 +115,17 @@ PROVENANCE = Layer(
     ),
 )
 
-RESERVED_LAYERS = (
-    Layer(
-        "components",
-        "MultiPolygon",
-        "Bearings, joints, drains and other parts that are not distress",
-        (
-            Field("kind", "TEXT", "Kind", "The kind of component"),
-            _CONFIDENCE,
-            _ASSET,
-            _ELEMENT,
-            _SOURCE,
-            _NOTE,
-        ),
+COMPONENTS = Layer(
+    "components",
+    "MultiPolygon",
+    "Bearings, joints, drains and other parts that are not distress",
+    (
+        Field("kind", "TEXT", "Kind", "The kind of component"),
+        *(_CONFIDENCE, _ASSET, _ELEMENT, _SOURCE, _NOTE, _PLACED),
     ),
+)
+
+RESERVED_LAYERS = (
     Layer(
         "sample_units",
         "MultiPolygon",
@@ -132,7 +136,7 @@ RESERVED_LAYERS = (
 )
 """Layers that a Survey has no rows for. They are written empty, so that every file has the same layers."""
 
-LAYERS = (*DISTRESS_LAYERS, COVERAGE, *RESERVED_LAYERS, PROVENANCE)
+LAYERS = (*DISTRESS_LAYERS, COVERAGE, COMPONENTS, *RESERVED_LAYERS, PROVENANCE)
 
 
 def contract() -> str:

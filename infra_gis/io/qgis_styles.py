@@ -6,24 +6,11 @@ from collections.abc import Collection, Mapping
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from infra_gis.io.geopackage_schema import COVERAGE, DISTRESS_LAYERS, NOT_SURVEYED, STATUSES, SURVEYED, Layer
+from infra_gis.model.colours import KIND_COLOURS
 from infra_gis.model.survey import KINDS
 
 COLOURS = {
-    "crack": "#e31a1c",
-    "alligator_crack": "#99000d",
-    "block_crack": "#fb6a9a",
-    "pothole": "#54278f",
-    "rutting": "#b8a000",
-    "depression": "#08407a",
-    "patch": "#5c7a29",
-    "spalling": "#ff8c00",
-    "exposed_rebar": "#40220f",
-    "rust": "#b15928",
-    "efflorescence": "#17becf",
-    "wet_spot": "#1f78ff",
-    "hinge": "#d400d4",
-    "bulge": "#8c6bff",
-    "anomaly": "#e6c700",
+    **KIND_COLOURS,
     SURVEYED: "#33a02c",
     NOT_SURVEYED: "#636363",
 }

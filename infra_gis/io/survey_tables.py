@@ -13,9 +13,16 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from infra_gis.io.geopackage_schema import DISTRESS_FIELDS, FORMAT_VERSION, NOT_SURVEYED, SURVEYED, Field
+from infra_gis.io.geopackage_schema import (
+    COMPONENTS,
+    DISTRESS_FIELDS,
+    FORMAT_VERSION,
+    NOT_SURVEYED,
+    SURVEYED,
+    Field,
+)
 from infra_gis.model.frame import Frame
-from infra_gis.model.survey import KINDS, Coverage, Distress, Survey
+from infra_gis.model.survey import KINDS, Component, Coverage, Distress, Survey
 
 Columns = dict[str, NDArray[Any]]
 """Values by field name. Numbers are floats with NaN for null, and text is objects with None."""
@@ -27,7 +34,9 @@ AREAS = (_Type.POLYGON, _Type.MULTIPOLYGON)
 SHAPES = (_Type.POINT, _Type.LINESTRING, _Type.LINEARRING, _Type.MULTILINESTRING, *AREAS)
 
 
-def in_source(items: Sequence[Distress | Coverage], frame: Frame, allowed: Sequence[int]) -> Geometries:
+def in_source(
+    items: Sequence[Distress | Coverage | Component], frame: Frame, allowed: Sequence[int]
+) -> Geometries:
     """The items' geometries in the source's coordinates. Each must be finite and of an allowed type."""
     geometries = np.array([item.geometry for item in items], dtype=object)
     if len(wrong := np.flatnonzero(~np.isin(shapely.get_type_id(geometries), allowed))):
@@ -51,13 +60,20 @@ def distress_columns(survey: Survey) -> Columns:
     return columns(DISTRESS_FIELDS, given)
 
 
+def component_columns(survey: Survey) -> Columns:
+    fields = COMPONENTS.fields
+    return columns(fields, {one.name: list(map(attrgetter(one.name), survey.components)) for one in fields})
+
+
 def coverage_values(survey: Survey) -> dict[str, Any]:
     """The values of the ``surveyed`` layer, by field name."""
-    parts, kinds = survey.coverage, ", ".join(survey.looked_for)
+    parts = survey.coverage
     return {
         "status": [SURVEYED if part.surveyed else NOT_SURVEYED for part in parts],
-        "looked_for": [kinds if part.surveyed else None for part in parts],
-        **{name: [getattr(part, name) for part in parts] for name in ("area_m2", "source", "note")},
+        "looked_for": [
+            ", ".join(part.looked_for or survey.looked_for) if part.surveyed else None for part in parts
+        ],
+        **{name: [getattr(part, name) for part in parts] for name in ("area_m2", "source", "note", "placed")},
         **_shared(survey, len(parts)),
     }
 

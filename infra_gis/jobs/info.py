@@ -18,11 +18,11 @@ from infra_gis.io.scan_units import Unit
 
 Info = dict[str, Any]
 
-DRAWINGS = (".pdf", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp")
+DRAWINGS = (".pdf", ".tif", ".tiff", ".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".jp2")
 
 
 def read_info(path: str | os.PathLike[str]) -> Info:
-    """Describe a scan, a drawing, a file of alignments, sections.json or a survey.
+    """Describe a scan, a raster, a photo, a drawing, a file of alignments, sections.json or a survey.
 
     Returns
     -------
@@ -38,6 +38,8 @@ def read_info(path: str | os.PathLike[str]) -> Info:
                 "it is a folder; name one file" if path.is_dir() else "no such file; check the path"
             )
         kind = _kind(path)
+    if kind == "drawing" and (image := _image(path)):
+        return image
     describe = {
         "scan": _scan,
         "drawing": _drawing,
@@ -110,6 +112,42 @@ def _scan(path: Path) -> Info:
         "surveyed_on": date.isoformat() if date else None,
         "notes": list(stated.notes),
     }
+
+
+def _image(path: Path) -> Info | None:
+    """A raster has a georeference, and a photo has a camera's tags. None for any other."""
+    from infra_gis.io.rasters import SUFFIXES, read_header, scaled
+
+    if path.suffix.lower() not in SUFFIXES:
+        return None
+    try:
+        header = read_header(path)
+    except InputError:
+        return None
+    raster = header.raster
+    common = _reference(header.stated) | {"pixels": [raster.width, raster.height]}
+    if raster.transform:
+        corners = header.corners
+        return (
+            {"kind": "raster"}
+            | common
+            | {
+                "bands": header.bands,
+                "dtype": header.dtype,
+                "transform": list(raster.transform),
+                "bounds": [*corners.min(0).tolist(), *corners.max(0).tolist()],
+                "pixel_size_m": scaled(header).pixel_size,
+                "notes": list(header.stated.notes),
+            }
+        )
+    if raster.camera or raster.taken_on:
+        day = raster.taken_on.isoformat() if raster.taken_on else None
+        return (
+            {"kind": "photo"}
+            | common
+            | {"camera": list(raster.camera) if raster.camera else None, "surveyed_on": day}
+        )
+    return None
 
 
 def _drawing(path: Path) -> Info:

@@ -23,11 +23,22 @@ KINDS = {
     "rust": "Rust",
     "efflorescence": "Efflorescence",
     "wet_spot": "Wet spot",
+    "rock_pocket": "Rock pocket",
+    "hollow_area": "Hollow area",
+    "cavity": "Cavity",
+    "graffiti": "Graffiti",
+    "weathering": "Weathering",
+    "formwork_residue": "Formwork residue",
+    "washout": "Washout",
     "hinge": "Hinge",
     "bulge": "Bulge",
     "anomaly": "Unclassified anomaly",
 }
 """Every kind of distress, with the name that a legend gives it."""
+
+ON_SURFACE, AT_CAMERA, IN_IMAGE, NOWHERE = PLACEMENTS = ("surface", "camera", "image", "nowhere")
+"""What the geometry of something in an image shows: where it is, where its photo was taken from, where it is
+in its photo's own pixels, or nothing, for an image with no place on the map that the others are on."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,12 @@ class Distress:
         The angle through which the two sides of a hinge or a crack turned. Positive opens the seen face.
     confidence
         From 0 to 1.
+    width_is_bound
+        Whether the width is only an upper bound.
+    length_px, width_px, width_error_px, area_px
+        The sizes in the pixels of the image that it was seen in.
+    placed
+        One of the ``PLACEMENTS``, for what was seen in an image.
     """
 
     kind: str
@@ -64,17 +81,42 @@ class Distress:
     offset_m: float | None = None
     source: str | None = None
     note: str | None = None
+    width_is_bound: bool | None = None
+    length_px: float | None = None
+    width_px: float | None = None
+    width_error_px: float | None = None
+    area_px: float | None = None
+    placed: str | None = None
+
+
+@dataclass(frozen=True)
+class Component:
+    """A bearing, a joint, a drain or another part that is no distress, as polygons."""
+
+    kind: str
+    geometry: Geometry
+    confidence: float | None = None
+    asset: str | None = None
+    element: str | None = None
+    source: str | None = None
+    note: str | None = None
+    placed: str | None = None
 
 
 @dataclass(frozen=True)
 class Coverage:
-    """Surface that was, or was not, surveyed: polygons in plan, and the area on the surface itself."""
+    """Surface that was, or was not, surveyed: polygons in plan, and the area on the surface itself.
+
+    ``looked_for`` is set where only some of the survey's kinds would have been found.
+    """
 
     geometry: Geometry
     surveyed: bool = True
     area_m2: float | None = None
     source: str | None = None
     note: str | None = None
+    placed: str | None = None
+    looked_for: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)
@@ -93,7 +135,8 @@ class Survey:
     Attributes
     ----------
     looked_for
-        The kinds that would have been found on the surveyed surface. Any other kind may be present.
+        The kinds that would have been found on the surveyed surface, unless a part of it lists fewer.
+        Any other kind may be present.
     change_only
         Whether it holds only what changed since an earlier survey, so that older damage does not show.
     facts
@@ -109,3 +152,4 @@ class Survey:
     surveyed_on: datetime.date | None = None
     inputs: Sequence[Input] = ()
     facts: Mapping[str, object] = field(default_factory=dict)
+    components: Sequence[Component] = ()

@@ -1,0 +1,56 @@
+"""The defects command."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, echo
+
+from infra_gis.cli import options
+from infra_gis.cli.summary import print_summary
+
+LISTED = 20
+"""Images in the summary, besides those that were not surveyed in full. The report lists all."""
+
+
+def defects(
+    images: Annotated[list[Path], Argument(metavar="IMAGE|FOLDER...", help="Photos and orthophotos.")],
+    output: options.Output,
+    pixel_size: options.PixelSize = None,
+    scales: Annotated[
+        Path | None, Option(metavar="FILE", help="A CSV table with the columns photo and pixel_size.")
+    ] = None,
+    crs: options.Crs = None,
+    model: options.Model = None,
+    masks: Annotated[bool, Option("--masks", help="Also write a mask for each image and kind.")] = False,
+    date: options.Date = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Find and measure cracks, spalls and rust in photos and orthophotos."""
+    from infra_gis.jobs.defects import REPORT, detect_defects
+    from infra_gis.jobs.defects_notes import describe_image
+
+    result = detect_defects(
+        images,
+        output,
+        pixel_size=pixel_size,
+        scales=scales,
+        crs=crs,
+        model=model,
+        masks=masks,
+        date=date,
+        overwrite=overwrite,
+    )
+    for failure in result.failures:
+        echo(f"error: {failure}", err=True)
+    shown = [image for number, image in enumerate(result.images) if number < LISTED or image.reason]
+    lines = [f"{image.shot.file.name}: {describe_image(image)}" for image in shown]
+    if more := len(result.images) - len(shown):
+        lines.append(f"and {more} more")
+    print_summary(
+        result.summary(), [*lines, *result.notes, f"Check the overlays in {output / REPORT}"], as_json
+    )
+    if result.failures:
+        raise Exit(1)

@@ -1,0 +1,83 @@
+"""Points from every tile as whole cracks, and dense networks of them as areas."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from infra_gis.defects.areas import Piece
+from infra_gis.defects.plan import NETWORK
+from infra_gis.defects.traces import shortest_branch
+from infra_gis.geometry.voxels import Integers
+from infra_gis.measure.skeletons import facing_ends, trace
+
+LINK = 8.0
+"""Pixels of gap that never part a crack."""
+
+BRIDGE, FACING = 40.0, 0.8
+"""Pixels of gap that do not part it either, if its two ends point at each other to within this cosine."""
+
+LEAST_LENGTH, LEAST_ELONGATION = 20.0, 3.0
+"""Pixels, and widths of its mask. A shorter mark cannot be told from a pore or a stone's shadow."""
+
+CELL_SIDE, UNSCALED_CELL_SIDE = 0.5, 500.0
+"""Metres, or pixels: the side of a square as large as the largest piece that a dense network encloses."""
+
+LEAST_CELLS = 4
+"""Enclosed pieces, side by side, that make a network. A single crack may fork and join again."""
+
+
+@dataclass(frozen=True)
+class Crack:
+    """The ``POINT`` records of each of its branches."""
+
+    branches: list[np.ndarray]
+
+    @property
+    def shape(self) -> shapely.MultiLineString:
+        return shapely.MultiLineString([branch["xy"] for branch in self.branches])
+
+    @property
+    def points(self) -> np.ndarray:
+        return np.concatenate(self.branches)
+
+    @property
+    def stretches(self) -> Integers:
+        return np.unique(self.points["stretch"])
+
+
+def join_cracks(points: np.ndarray) -> list[Crack]:
+    """The longest first."""
+    xy, shortest = points["xy"], shortest_branch(points["radius"]) + LINK / 2
+    bridges = facing_ends(xy, trace(xy, LINK, shortest), BRIDGE, FACING)
+    cracks = [Crack([points[chain] for chain in tree]) for tree in trace(xy, LINK, shortest, bridges)]
+    lengths = [crack.shape.length for crack in cracks]
+    least = [max(LEAST_LENGTH, 2 * LEAST_ELONGATION * np.median(crack.points["radius"])) for crack in cracks]
+    return [cracks[index] for index in np.argsort(lengths)[::-1] if lengths[index] >= least[index]]
+
+
+def find_networks(cracks: Sequence[Crack], pixel_size: float | None) -> list[Piece]:
+    largest = (CELL_SIDE / pixel_size if pixel_size else UNSCALED_CELL_SIDE) ** 2
+    networks = []
+    for crack in cracks:
+        if len(crack.branches) < LEAST_CELLS:
+            continue
+        bands = shapely.buffer(shapely.get_parts(crack.shape.simplify(1.5)), LINK, quad_segs=2)
+        holes = [ring for part in shapely.get_parts(shapely.union_all(bands)) for ring in part.interiors]
+        cells = [cell for cell in map(shapely.Polygon, holes) if LINK**2 < cell.area <= largest]
+        grown = shapely.union_all(shapely.buffer(cells, 3 * LINK, quad_segs=2))
+        for area in shapely.get_parts(grown):
+            if area.intersects(cells).sum() >= LEAST_CELLS:
+                small = [ring for ring in area.interiors if shapely.Polygon(ring).area > largest]
+                shape = shapely.Polygon(area.exterior, small).buffer(-LINK, quad_segs=2)
+                networks.append(Piece(NETWORK, shape, float(crack.points["chance"].mean())))
+    return networks
+
+
+def outside(points: np.ndarray, areas: Sequence[shapely.Geometry]) -> np.ndarray:
+    region = shapely.union_all(areas)
+    shapely.prepare(region)
+    return points[~shapely.contains_xy(region, *points["xy"].T)]

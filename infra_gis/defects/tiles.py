@@ -1,0 +1,90 @@
+"""Looking at one tile."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from infra_gis.defects.areas import Piece, area_pieces, tile_outline
+from infra_gis.defects.plan import CRACK
+from infra_gis.defects.traces import Stroke, Trace, draw_strokes, trace_cracks
+from infra_gis.model.raster import Mask, Rgb, Tile
+
+THRESHOLD = 0.5
+"""Of probability."""
+
+SPECK = 64
+"""Pixels. Less nodata than this is a black or white spot on the surface that happens to have that value."""
+
+FRINGE = 3
+"""Pixels beside nodata that are not trusted, since resampling and JPEG smear its colour into them."""
+
+FILL_STEP = 16
+"""Pixels over which the colour is averaged that stands in for nodata."""
+
+
+class Model(Protocol):
+    kinds: tuple[str, ...]
+
+    def predict(self, rgb: Rgb) -> NDArray[np.float32]: ...
+
+
+@dataclass(frozen=True)
+class Sighting:
+    """What one tile showed in its core, in the columns and rows of the whole image."""
+
+    seen: shapely.Geometry
+    pieces: Sequence[Piece] = ()
+    trace: Trace = field(default_factory=Trace)
+
+
+def _trusted(valid: Mask) -> Mask:
+    if valid.all():
+        return valid
+    _, labels, sizes, _ = cv2.connectedComponentsWithStats((~valid).view(np.uint8))
+    missing = np.append(False, sizes[1:, cv2.CC_STAT_AREA] >= min(SPECK, valid.size))[labels]
+    return cv2.dilate(missing.view(np.uint8), np.ones((2 * FRINGE + 1,) * 2, np.uint8)) == 0
+
+
+def _filled(rgb: Rgb, valid: Mask) -> Rgb:
+    """Nodata in the colour of what lies near it, so that its edge is no dark line."""
+    if valid.all():
+        return rgb
+    size = [-(-side // FILL_STEP) for side in valid.shape[::-1]]
+    weighted = np.dstack([rgb * valid[..., None], valid * np.uint8(255)]).astype(np.float32)
+    small = cv2.resize(weighted, size, interpolation=cv2.INTER_AREA)
+    near = (
+        cv2.GaussianBlur(small, (0, 0), 1)
+        + 1e-3 * cv2.GaussianBlur(small, (0, 0), 6)
+        + 1e-6 * small.mean((0, 1))
+    )
+    fill = cv2.resize((255 * near[..., :3] / near[..., 3:]).astype(np.uint8), valid.shape[::-1])
+    return np.where(valid[..., None], rgb, fill)
+
+
+def examine(
+    tile: Tile, model: Model, kinds: Collection[str], wide: Sequence[Stroke] = ()
+) -> tuple[Sighting, Mask]:
+    """Look for ``kinds``. ``wide`` are cracks that a shrunk view found. Also returns the core's crack pixels."""
+    valid, core = _trusted(tile.valid), tile.core.within(tile.window)
+    cracks = np.zeros(valid.shape, bool)
+    if not valid[core].any():
+        return Sighting(shapely.MultiPolygon()), cracks[core]
+    rgb = _filled(tile.rgb, valid)
+    pieces, trace = [], Trace()
+    for kind, chances in zip(model.kinds, model.predict(rgb), strict=True):
+        if kind not in kinds:
+            continue
+        if kind == CRACK:
+            chances = draw_strokes(chances, tile, wide)
+            cracks = (chances > THRESHOLD) & valid
+            trace = trace_cracks(tile, rgb, cracks, chances)
+        else:
+            pieces += area_pieces(tile, kind, (chances > THRESHOLD) & valid, chances)
+    return Sighting(tile_outline(tile, valid), pieces, trace), cracks[core]

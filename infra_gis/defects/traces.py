@@ -1,0 +1,114 @@
+"""The cracks of one tile as points along their middles, with the brightness across them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from infra_gis.geometry.voxels import Integers
+from infra_gis.measure.profiles import PROFILE, centred, gather_profiles, normals
+from infra_gis.measure.skeletons import skeleton, trace
+from infra_gis.measure.widths import measure_widths, shared_optics
+from infra_gis.model.frame import Floats
+from infra_gis.model.raster import Mask, Rgb, Tile
+
+POINT = np.dtype([("xy", "f8", 2), ("radius", "f4"), ("chance", "f4"), ("stretch", "i4")])
+"""A point of a centre line, its mask's half width, the network's probability, and the number of its profile."""
+
+STRETCH = 40
+"""Pixels of a crack that give one profile: enough to average the surface's texture away."""
+
+SPUR, SPUR_PER_RADIUS = 5.0, 2.5
+"""A branch shorter than these pixels, plus this many half widths, is only a bump in the mask."""
+
+WIDE, WIDE_SHRUNK = 14.0, 2.0
+"""Pixels of the image, and of its shrunk view. The inside of a crack this wide may pass for a shadow."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """``POINT`` and ``PROFILE`` records. Points are in the whole image's pixels, and sizes in the tile's."""
+
+    points: np.ndarray = field(default_factory=lambda: np.zeros(0, POINT))
+    profiles: np.ndarray = field(default_factory=lambda: np.zeros(0, PROFILE))
+
+
+class Stroke(NamedTuple):
+    """A stretch of a wide crack, in the whole image's pixels."""
+
+    line: Floats
+    width: float
+    chance: float
+
+
+def shortest_branch(radii: Floats) -> Floats:
+    return SPUR + SPUR_PER_RADIUS * radii
+
+
+def trace_cracks(tile: Tile, rgb: Rgb, mask: Mask, chances: np.ndarray) -> Trace:
+    if not mask[tile.core.within(tile.window)].any():
+        return Trace()
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    pixels, radii = skeleton(mask)
+    lines, numbers, sizes, means = [], [], list[float](), list[float]()
+    for chain in (chain for tree in trace(pixels, 1.5, shortest_branch(radii)) for chain in tree):
+        lines.append(line := centred(grey, pixels[chain], float(np.median(radii[chain]))))
+        count = max(round(len(chain) / STRETCH), 1)
+        numbers.append(len(sizes) + np.arange(len(line)) * count // len(line))
+        for part in np.array_split(chain, count):
+            columns, rows = pixels[part].astype(int).T
+            sizes.append(float(np.median(radii[part])))
+            means.append(float(chances[rows, columns].mean()))
+    if not lines:
+        return Trace()
+    xy, stretches = np.concatenate(lines), np.concatenate(numbers)
+    profiles = gather_profiles(
+        grey, xy, np.concatenate(list(map(normals, lines))), stretches, np.array(sizes)
+    )
+    kept = np.concatenate([_thinned(len(line)) for line in lines])
+    places = xy + tile.window[:2] + 0.5
+    kept &= ((places >= tile.core[:2]) & (places < tile.core[2:])).all(1)
+    points = np.zeros(kept.sum(), POINT)
+    points["xy"] = tile.to_raster(xy[kept])
+    points["radius"], points["chance"] = np.array([sizes, means])[:, stretches[kept]]
+    used, points["stretch"] = np.unique(stretches[kept], return_inverse=True)
+    return Trace(points, profiles[used])
+
+
+def _thinned(count: int) -> Mask:
+    """Every other point, and the last."""
+    return (np.arange(count) % 2 == 0) | (np.arange(count) == count - 1)
+
+
+def join_traces(traces: Sequence[Trace]) -> Trace:
+    points = np.concatenate([Trace().points, *(each.points for each in traces)])
+    firsts = np.cumsum([0, *(len(each.profiles) for each in traces)])[:-1]
+    points["stretch"] += np.repeat(firsts, [len(each.points) for each in traces])
+    return Trace(points, np.concatenate([Trace().profiles, *(each.profiles for each in traces)]))
+
+
+def wide_strokes(shrunk: Trace, step: int) -> list[Stroke]:
+    """The stretches in a shrunk tile that are too wide for the network to be sure of at full size."""
+    strokes, optics = [], shared_optics([])
+    numbers: Integers = shrunk.points["stretch"]
+    for points in np.split(shrunk.points, np.flatnonzero(np.diff(numbers)) + 1) if len(numbers) else ():
+        if (2 * points["radius"][0] + 1) * step >= WIDE:
+            width = measure_widths(shrunk.profiles[points["stretch"][:1]], optics)[0][0]
+            width = min(width, 2 * points["radius"][0] + 1)
+            if width >= max(WIDE / step, WIDE_SHRUNK):
+                strokes.append(Stroke(points["xy"], width * step, float(points["chance"][0])))
+    return strokes
+
+
+def draw_strokes(chances: np.ndarray, tile: Tile, strokes: Sequence[Stroke]) -> np.ndarray:
+    """Add wide cracks to the probabilities of a tile at full size."""
+    if not strokes:
+        return chances
+    drawn = np.zeros_like(chances)
+    for line, width, chance in strokes:
+        cv2.polylines(drawn, [np.rint(line - tile.window[:2]).astype(np.int32)], False, chance, round(width))
+    return np.maximum(chances, drawn)

@@ -1,0 +1,211 @@
+"""The defects job: photos and orthophotos become measured distress layers, overlays and a report."""
+
+from __future__ import annotations
+
+import datetime
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from infra_gis.defects.placing import Placer, common_frame
+from infra_gis.defects.plan import make_plan
+from infra_gis.errors import InputError, UsageError
+from infra_gis.inference.photos import PhotoModel, load_photo_model
+from infra_gis.io.crs import parse_crs
+from infra_gis.io.image_files import ImageFile, list_images
+from infra_gis.io.rasters import read_raster
+from infra_gis.io.scale_table import match_scales, read_scales
+from infra_gis.io.scan_part import naming
+from infra_gis.jobs import defects_notes as words
+from infra_gis.jobs import survey as surveys
+from infra_gis.jobs.defects_image import Shot, Surveyed, survey_image
+from infra_gis.jobs.output import PathLike, staged_output
+from infra_gis.jobs.progress import tracked
+from infra_gis.jobs.units import parse_length
+from infra_gis.model.survey import Input, Survey
+from infra_gis.report.defects import small_png
+from infra_gis.report.html import write_report
+
+METHOD, REPORT = "segmentation", "report.html"
+
+PICTURES, ROWS = 12, 2000
+"""Overlays and distresses in the report, which must stay small enough to send by mail."""
+
+_PIXELS = ("source", "placed", "width_is_bound", "length_px", "width_px", "width_error_px", "area_px")
+
+
+@dataclass(frozen=True)
+class DefectsResult:
+    """The survey, what each image showed, a line for each input that failed, and the files written."""
+
+    survey: Survey
+    images: list[Surveyed]
+    failures: list[str]
+    notes: list[str]
+    files: list[Path]
+
+    def summary(self) -> dict[str, Any]:
+        """What ``--json`` prints."""
+        pairs = zip(surveys.distress_records(self.survey), self.survey.distresses, strict=True)
+        return {
+            "method": self.survey.method,
+            "looked_for": list(self.survey.looked_for),
+            "images": [words.image_record(image) for image in self.images],
+            "distresses": [
+                record | {name: getattr(each, name) for name in _PIXELS} for record, each in pairs
+            ],
+            "failures": self.failures,
+            "notes": self.notes,
+            "files": [str(file) for file in self.files],
+        }
+
+
+@dataclass
+class _Batch:
+    """What has been done so far. ``pictures`` are for the report, by the image's name."""
+
+    failures: list[str]
+    images: list[Surveyed] = field(default_factory=list)
+    inputs: list[Input] = field(default_factory=list)
+    pictures: dict[str, bytes] = field(default_factory=dict)
+    files: list[str] = field(default_factory=list)
+
+    def add(self, shot: Shot, model: PhotoModel, folder: Path, masks: bool) -> None:
+        with naming(shot.file.path):
+            (hashed,) = surveys.hash_inputs("image", [shot.file.path])
+        findings, overlay = survey_image(shot, model, folder if masks else None)
+        first_id = self.images[-1].first_id + len(self.images[-1].distresses) if self.images else 1
+        self.images.append(Surveyed(shot, findings, first_id))
+        self.inputs.append(replace(hashed, name=shot.file.name))
+        if overlay:
+            picture = overlay.draw(findings.found, first_id)
+            (folder / shot.overlay).parent.mkdir(exist_ok=True)
+            picture.save(folder / shot.overlay, quality=90, subsampling=0)
+            self.files += _results(shot, masks)
+            if len(self.pictures) < PICTURES and (findings.found or first_id == len(self.images) == 1):
+                self.pictures[shot.file.name] = small_png(picture)
+
+    def check(self) -> None:
+        """A batch of which nothing could be read is bad input."""
+        if not self.images:
+            raise InputError(" | ".join(self.failures))
+
+
+def _results(shot: Shot, masks: bool) -> list[str]:
+    return [shot.overlay, *(shot.masks.values() if masks else ())] if shot.plan.looked_for else []
+
+
+def _pixel_sizes(files: Sequence[ImageFile], table: Path, notes: list[str]) -> dict[Path, float]:
+    rows = read_scales(table)
+    matched = match_scales(table, rows, [file.path for file in files])
+    if files and not matched:
+        raise InputError(f"{table}: gives a size for none of the images; use their file names")
+    if unused := sorted({row.photo for row in rows} - {row.photo for row in matched.values()}):
+        notes.append(
+            f"{table.name}: {len(unused)} of its rows name no image that was given, such as {unused[0]}."
+        )
+    return {path: parse_length(row.size, f"{table}: line {row.line}:") for path, row in matched.items()}
+
+
+def _survey(batch: _Batch, day: datetime.date | None, facts: Mapping[str, object]) -> Survey:
+    images = batch.images
+    frame = common_frame(
+        [image.shot.raster for image in sorted(images, key=lambda image: not image.looked_for)]
+    )
+    kinds = tuple(dict.fromkeys(kind for image in images for kind in image.looked_for))
+    distresses, coverage, components = [], [], []
+    for image in images:
+        placer = Placer.of(image.shot.raster, frame, image.shot.file.name)
+        fewer = None if set(image.looked_for) == set(kinds) else image.looked_for
+        distresses += placer.distresses(image.findings)
+        components += placer.components(image.findings)
+        coverage += placer.coverage(image.findings, fewer, words.coverage_note(image))
+    days = {image.shot.raster.taken_on for image in images}
+    day = day or (days.pop() if len(days) == 1 else None)
+    return Survey(frame, METHOD, distresses, coverage, kinds, False, day, batch.inputs, facts, components)
+
+
+def _write_report(path: Path, batch: _Batch, survey: Survey, notes: Sequence[str]) -> None:
+    facts = {image.shot.file.name: words.describe_image(image) for image in batch.images}
+    facts |= {f"Not read ({number})": failure for number, failure in enumerate(batch.failures, 1)}
+    limits = ["Numbers on a picture are IDs. The folder overlays holds the picture of every surveyed image."]
+    if len(survey.distresses) > ROWS:
+        limits.append(
+            f"The table lists the first {ROWS:,} of {len(survey.distresses):,} rows of {surveys.GEOPACKAGE}."
+        )
+    rows = words.report_rows(replace(survey, distresses=survey.distresses[:ROWS]))
+    title = "Defects in photos and orthophotos"
+    write_report(path, title=title, facts=facts, pictures=batch.pictures, notes=[*notes, *limits], table=rows)
+
+
+def detect_defects(
+    images: PathLike | Sequence[PathLike],
+    output: PathLike,
+    *,
+    pixel_size: str | float | None = None,
+    scales: PathLike | None = None,
+    crs: str | None = None,
+    model: PathLike | None = None,
+    masks: bool = False,
+    date: str | datetime.date | None = None,
+    overwrite: bool = False,
+) -> DefectsResult:
+    """Find and measure defects, as ``infra-gis defects`` does.
+
+    An image that cannot be read is named in the result's ``failures``. If none can be, it raises InputError.
+
+    Parameters
+    ----------
+    images
+        Photos, georeferenced rasters, and folders of them.
+    pixel_size
+        Metres, or a length with its unit, for images that have no other scale.
+    scales
+        A CSV table with the columns ``photo`` and ``pixel_size``.
+    crs
+        Of rasters that have a georeference but state no CRS.
+    model
+        An ONNX model in place of the shipped one.
+    """
+    folder, day, notes = Path(output), surveys.parse_date(date), list[str]()
+    size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
+    given = None if crs is None else parse_crs(crs)
+    paths = [Path(path) for path in ([images] if isinstance(images, str | os.PathLike) else images)]
+    if not paths:
+        raise UsageError("no image was given; name a photo, a GeoTIFF or a folder")
+    surveys.check_survey_output(folder, [REPORT], overwrite=overwrite)
+    files, failures = list_images(paths)
+    sizes = {} if scales is None else _pixel_sizes(files, Path(scales), notes)
+    network, batch, shots = load_photo_model(model), _Batch(failures), []
+    for file in tracked(files, "opening", len(files)):
+        try:
+            raster = read_raster(file.path, crs=given, pixel_size=sizes.get(file.path, size))
+            shots.append(Shot(file, raster, make_plan(raster, network.kinds)))
+        except (InputError, UsageError) as error:
+            failures.append(str(error))
+    planned = [name for shot in shots for name in _results(shot, masks)]
+    if taken := {(folder / name).resolve() for name in planned} & {file.path.resolve() for file in files}:
+        raise UsageError(f"{min(taken)}: is an input and would be replaced; choose another output folder")
+    surveys.check_survey_output(folder, planned, overwrite=overwrite)
+    with staged_output(folder, overwrite=overwrite) as scratch:
+        for shot in tracked(shots, "image", len(shots)):
+            try:
+                batch.add(shot, network, scratch, masks)
+            except InputError as error:
+                failures.append(str(error))
+        batch.check()
+        batch.inputs += surveys.hash_inputs("weights", [network.path])
+        batch.inputs += surveys.hash_inputs("scales", [Path(scales)] if scales else [])
+        scaled = {image.shot.file.name: image.shot.raster.pixel_size for image in batch.images}
+        survey = _survey(
+            batch, day, {"weights": network.path.name, "pixel_size_m": scaled, "not_read": failures}
+        )
+        notes += words.survey_notes(batch.images, survey)
+        names = [*surveys.write_layers(scratch, survey), REPORT]
+        _write_report(scratch / REPORT, batch, survey, notes)
+    surveys.drop_stale_layers(folder, names)
+    return DefectsResult(
+        survey, batch.images, failures, notes, [folder / name for name in names + batch.files]
+    )

@@ -1,0 +1,26 @@
+"""The colour of each kind of distress, on a map and on a photo."""
+
+KIND_COLOURS = {
+    "crack": "#e31a1c",
+    "alligator_crack": "#99000d",
+    "block_crack": "#fb6a9a",
+    "pothole": "#54278f",
+    "rutting": "#b8a000",
+    "depression": "#08407a",
+    "patch": "#5c7a29",
+    "spalling": "#ff8c00",
+    "exposed_rebar": "#40220f",
+    "rust": "#b15928",
+    "efflorescence": "#17becf",
+    "wet_spot": "#1f78ff",
+    "rock_pocket": "#8c8c3c",
+    "hollow_area": "#d98cb3",
+    "cavity": "#00786e",
+    "graffiti": "#00c853",
+    "weathering": "#8a7560",
+    "formwork_residue": "#5a6ea0",
+    "washout": "#6baed6",
+    "hinge": "#d400d4",
+    "bulge": "#8c6bff",
+    "anomaly": "#e6c700",
+}
