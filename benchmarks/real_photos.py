@@ -72,9 +72,8 @@ def speed(model):
         start = time.perf_counter()
         model.predict(image)
         times.append(time.perf_counter() - start)
-    print(
-        f"{1024**2 / np.median(times) / 1e6:.1f} megapixels a second, {model.path.stat().st_size / 1e6:.1f} MB"
-    )
+    rate = image[..., 0].size / np.median(times) / 1e6
+    print(f"{rate:.1f} megapixels a second, {model.path.stat().st_size / 1e6:.1f} MB")
 
 
 if __name__ == "__main__":

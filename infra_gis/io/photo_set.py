@@ -81,6 +81,7 @@ class PhotoSet:
     annotations: Mapping[str, Path] = field(default_factory=dict)
     present: Mapping[str, Collection[str | None]] = field(default_factory=dict)
     ignored: Sequence[str] = ()
+    generator: str | None = None
 
     def split(self, *names: str) -> list[str]:
         """The photos of the first of these splits that the set has."""
@@ -184,6 +185,7 @@ def open_photo_set(folder: Path, classes: Sequence[str] | None = None) -> PhotoS
         annotations,
         {stem: {class_named(name) for name in names} for stem, names in listed.items()},
         sorted(ignored | {name for name in used if not class_named(name)}),
+        source.generator,
     )
 
 

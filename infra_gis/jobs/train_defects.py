@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 from infra_gis.errors import InputError, OutputError, UsageError
@@ -63,6 +64,17 @@ def _divide(photos: PhotoSet) -> _Part:
     if not held and (count := min(HELD_OUT, len(trained) // 10)):
         trained, held = trained[:-count], trained[-count:]
     return _Part(photos, trained, held)
+
+
+def _prefer_real(parts: list[_Part]) -> list[_Part]:
+    """Thresholds are for real photos, so generated ones are held out only when no real one is."""
+    real = [part.photos.generator in (None, "finecrack") for part in parts]
+    if not any(part.held for part in compress(parts, real)):
+        return parts
+    return [
+        part if kept else _Part(part.photos, part.photos.trainable(), [])
+        for part, kept in zip(parts, real, strict=True)
+    ]
 
 
 def _preset(name: str, architecture: str | None, encoder: str | None) -> Preset:
@@ -136,7 +148,7 @@ def train_defects(
     if plan.architecture:
         require_extra("paper", "segmentation_models_pytorch")
     check_output(folder, RESULTS, overwrite=overwrite)
-    parts = [_divide(photos) for photos in open_sets(data, wanted)]
+    parts = _prefer_real([_divide(photos) for photos in open_sets(data, wanted)])
     shares = shares or [math.sqrt(len(part.trained)) for part in parts]
     steps = plan.steps(sum(len(part.trained) for part in parts)) if steps is None else steps
     if (

@@ -20,6 +20,10 @@ from infra_gis.model.labelled import LabelledPhoto, Photo
 PERTURBED = 0.3
 """The share of crops that get one of the 15 perturbations, at a random strength."""
 
+RECOLOURED, RUST_SHARE = 0.2, 0.05
+"""The share of crops whose colours are swapped, so that shape counts and not hue. Rust is told by hue, so
+it is unknown in these, and a crop with more than this share of it is left alone."""
+
 Augment = Callable[[LabelledPhoto, int, Generator], LabelledPhoto]
 
 
@@ -55,7 +59,7 @@ def _view(
 def _relit(image: Photo, rng: Generator) -> Photo:
     saturation = 0 if rng.random() < 0.04 else np.exp(rng.normal(0, 0.22))
     mix = saturation * np.eye(3) + (1 - saturation) * np.array([0.3, 0.59, 0.11])
-    gains = np.exp(rng.normal(0, 0.035, (3, 1)) + rng.normal(0, 0.17))
+    gains = np.exp(rng.normal(0, 0.04, (3, 1)) + rng.normal(-0.05, 0.2))
     curve = np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2))
     curve = 0.5 + (curve - 0.5) * np.exp(rng.normal(0, 0.17))
     return np.asarray(cv2.LUT(cv2.transform(image, mix * gains), (255 * curve.clip(0, 1)).astype(np.uint8)))
@@ -77,6 +81,9 @@ def varied_crop(photo: LabelledPhoto, side: int, rng: Generator) -> LabelledPhot
     angle = rng.choice(np.array([0, rng.normal(0, 8), 90 * rng.integers(4), rng.uniform(0, 360)]))
     crop = _view(photo, side, centre, zoom, angle, rng.choice((-1, 1)) * np.exp(rng.normal(0, 0.1)))
     crop = replace(crop, image=_relit(crop.image, rng))
+    if rng.random() < RECOLOURED and np.mean(crop.masks.get("Rust", 0)) <= RUST_SHARE:
+        masks = {name: mask for name, mask in crop.masks.items() if name != "Rust"}
+        crop = replace(crop, image=np.ascontiguousarray(crop.image[..., rng.permutation(3)]), masks=masks)
     if rng.random() < PERTURBED:
         crop = perturb(crop, rng.choice(PERTURBATIONS), rng, min(rng.uniform(0.25, 1.25), 1))
     return crop

@@ -52,7 +52,6 @@ def quantise(source: Path, target: Path, batches: Iterator[Batch]) -> None:
             reduce_range=True,  # 7-bit weights cannot overflow on a processor without VNNI
             activation_type=quantization.QuantType.QUInt8,
             nodes_to_exclude=names[:first] + names[last:],
-            extra_options={"CalibMovingAverage": True, "CalibMaxIntermediateOutputs": None},
         )
     finally:
         logging.disable(logging.NOTSET)

@@ -19,12 +19,16 @@ from infra_gis.synth.dice import Dice
 from infra_gis.synth.surfaces import hollows, lookalikes, materials, weather
 from infra_gis.synth.surfaces.cracks import add_cracks
 from infra_gis.synth.surfaces.cutouts import balanced_shares, paste
+from infra_gis.synth.surfaces.members import frame_as_member
 from infra_gis.synth.surfaces.surface import Surface, photograph
 
 KINDS = ("synthcrack", "synthcavity", "synthspall", "daclonsynth")
 
 PHOTO_SHARE = 0.45
 """Of the surfaces, when photos are given: they bring real texture, and the generated ones bring variety."""
+
+MEMBER_SHARE = 0.6
+"""Of the spalls, those seen on a column or a beam. Without them a network misses spalls in a wider view."""
 
 Step = Callable[[Dice, Surface], None]
 
@@ -72,6 +76,12 @@ def _ground(dice: Dice, size: int, subject: str, sources: Sources) -> Surface:
     return dice.choices(makers, weights)[0](dice, size)
 
 
+def _backdrop(dice: Dice, size: int, sources: Sources) -> Surface:
+    if sources.backgrounds:
+        return materials.from_photo(dice, size, dice.choice(dice.choice(sources.backgrounds))(), zoom=0.45)
+    return dice.choice([materials.plaster, materials.masonry])(dice, size)
+
+
 def _sometimes(dice: Dice, surface: Surface, steps: Sequence[tuple[Step, float]]) -> None:
     for step, chance in steps:
         if dice.chance(chance / 3 if surface.material == "masonry" else chance):
@@ -99,5 +109,7 @@ def make_photo(kind: str, seed: int, *, size: int = 512, sources: Sources | None
         paste(dice, surface, dice.choice(sources.shapes[subject]), subject)
     elif kind == "synthspall":
         (hollows.add_pothole if subject == "Pothole" else hollows.add_spall)(dice, surface)
+    if subject in ("Spalling", "ExposedRebars") and dice.chance(MEMBER_SHARE):
+        frame_as_member(dice, surface, surface.masks[subject], _backdrop(dice, size, sources))
     _sometimes(dice, surface, _AFTER)
     return photograph(dice, surface)

@@ -96,7 +96,7 @@ def paste(dice: Dice, surface: Surface, shape: LabelledPhoto, name: str) -> None
     zoom = (
         dice.spread(0.45, 1.5)
         if name == "Crack"
-        else min(size * dice.spread(0.25, 1.1) / max(height, width), 2)
+        else min(size * dice.spread(0.3, 1.4) / max(height, width), 2)
     )
     matrix = cv2.getRotationMatrix2D((width / 2, height / 2), dice(0, 360), zoom)
     matrix[:, 2] += dice.arrays.uniform(0.25, 0.75, 2) * size - (width / 2, height / 2)

@@ -17,8 +17,10 @@ from infra_gis.synth.surfaces.noise import (
     depth_inside,
     fractal,
     heading,
+    jagged,
     perlin,
     ramp,
+    rounded,
     stroked,
 )
 from infra_gis.synth.surfaces.surface import Surface, colour, planes
@@ -49,6 +51,12 @@ def add_cavities(dice: Dice, surface: Surface) -> None:
 def _roughen(dice: Dice, core: Surface) -> None:
     if dice.chance(0.75):
         add_stones(dice, core, dice.spread(3, 24), dice(0.2, 1), dice(0.08, 0.35))
+    if dice.chance(0.35):  # crushed into lumps, with dark gaps between them
+        lumps = np.abs(fractal(dice, core.size, dice.spread(25, 90), 3, 0.4))
+        core.height += np.sqrt(lumps) * dice(4, 16)
+        core.albedo *= 1 - dice(0.2, 0.85) * ramp(-lumps, -dice(0.1, 0.4), 0.1) * ramp(
+            fractal(dice, core.size, 60, 15), -0.5, 1
+        )
     core.height += fractal(dice, core.size, dice.spread(10, 60), 1, dice(0.4, 0.65)) * dice.spread(1, 9)
     core.albedo *= 1 - dice(0, 0.8) * ramp(fractal(dice, core.size, 50, 2), dice(0, 1), dice(0.3, 1.5))
 
@@ -62,17 +70,21 @@ def _break_out(dice: Dice, surface: Surface, cover: Field, core: Surface, depth:
 
 def _add_bars(dice: Dice, surface: Surface, spall: Field, radius: float) -> None:
     size, rows = surface.size, np.argwhere(spall > 0.5)
-    width = max(radius * dice.spread(0.04, 0.35), 2.5)
+    width = max(radius * dice.spread(0.025, 0.3), 2.5)
     angle = dice.choice([0, math.pi / 2, dice(0, math.pi)]) + dice.gauss(0, 0.05)
     bare = ramp(depth_inside(spall) + 4 * fractal(dice, size, 30, 4), dice(0, 6), 1.5) * spall
     scale, rusty = fractal(dice, size, 16, 2) * dice(0, 0.13), dice.chance(0.6)
+    bent = dice.spread(3, 50)
     steel = rust_colours(dice, size) * dice(0.3, 1)
     if not rusty:
         steel = planes(colour(0.05, dice(0, 0.35), dice.spread(0.1, 0.45))) * (1 + scale)
     for turn in range(dice.randint(1, 2)):
         along, across = heading(angle + turn * math.pi / 2), heading(angle + (turn + 1) * math.pi / 2)
         spacing, ends = width * dice.spread(3, 12), rows.mean(axis=0)[::-1] + np.outer((-size, size), along)
-        lines = [ends + place * spacing * across + dice.arrays.normal(0, 6, (2, 2)) for place in range(-4, 5)]
+        lines = [
+            ends + place * spacing * across + dice.arrays.normal(0, bent, (2, 2)) for place in range(-4, 5)
+        ]
+        lines = [rounded(jagged(dice, line, bent / 700, size / 3)) for line in lines]
         straight = stroked(size, lines if dice.chance(0.7) else lines[4:5], width)
         cover = ramp(blurred(straight, width / 4) + scale, 0.45, 0.2) * bare
         if rusty and dice.chance(0.6):
@@ -104,7 +116,7 @@ def _spall_outline(dice: Dice, surface: Surface, radius: float) -> Field:
 def add_spall(dice: Dice, surface: Surface) -> None:
     """Concrete that has broken away, or a coat of render that has come off it."""
     size = surface.size
-    radius, shallow = size * dice.spread(0.09, 0.55), dice.chance(0.35)
+    radius, shallow = size * dice.spread(0.12, 0.7), dice.chance(0.3)
     cover = _spall_outline(dice, surface, radius)
     core = (masonry if dice.chance(0.12) else concrete)(dice, size)
     if dice.chance(0.4):  # the same material, only broken
@@ -118,7 +130,7 @@ def add_spall(dice: Dice, surface: Surface) -> None:
         _roughen(dice, core)
     _break_out(dice, surface, cover, core, dice(1, 5) if shallow else dice.spread(2, 25))
     surface.label("Spalling", cover > 0.5)
-    if not shallow and radius > 20 and cover.max() > 0.5 and dice.chance(0.65):
+    if cover.max() > 0.5 and dice.chance(0.2 if shallow else 0.7):
         _add_bars(dice, surface, cover, radius)
 
 

@@ -145,10 +145,10 @@ def masonry(dice: Dice, size: int) -> Surface:
     return surface
 
 
-def from_photo(dice: Dice, size: int, photo: LabelledPhoto) -> Surface:
+def from_photo(dice: Dice, size: int, photo: LabelledPhoto, zoom: float = 1.0) -> Surface:
     """A random square of a photo. Its labels carry over, and what it does not label stays unknown."""
     height, width = photo.image.shape[:2]
-    side = max(min(round(size / dice.spread(0.6, 2)), height, width), 1)
+    side = max(min(round(size / zoom / dice.spread(0.6, 2)), height, width), 1)
     top, left, turns = (
         dice.randint(0, height - side),
         dice.randint(0, width - side),
