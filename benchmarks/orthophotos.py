@@ -5,7 +5,6 @@ python benchmarks/orthophotos.py speed [--side 8192] [--pixel 0.002] [--paper-py
 """
 
 import argparse
-import json
 import os
 import resource
 import subprocess
@@ -77,9 +76,11 @@ def measured(seed, options, folder):
 def accuracy(options, folder):
     rows = [row for n in range(options.count) for row in measured(options.seed + n, options, folder)]
     groups = {name: [row for row in rows if row["crs"] == name and row["true"] >= 1] for name in PLACES}
-    groups |= {f"{low} to {high} px": [row for row in rows if low <= row["true"] < high] for low, high in WIDTHS}
+    groups |= {
+        f"{low} to {high} px": [row for row in rows if low <= row["true"] < high] for low, high in WIDTHS
+    }
     groups["1 px and up"] = [row for row in rows if row["true"] >= 1]
-    print("cracks | n | one feature | length in 5% | worst | width in 0.3 px | RMS | worst | in 2 errors | bound")
+    print("cracks | n | one feature | length in 5% | worst | width in 0.3 px | RMS | worst | in 2 sd | bound")
     for name, group in groups.items():
         length, width, error, features, bound = (
             np.array([row[key] for row in group]) for key in ("length", "width", "error", "features", "bound")
@@ -91,19 +92,29 @@ def accuracy(options, folder):
                 f"{np.sqrt(np.nanmean(width**2)):.2f} | {width[np.nanargmax(abs(width))]:+.2f} | "
                 f"{(abs(width) <= 2 * error).sum()} | {bound.sum()}"
             )
-    for row in groups["1 px and up"]:
+    wide = groups["1 px and up"]
+    print(f"median stated error {np.nanmedian([row['error'] for row in wide]):.2f} px")
+    for row in wide:
         if not (abs(row["length"]) <= 0.05 and abs(row["width"]) <= 0.3 and row["features"] == 1):
-            print("miss:", json.dumps(json.loads(json.dumps(row), parse_float=lambda x: round(float(x), 2))))
+            print(
+                "miss:",
+                *(f"{key} {row[key]:.3g}," for key in ("true", "features", "length", "width")),
+                row["look"],
+            )
 
 
 def speed(options, folder):
     """One whole command, with its start, against the paper's network alone."""
-    blocks = [make_orthophoto(seed, (BLOCK, BLOCK), [1.5, 3, 6]).image.transpose(2, 0, 1) for seed in range(3)]
+    blocks = [
+        make_orthophoto(seed, (BLOCK, BLOCK), [1.5, 3, 6]).image.transpose(2, 0, 1) for seed in range(3)
+    ]
     crs, lon, lat = PLACES["metres"]
     side, count = options.side, options.side // BLOCK
-    with create_geotiff(folder / "a.tif", (3, side, side), ground_grid(crs, lon, lat, options.pixel), crs) as file:
+    with create_geotiff(
+        folder / "a.tif", (3, side, side), ground_grid(crs, lon, lat, options.pixel), crs
+    ) as file:
         for number, (row, column) in enumerate(np.ndindex(count, count)):
-            spans = [(index * BLOCK, (index + 1) * BLOCK) for index in (row, column)]
+            spans = tuple((index * BLOCK, (index + 1) * BLOCK) for index in (row, column))
             file.write(blocks[number % 3], window=spans)
     command = [sys.executable, "-m", "infra_gis", "defects", folder / "a.tif", "-o", folder / "out"]
     command += ["--model", options.model] * bool(options.model) + ["--masks"] * options.masks

@@ -51,7 +51,9 @@ def faults(path, truth):
         read_raster(path)
         checks["a picture"] = "float" not in truth["dtype"]
         tolerance = JPEG_TOLERANCE if truth["compression"] == "jpeg" else 0.5
-        checks["colour"] = np.allclose(rgb[centre["row"], centre["col"]], expected_colour(truth), atol=tolerance)
+        checks["colour"] = np.allclose(
+            rgb[centre["row"], centre["col"]], expected_colour(truth), atol=tolerance
+        )
     except InputError:
         checks["refused"] = "float" in truth["dtype"]
     return [name for name, passed in checks.items() if not passed]

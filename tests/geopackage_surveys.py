@@ -40,6 +40,12 @@ FULL = {
     "offset_m": -2.0,
     "source": "after.laz",
     "note": TEXT,
+    "width_is_bound": True,
+    "length_px": 2550.0,
+    "width_px": 1.0,
+    "width_error_px": 0.15,
+    "area_px": 2500.0,
+    "placed": "surface",
 }
 DISTRESSES = (
     Distress("crack", LineString([(1, 1, 2), (2, 3.5, 2.5), (4, 5, 3)]), **FULL),

@@ -1,1 +1,1 @@
-"""A Raster to what is wrong on it: `plan` what to look for, `tiles` to look, and `findings` to join and measure."""
+"""Rasters to a Survey: `plan` what to look for, examine `tiles`, measure `findings`, and place them."""

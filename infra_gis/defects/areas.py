@@ -61,9 +61,8 @@ def join_pieces(pieces: Sequence[Piece], whole: Window, step: int) -> list[Piece
     """One piece for each area that hangs together, the largest of a kind first."""
     joined = []
     for kind in dict.fromkeys(piece.kind for piece in pieces):
-        _, shapes, confidences = map(
-            np.array, zip(*(piece for piece in pieces if piece.kind == kind), strict=True)
-        )
+        _, parts, chances = zip(*(piece for piece in pieces if piece.kind == kind), strict=True)
+        shapes, confidences = np.array(parts, object), np.array(chances)
         areas = shapely.get_parts(shapely.union_all(shapes))
         inner, owners = shapely.STRtree(areas).query(shapely.point_on_surface(shapes), "intersects")
         weights = shapely.area(shapes[inner])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,9 @@ LEAST_LENGTH, LEAST_ELONGATION = 20.0, 3.0
 
 CELL_SIDE, UNSCALED_CELL_SIDE = 0.5, 500.0
 """Metres, or pixels: the side of a square as large as the largest piece that a dense network encloses."""
+
+SEALS = (4.0, 10.0)
+"""Pixels. The first leaves small pieces open to be counted, and the second closes gaps about large ones."""
 
 LEAST_CELLS = 4
 """Enclosed pieces, side by side, that make a network. A single crack may fork and join again."""
@@ -59,25 +62,34 @@ def join_cracks(points: np.ndarray) -> list[Crack]:
     return [cracks[index] for index in np.argsort(lengths)[::-1] if lengths[index] >= least[index]]
 
 
-def find_networks(cracks: Sequence[Crack], pixel_size: float | None) -> list[Piece]:
+def _networks(crack: Crack, seal: float, largest: float) -> Iterator[shapely.Geometry]:
+    """Groups of the pieces that a crack encloses, once its lines are ``seal`` pixels wider on each side."""
+    bands = shapely.buffer(shapely.get_parts(crack.shape.simplify(1)), seal, quad_segs=2)
+    holes = [ring for part in shapely.get_parts(shapely.union_all(bands)) for ring in part.interiors]
+    smallest = max(seal, 2 * np.median(crack.points["radius"])) ** 2
+    cells = [cell for cell in map(shapely.Polygon, holes) if smallest < cell.area <= largest]
+    for area in shapely.get_parts(shapely.union_all(shapely.buffer(cells, 3 * seal, quad_segs=2))):
+        if area.intersects(cells).sum() >= LEAST_CELLS:
+            sound = [ring for ring in area.interiors if shapely.Polygon(ring).area > largest]
+            yield shapely.Polygon(area.exterior, sound).buffer(1 - 2 * seal, quad_segs=2)
+
+
+def find_networks(points: np.ndarray, pixel_size: float | None) -> list[Piece]:
+    """They may overlap. Even the shortest branch counts here, since it may close a piece."""
+    trees = trace(points["xy"], LINK, np.ones(len(points)))
+    cracks = (Crack([points[chain] for chain in tree]) for tree in trees if len(tree) >= LEAST_CELLS)
     largest = (CELL_SIDE / pixel_size if pixel_size else UNSCALED_CELL_SIDE) ** 2
-    networks = []
-    for crack in cracks:
-        if len(crack.branches) < LEAST_CELLS:
-            continue
-        bands = shapely.buffer(shapely.get_parts(crack.shape.simplify(1.5)), LINK, quad_segs=2)
-        holes = [ring for part in shapely.get_parts(shapely.union_all(bands)) for ring in part.interiors]
-        cells = [cell for cell in map(shapely.Polygon, holes) if LINK**2 < cell.area <= largest]
-        grown = shapely.union_all(shapely.buffer(cells, 3 * LINK, quad_segs=2))
-        for area in shapely.get_parts(grown):
-            if area.intersects(cells).sum() >= LEAST_CELLS:
-                small = [ring for ring in area.interiors if shapely.Polygon(ring).area > largest]
-                shape = shapely.Polygon(area.exterior, small).buffer(-LINK, quad_segs=2)
-                networks.append(Piece(NETWORK, shape, float(crack.points["chance"].mean())))
-    return networks
+    return [
+        Piece(NETWORK, shape, float(crack.points["chance"].mean()))
+        for crack in cracks
+        for seal in SEALS
+        for shape in _networks(crack, seal, largest)
+        if not shape.is_empty
+    ]
 
 
 def outside(points: np.ndarray, areas: Sequence[shapely.Geometry]) -> np.ndarray:
-    region = shapely.union_all(areas)
+    """The points that are neither in the areas nor along their edges."""
+    region = shapely.union_all(areas).buffer(LINK)
     shapely.prepare(region)
     return points[~shapely.contains_xy(region, *points["xy"].T)]

@@ -13,7 +13,7 @@ from infra_gis.defects.cracks import Crack, find_networks, join_cracks, outside
 from infra_gis.defects.plan import CRACK, NETWORK, Plan
 from infra_gis.defects.tiles import Sighting
 from infra_gis.defects.traces import join_traces
-from infra_gis.measure.widths import measure_widths, shared_optics
+from infra_gis.measure.widths import measure_width, shared_optics
 from infra_gis.model.frame import Floats
 from infra_gis.model.raster import Raster
 from infra_gis.model.survey import Distress
@@ -44,10 +44,8 @@ def nothing_seen(raster: Raster) -> Findings:
 def gather(raster: Raster, plan: Plan, sightings: Sequence[Sighting]) -> Findings:
     pieces = [piece for sighting in sightings for piece in sighting.pieces]
     trace = join_traces([sighting.trace for sighting in sightings])
-    cracks = join_cracks(trace.points)
-    areas = join_pieces(pieces + find_networks(cracks, raster.pixel_size), raster.whole, plan.step)
-    if networks := [area.shape for area in areas if area.kind == NETWORK]:
-        cracks = join_cracks(outside(trace.points, networks))
+    areas = join_pieces(pieces + find_networks(trace.points, raster.pixel_size), raster.whole, plan.step)
+    cracks = join_cracks(outside(trace.points, [area.shape for area in areas if area.kind == NETWORK]))
     optics = shared_optics([trace.profiles[crack.stretches] for crack in cracks[:OPTICS_CRACKS]])
     distresses = [_line(raster, crack, trace.profiles, optics) for crack in cracks]
     distresses += [_area(raster, area) for area in areas]
@@ -86,10 +84,10 @@ def _line(raster: Raster, crack: Crack, profiles: np.ndarray, optics: Floats) ->
     )
     if raster.frame:
         found = replace(found, length_m=shapely.transform(shape, raster.to_metres).length)
-    widths, error = measure_widths(profiles[crack.stretches], optics)
-    if np.isnan(widths).all():
+    measured = measure_width(profiles[crack.stretches], optics)
+    if measured is None:
         return replace(found, note="It is not clearly darker than the surface, so its width is not measured.")
-    width = float(np.nanmedian(widths))
+    width, error = measured
     is_bound = width < LEAST_WIDTH
     if is_bound:
         width, error = LEAST_WIDTH, max(error, LEAST_WIDTH - width)

@@ -41,7 +41,7 @@ NOTES = {
 
 
 def common_frame(rasters: Sequence[Raster]) -> Frame:
-    """That of the first raster with a CRS, or else degrees about the first camera, or else one with no CRS."""
+    """That of the first raster with a CRS, or else degrees about the first camera, or else none."""
     frames = [raster.frame for raster in rasters]
     if mapped := [frame for frame in frames if frame and frame.crs]:
         return mapped[0]

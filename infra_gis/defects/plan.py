@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from infra_gis.model.raster import Raster
 
 CRACK, NETWORK = "crack", "alligator_crack"
+
+THRESHOLD = 0.5
+"""Of a network's probability."""
 
 FINE_KINDS = frozenset({CRACK, NETWORK, "exposed_rebar", "cavity"})
 
@@ -17,14 +21,17 @@ FINE_LIMIT, COARSE_LIMIT = 0.010, 0.025
 TOLERANCE = 1.02
 """An orthophoto that was exported at 10 mm is a little more on the ground."""
 
+FOOT = 0.3048
+"""Metres in the smallest unit that a map is likely to have."""
+
 LEAST_SIDE = 32
 """Pixels. A smaller image gives a network no context."""
 
 AREA_PIXEL = 0.002
-"""Metres a pixel to which finer imagery is shrunk to find areas, so that a whole spall is in a network's view."""
+"""Metres a pixel to which finer imagery is shrunk to find areas, so that a network sees a spall whole."""
 
 AREA_SIDE = 640
-"""Pixels that stay along the longer side after shrinking: about the size of the photos that networks learn on."""
+"""Pixels that stay along the longer side after shrinking: about the size of training photos."""
 
 UNSCALED_STEP, LARGEST_STEP = 8, 16
 """The most that an image is shrunk, without a scale and with one."""
@@ -52,6 +59,11 @@ def with_networks(kinds: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*kinds, *([NETWORK] if CRACK in kinds else [])]))
 
 
+def _step(raster: Raster) -> float:
+    """The source's units along a pixel."""
+    return math.dist(*raster.to_source([(0, 0), (1, 0)]))
+
+
 def make_plan(raster: Raster, kinds: Sequence[str]) -> Plan:
     kinds, size = with_networks(kinds), raster.pixel_size
     step = min(int(AREA_PIXEL * TOLERANCE / size), LARGEST_STEP) if size and size < 1 else UNSCALED_STEP
@@ -64,6 +76,11 @@ def make_plan(raster: Raster, kinds: Sequence[str]) -> Plan:
         what = "cracks" if CRACK in kinds else left_out[0].replace("_", " ")
         needed = min(limits[kind] for kind in left_out) * 1000
         reason = f"at {pixel} a pixel it is too coarse for {what} (the limit is {needed:g} mm)"
+    elif size is None and raster.transform and _step(raster) * FOOT > COARSE_LIMIT:
+        seen, left_out = (), kinds
+        reason = (
+            "it states no unit, and in metres or feet it is too coarse for cracks; give --crs or --pixel-size"
+        )
     elif min(raster.width, raster.height) < LEAST_SIDE:
         seen, left_out, reason = (), kinds, f"it is less than {LEAST_SIDE} pixels across"
     return Plan(seen, left_out, reason, step)

@@ -12,12 +12,9 @@ import shapely
 from numpy.typing import NDArray
 
 from infra_gis.defects.areas import Piece, area_pieces, tile_outline
-from infra_gis.defects.plan import CRACK
+from infra_gis.defects.plan import CRACK, THRESHOLD
 from infra_gis.defects.traces import Stroke, Trace, draw_strokes, trace_cracks
 from infra_gis.model.raster import Mask, Rgb, Tile
-
-THRESHOLD = 0.5
-"""Of probability."""
 
 SPECK = 64
 """Pixels. Less nodata than this is a black or white spot on the surface that happens to have that value."""
@@ -48,7 +45,9 @@ def _trusted(valid: Mask) -> Mask:
     if valid.all():
         return valid
     _, labels, sizes, _ = cv2.connectedComponentsWithStats((~valid).view(np.uint8))
-    missing = np.append(False, sizes[1:, cv2.CC_STAT_AREA] >= min(SPECK, valid.size))[labels]
+    missing = np.append(False, sizes[1:, cv2.CC_STAT_AREA] >= min(SPECK, valid.size)).take(
+        np.asarray(labels, int)
+    )
     return cv2.dilate(missing.view(np.uint8), np.ones((2 * FRINGE + 1,) * 2, np.uint8)) == 0
 
 
@@ -71,20 +70,18 @@ def _filled(rgb: Rgb, valid: Mask) -> Rgb:
 def examine(
     tile: Tile, model: Model, kinds: Collection[str], wide: Sequence[Stroke] = ()
 ) -> tuple[Sighting, Mask]:
-    """Look for ``kinds``. ``wide`` are cracks that a shrunk view found. Also returns the core's crack pixels."""
+    """Look for ``kinds``. ``wide`` are cracks from a shrunk view. Also returns the core's crack pixels."""
     valid, core = _trusted(tile.valid), tile.core.within(tile.window)
     cracks = np.zeros(valid.shape, bool)
     if not valid[core].any():
         return Sighting(shapely.MultiPolygon()), cracks[core]
     rgb = _filled(tile.rgb, valid)
     pieces, trace = [], Trace()
-    for kind, chances in zip(model.kinds, model.predict(rgb), strict=True):
+    for kind, chances in zip(model.kinds, model.predict(rgb), strict=True) if kinds else ():
         if kind not in kinds:
             continue
         if kind == CRACK:
-            chances = draw_strokes(chances, tile, wide)
-            cracks = (chances > THRESHOLD) & valid
-            trace = trace_cracks(tile, rgb, cracks, chances)
+            trace, cracks = trace_cracks(tile, rgb, valid, draw_strokes(chances, tile, wide))
         else:
             pieces += area_pieces(tile, kind, (chances > THRESHOLD) & valid, chances)
     return Sighting(tile_outline(tile, valid), pieces, trace), cracks[core]

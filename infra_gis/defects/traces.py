@@ -9,18 +9,23 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from infra_gis.defects.following import carry_on
+from infra_gis.defects.plan import LARGEST_STEP, THRESHOLD
 from infra_gis.geometry.voxels import Integers
 from infra_gis.measure.profiles import PROFILE, centred, gather_profiles, normals
 from infra_gis.measure.skeletons import skeleton, trace
-from infra_gis.measure.widths import measure_widths, shared_optics
+from infra_gis.measure.widths import measure_width, shared_optics
 from infra_gis.model.frame import Floats
 from infra_gis.model.raster import Mask, Rgb, Tile
 
 POINT = np.dtype([("xy", "f8", 2), ("radius", "f4"), ("chance", "f4"), ("stretch", "i4")])
-"""A point of a centre line, its mask's half width, the network's probability, and the number of its profile."""
+"""A point of a centre line, its mask's half width, the network's probability, and its profile's number."""
 
 STRETCH = 40
 """Pixels of a crack that give one profile: enough to average the surface's texture away."""
+
+REACH = 2 * STRETCH * LARGEST_STEP
+"""Pixels from its first point beyond which a stretch of a shrunk view does not reach."""
 
 SPUR, SPUR_PER_RADIUS = 5.0, 2.5
 """A branch shorter than these pixels, plus this many half widths, is only a bump in the mask."""
@@ -49,13 +54,34 @@ def shortest_branch(radii: Floats) -> Floats:
     return SPUR + SPUR_PER_RADIUS * radii
 
 
-def trace_cracks(tile: Tile, rgb: Rgb, mask: Mask, chances: np.ndarray) -> Trace:
-    if not mask[tile.core.within(tile.window)].any():
-        return Trace()
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+def _centre_lines(mask: Mask) -> tuple[Floats, Floats, list[list[Integers]]]:
     pixels, radii = skeleton(mask)
+    return pixels, radii, trace(pixels, 1.5, shortest_branch(radii))
+
+
+def trace_cracks(tile: Tile, rgb: Rgb, valid: Mask, chances: np.ndarray) -> tuple[Trace, Mask]:
+    """Also returns the cracks' pixels."""
+    mask = (chances > THRESHOLD) & valid
+    if not mask.any():
+        return Trace(), mask
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    found = _centre_lines(mask)
+    if (longer := carry_on(grey, mask, *found)) is not None:
+        mask = longer & valid
+        found = _centre_lines(mask)
+    return _measured(tile, grey, chances, *found), mask
+
+
+def _measured(
+    tile: Tile,
+    grey: np.ndarray,
+    chances: np.ndarray,
+    pixels: Floats,
+    radii: Floats,
+    trees: list[list[Integers]],
+) -> Trace:
     lines, numbers, sizes, means = [], [], list[float](), list[float]()
-    for chain in (chain for tree in trace(pixels, 1.5, shortest_branch(radii)) for chain in tree):
+    for chain in (chain for tree in trees for chain in tree):
         lines.append(line := centred(grey, pixels[chain], float(np.median(radii[chain]))))
         count = max(round(len(chain) / STRETCH), 1)
         numbers.append(len(sizes) + np.arange(len(line)) * count // len(line))
@@ -97,18 +123,26 @@ def wide_strokes(shrunk: Trace, step: int) -> list[Stroke]:
     numbers: Integers = shrunk.points["stretch"]
     for points in np.split(shrunk.points, np.flatnonzero(np.diff(numbers)) + 1) if len(numbers) else ():
         if (2 * points["radius"][0] + 1) * step >= WIDE:
-            width = measure_widths(shrunk.profiles[points["stretch"][:1]], optics)[0][0]
-            width = min(width, 2 * points["radius"][0] + 1)
+            measured = measure_width(shrunk.profiles[points["stretch"][:1]], optics)
+            width = min(measured[0], 2 * points["radius"][0] + 1) if measured else 0.0
             if width >= max(WIDE / step, WIDE_SHRUNK):
-                strokes.append(Stroke(points["xy"], width * step, float(points["chance"][0])))
+                strokes.append(
+                    Stroke(points["xy"], width * step, max(float(points["chance"][0]), THRESHOLD + 0.01))
+                )
     return strokes
 
 
 def draw_strokes(chances: np.ndarray, tile: Tile, strokes: Sequence[Stroke]) -> np.ndarray:
     """Add wide cracks to the probabilities of a tile at full size."""
-    if not strokes:
+    near = [
+        stroke
+        for stroke in strokes
+        if tile.window.left - REACH < stroke.line[0, 0] < tile.window.right + REACH
+        and tile.window.top - REACH < stroke.line[0, 1] < tile.window.bottom + REACH
+    ]
+    if not near:
         return chances
     drawn = np.zeros_like(chances)
-    for line, width, chance in strokes:
+    for line, width, chance in near:
         cv2.polylines(drawn, [np.rint(line - tile.window[:2]).astype(np.int32)], False, chance, round(width))
     return np.maximum(chances, drawn)

@@ -32,7 +32,7 @@ def read_tags(path: Path) -> Tags:
         with _opened(path) as image:
             exif = image.getexif()
             taken = exif.get_ifd(IFD.Exif).get(Base.DateTimeOriginal)
-            orientation = exif.get(Base.Orientation)
+            orientation = exif.get(Base.Orientation, 1)
             position = _position(exif.get_ifd(IFD.GPSInfo))
     except InputError:
         return Tags()

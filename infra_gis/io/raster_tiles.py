@@ -15,7 +15,7 @@ SIDE = 2048
 """Pixels along a tile with its margins. The shipped network then needs about 0.8 GB."""
 
 COLLAR = 25
-"""Pixels. A square this large that is pure black or white is no surface, but padding that was not declared."""
+"""Pixels. A square this large that is pure black or white is no surface, but undeclared padding."""
 
 
 def _cuts(length: int, margin: int, stride: int) -> list[int]:
@@ -42,8 +42,8 @@ def without_collar(read: Reader) -> Reader:
         for level in (0, 255):
             plain = cv2.inRange(rgb, np.full(3, level), np.full(3, level))
             if cv2.countNonZero(plain) >= COLLAR**2:
-                count, labels = cv2.connectedComponents(plain)
-                wide = np.zeros(count, bool)
+                labels = np.asarray(cv2.connectedComponents(plain)[1], np.int32)
+                wide = np.zeros(labels.max() + 1, bool)
                 wide[labels[cv2.erode(plain, np.ones((COLLAR, COLLAR), np.uint8)) > 0]] = True
                 valid = valid & ~wide[labels]
         return rgb, valid

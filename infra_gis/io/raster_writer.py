@@ -53,7 +53,7 @@ class MaskWriter:
 
 @contextmanager
 def mask_files(raster: Raster, paths: dict[str, Path]) -> Iterator[MaskWriter]:
-    """Write each kind's PNG once the block has ended without error. A georeference goes in a file beside it."""
+    """Write each kind's PNG once the block has ended without error. A georeference goes beside it."""
     shape, crs = (1, raster.height, raster.width), raster.frame.crs if raster.frame else None
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

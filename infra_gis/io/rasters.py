@@ -63,7 +63,8 @@ def read_header(path: Path) -> Header:
         header = Header(raster, Stated(), dataset.count, dataset.dtypes[0], is_picture(dataset))
         grid, driver, wkt = dataset.transform, dataset.driver, dataset.crs and dataset.crs.to_wkt()
         has_control_points = bool(dataset.gcps[0])
-    if not grid.is_identity:
+    in_pixels = (grid.a, grid.b, grid.d, abs(grid.e)) == (1, 0, 0, 1) and abs(grid.c) <= 0.5 and not wkt
+    if not (grid.is_identity or in_pixels):
         if not (np.isfinite(grid).all() and grid.determinant):
             raise InputError(f"{path}: its georeference gives pixels no size; correct it or remove it")
         header = replace(header, raster=replace(raster, transform=tuple(grid)[:6]))
@@ -90,9 +91,7 @@ def read_raster(path: Path, *, crs: CRS | None = None, pixel_size: float | None 
     """Open a picture. ``crs`` and ``pixel_size``, in metres, serve only where the file states none."""
     header = read_header(path)
     if not header.is_picture:
-        raise InputError(
-            f"{path}: holds heights or other measurements ({header.dtype}), not a picture; give the orthophoto"
-        )
+        raise InputError(f"{path}: holds heights or other measurements, not a picture; give the orthophoto")
     if header.raster.width * header.raster.height > MOST_PIXELS:
         raise InputError(f"{path}: has more than {MOST_PIXELS / 1e9:.0f} gigapixels; cut it into parts")
     with naming(path):

@@ -21,7 +21,7 @@ from infra_gis.io.scan_part import naming
 from infra_gis.jobs import defects_notes as words
 from infra_gis.jobs import survey as surveys
 from infra_gis.jobs.defects_image import Shot, Surveyed, survey_image
-from infra_gis.jobs.output import PathLike, staged_output
+from infra_gis.jobs.output import LISTED, PathLike, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.units import parse_length
 from infra_gis.model.survey import Input, Survey
@@ -90,7 +90,8 @@ class _Batch:
     def check(self) -> None:
         """A batch of which nothing could be read is bad input."""
         if not self.images:
-            raise InputError(" | ".join(self.failures))
+            more = [f"and {len(self.failures) - LISTED} more"] * (len(self.failures) > LISTED)
+            raise InputError(" | ".join([*self.failures[:LISTED], *more]))
 
 
 def _results(shot: Shot, masks: bool) -> list[str]:

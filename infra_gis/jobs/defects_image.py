@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from infra_gis.defects.findings import Findings, gather, nothing_seen
 from infra_gis.defects.plan import CRACK, Plan
@@ -18,9 +25,17 @@ from infra_gis.io.image_files import ImageFile
 from infra_gis.io.raster_tiles import Tiling, without_collar
 from infra_gis.io.raster_writer import mask_files
 from infra_gis.jobs.progress import tracked
-from infra_gis.model.raster import Raster, Tile
+from infra_gis.model.raster import Mask, Raster, Rgb, Tile
 from infra_gis.model.survey import KINDS, Distress
 from infra_gis.report.defects import Overlay
+
+AT_ONCE = 2
+"""Tiles in work."""
+
+CRACK_MARGIN = 64
+"""Pixels of context where only cracks are looked for. They need less than areas, and it saves an eighth."""
+
+Seen = tuple[Sighting, Mask]
 
 
 @dataclass(frozen=True)
@@ -64,6 +79,29 @@ class Surveyed:
         return "it holds nothing but nodata" if plan.looked_for and not self.looked_for else plan.reason
 
 
+class _InTurn:
+    """A model that runs for one thread at a time, which bounds its memory. It uses every core itself."""
+
+    def __init__(self, model: PhotoModel):
+        self.kinds, self._model, self._turn = model.kinds, model, threading.Lock()
+
+    def predict(self, rgb: Rgb) -> NDArray[np.float32]:
+        with self._turn:
+            return self._model.predict(rgb)
+
+
+def _examined(tiles: Iterable[Tile], look: Callable[[Tile], Seen]) -> Iterator[tuple[Tile, Seen]]:
+    """In order. One tile is measured, and the next is read, while another goes through the network."""
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        waiting: deque[tuple[Tile, Future[Seen]]] = deque()
+        for tile in chain(tiles, [None] * AT_ONCE):
+            if tile:
+                waiting.append((tile, pool.submit(look, tile)))
+            if len(waiting) > (AT_ONCE if tile else 0):
+                first, seen = waiting.popleft()
+                yield first, seen.result()
+
+
 def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Findings, Overlay | None]:
     """Find areas and wide cracks in a shrunk view, then cracks at full size. Masks go under ``masks``."""
     raster, plan = shot.raster, shot.plan
@@ -75,17 +113,17 @@ def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Fin
         paths = {kind: masks / name for kind, name in shot.masks.items()} if masks else {}
         writer = stack.enter_context(mask_files(raster, paths)) if paths else None
 
-        def tiles(step: int) -> Iterator[Tile]:
-            tiling = Tiling(raster.whole, step, model.margin, model.stride)
-            cut = tiling.tiles(without_collar(read) if raster.transform else read)
-            return tracked(cut, f"{shot.file.name}: {'tile' if step == 1 else 'shrunk tile'}", len(tiling))
+        def look(step: int, kinds: tuple[str, ...]) -> Iterator[tuple[Tile, Seen]]:
+            margin = min(model.margin, CRACK_MARGIN) if kinds == (CRACK,) else model.margin
+            tiling = Tiling(raster.whole, step, margin, model.stride)
+            tiles = tiling.tiles(without_collar(read) if raster.transform else read)
+            seen = _examined(tiles, partial(examine, model=_InTurn(model), kinds=kinds, wide=tuple(wide)))
+            return tracked(seen, f"{shot.file.name}: {'tile' if step == 1 else 'shrunk tile'}", len(tiling))
 
-        for tile in tiles(plan.step) if plan.step > 1 else ():
-            sighting, _ = examine(tile, model, plan.looked_for)
+        for _, (sighting, _) in look(plan.step, plan.looked_for) if plan.step > 1 else ():
             sightings.append(Sighting(shapely.MultiPolygon(), sighting.pieces))
             wide += wide_strokes(sighting.trace, plan.step)
-        for tile in tiles(1):
-            sighting, cracks = examine(tile, model, plan.at_full_size, wide)
+        for tile, (sighting, cracks) in look(1, plan.at_full_size):
             sightings.append(sighting)
             overlay.add(tile)
             if writer and CRACK in paths:

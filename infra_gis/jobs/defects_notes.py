@@ -22,7 +22,7 @@ OVERLAP = 0.01
 _PLACES = {
     AT_CAMERA: "what it shows is put at the camera's position; the overlay shows where it is in the photo.",
     IN_IMAGE: "it has no position, so coordinates are its own pixels; filter the layers by `source`.",
-    NOWHERE: "it has no position on the map that the other images are on, so its rows have sizes and no geometry.",
+    NOWHERE: "it has no position on the survey's map, so its rows have sizes and no geometry.",
 }
 
 
@@ -98,6 +98,8 @@ def survey_notes(images: Sequence[Surveyed], survey: Survey) -> list[str]:
     for image in images:
         raster, name = image.shot.raster, image.shot.file.name
         said = [*raster.notes, _PLACES.get(placed[name] or "")]
+        if placed[name] == ON_SURFACE and raster.frame and raster.frame.crs != survey.frame.crs:
+            said.append("its geometry is transformed to the CRS of the first raster.")
         if image.looked_for and not raster.frame:
             remedy = "--crs" if raster.transform else "--pixel-size or --scales"
             said.append(f"it has no scale, so sizes are in pixels; give {remedy} for metres.")
@@ -125,7 +127,7 @@ def _overlap(survey: Survey) -> bool:
 
 
 def report_rows(survey: Survey) -> list[dict[str, str]]:
-    """The shared columns, with each distress's image, its width's uncertainty, and pixels where metres lack."""
+    """The shared columns, with the image, the width's uncertainty, and pixels where metres lack."""
     unscaled = any(each.length_m is None for each in survey.distresses)
     rows = []
     for row, each in zip(distress_rows(survey), survey.distresses, strict=True):

@@ -11,10 +11,10 @@ from infra_gis.measure.lines import resample, smooth
 from infra_gis.model.frame import Floats
 
 BINS, FINEST_BIN = 64, 0.25
-"""A profile's bins of distance from the centre line, and their size in pixels, which doubles for wide lines."""
+"""Bins of distance from the centre line, and their size in pixels, which doubles for wide lines."""
 
 PROFILE = np.dtype([("bin", "f4"), ("counts", "f4", BINS), ("sums", "f4", BINS), ("squares", "f8")])
-"""Of one stretch of a line: the size of its bins, the pixels and their sum in each, and their sum of squares."""
+"""Of a stretch of a line: its bins' size, the pixels and their sum in each, and their sum of squares."""
 
 FLANK = 5.0
 """Pixels beyond a line's mask that show the surface beside it."""
@@ -49,7 +49,7 @@ def centred(grey: np.ndarray, line: Floats, radius: float) -> Floats:
     return resample(line, 1)
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _gather(
     grey: np.ndarray,
     points: Floats,

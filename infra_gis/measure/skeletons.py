@@ -13,8 +13,19 @@ from skimage.morphology import skeletonize
 from infra_gis.geometry.voxels import Integers
 from infra_gis.model.frame import Floats
 
+PINHOLE = 7.0
+"""Pixels: the mean width below which a hole in a mask is a stone or a glint in the line."""
+
 EDGE = 24
 """Pixels by which a mask is continued past its image, so that a line runs to the edge and does not fork."""
+
+
+def _without_pinholes(part: np.ndarray) -> np.ndarray:
+    """A hole would split a centre line in two, and double its length."""
+    rings, links = cv2.findContours(part.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    holes = [ring for ring, link in zip(rings, links[0], strict=True) if link[3] >= 0]
+    narrow = [ring for ring in holes if 2 * cv2.contourArea(ring) < PINHOLE * cv2.arcLength(ring, True)]
+    return cv2.fillPoly(part.view(np.uint8), narrow, 1).view(bool) if narrow else part
 
 
 def skeleton(mask: np.ndarray) -> tuple[Floats, Floats]:
@@ -29,6 +40,7 @@ def skeleton(mask: np.ndarray) -> tuple[Floats, Floats]:
     found = [np.empty((0, 3))]
     for label, (left, top, width, height, _) in enumerate(boxes[1:], 1):
         part = labels[top - 1 : top + height + 1, left - 1 : left + width + 1] == label
+        part = _without_pinholes(part)
         rows, columns = np.nonzero(skeletonize(part))
         radii = cv2.distanceTransform(part.view(np.uint8), cv2.DIST_L2, 5)[rows, columns] - 0.5
         found.append(np.column_stack([columns + left - EDGE - 2, rows + top - EDGE - 2, radii]))
@@ -37,7 +49,7 @@ def skeleton(mask: np.ndarray) -> tuple[Floats, Floats]:
     return points[:, :2], points[:, 2]
 
 
-@numba.njit(cache=True)
+@numba.njit(cache=True, nogil=True)
 def _chains(parents: Integers, distances: Floats, shortest: Floats) -> tuple[Integers, Integers]:
     """Split rooted trees into the longest ways down. Returns their nodes in a row, and where each ends."""
     order = np.argsort(distances)

@@ -1,15 +1,17 @@
 """The width of dark lines to a fraction of a pixel.
 
-A line is a dark band that the lens has blurred. Its profile fixes width times darkness well, but a thin black
-line looks much like a wider grey one. So every blur and darkness is weighed: the stretches of a line share its
-darkness, the lines of an image share its blur, and what stays open becomes the uncertainty.
+A line is a dark band that has been blurred. Its profile fixes width times darkness well, but a thin black
+line looks much like a wider grey one. So every blur and darkness is weighed: the stretches of a line share
+its darkness, the lines of an image share its blur, and what stays open becomes the uncertainty.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cache
 
+import numba
 import numpy as np
 from scipy import special
 
@@ -43,7 +45,14 @@ LEAST_CONTRAST = 3.0
 MODEL_ERROR, MODEL_ERROR_SHARE = 0.1, 0.03
 """Pixels, and share of the width, for a real crack not being a plain band."""
 
-MOST_STRETCHES = 48
+TONE_ERROR = 0.55
+"""Share of the blur. Resampling mixes a file's values, as is taken here, but a lens mixes light. The same
+line then looks thinner by about the blur, and its profile does not tell which of the two happened."""
+
+NEGLIGIBLE = 14.0
+"""The logarithm of a million, to which a likelihood may fall and still count."""
+
+MOST_STRETCHES = 32
 """Of one line, evenly spread. More would change nothing but the time."""
 
 
@@ -56,8 +65,24 @@ def _templates(bin_size: float) -> tuple[Floats, Floats]:
     return widths, special.ndtr((half - off) / blur) + special.ndtr((half + off) / blur) - 1
 
 
+@numba.njit(cache=True, nogil=True)
+def _moments(excess: Floats, darkness: Floats, widths: Floats) -> Floats:
+    """From the misfit and the darkness of each blur and width. Every factor of width is as likely as any."""
+    moments = np.zeros((3, len(BLURS), len(DARKNESS)))
+    for blur in range(len(BLURS)):
+        for place in range(1, len(widths)):
+            for level in range(len(DARKNESS) if excess[blur, place] < NEGLIGIBLE else 0):
+                cost = 0.5 * ((darkness[blur, place] - DARKNESS[level]) / ALONG_A_LINE) ** 2
+                if cost < NEGLIGIBLE:
+                    weight = math.exp(-excess[blur, place] - cost) * (1 - widths[place - 1] / widths[place])
+                    for power in range(3):
+                        moments[power, blur, level] += weight
+                        weight *= widths[place]
+    return moments
+
+
 def _weigh(profile: np.void) -> Floats | None:
-    """For each blur and darkness: the likelihood, and the mean of the width and of its square."""
+    """For each blur and darkness: the likelihood, and its products with the mean width and squared width."""
     counts, sums = profile["counts"].astype(float), profile["sums"].astype(float)
     used, total = np.flatnonzero(counts), counts.sum()
     if len(used) < 4 or total < 3 * len(used):
@@ -75,17 +100,9 @@ def _weigh(profile: np.void) -> Floats | None:
     noise = TEXTURE * max(scatter, misfit.min() / len(used))
     if (drop**2 * spread).max() < LEAST_CONTRAST**2 * noise:
         return None
-    weights = np.exp((misfit.min() - misfit) / (2 * noise)) * np.gradient(np.log(widths))
-    blurs, places = np.nonzero(weights > 1e-6 * weights.max())
-    darkness = (drop / np.maximum(mean + drop * cover, 1))[blurs, places, None]
-    fits = weights[blurs, places, None] * np.exp(-0.5 * ((darkness - DARKNESS) / ALONG_A_LINE) ** 2)
-    rows = blurs == np.arange(len(BLURS))[:, None]
-    moments = np.array([(rows * widths[places] ** power) @ fits for power in range(3)])
+    darkness = drop / np.maximum(mean + drop * cover, 1)
+    moments = _moments((misfit - misfit.min()) / (2 * noise), darkness, widths)
     return moments / moments[0].max() if moments[0].max() > 1e-12 else None
-
-
-def _scaled(logs: Floats) -> Floats:
-    return np.exp(logs - logs.max())
 
 
 def _kernel(values: Floats, sigma: float) -> Floats:
@@ -99,45 +116,33 @@ def _loosened(table: Floats) -> Floats:
     return table / table.max() + ODD_SHARE
 
 
-def _tables(profiles: np.ndarray) -> tuple[list[int], Floats]:
+def _tables(profiles: np.ndarray) -> Floats:
     chosen = np.unique(np.linspace(0, len(profiles) - 1, min(len(profiles), MOST_STRETCHES)).astype(int))
-    weighed = {index: table for index in chosen if (table := _weigh(profiles[index])) is not None}
-    return list(weighed), np.array(list(weighed.values()))
+    return np.array([table for index in chosen if (table := _weigh(profiles[index])) is not None])
 
 
-def _likelihood(tables: Floats) -> Floats:
-    """Of a whole line. Errors of the model are common to its stretches, so each further one counts for less."""
-    return _scaled(np.log(tables[:, 0] + ODD_SHARE).sum(0) / np.sqrt(len(tables)))
+def _together(likelihoods: Floats) -> Floats:
+    """Errors of the model are common to all, so each further likelihood counts for less."""
+    logs = np.log(likelihoods).sum(0) / np.sqrt(len(likelihoods))
+    return np.exp(logs - logs.max())
 
 
 def shared_optics(lines: Sequence[np.ndarray]) -> Floats:
-    """How likely each blur and darkness is for a line of an image, given the profiles of some of its lines."""
+    """How likely each blur and darkness is for a line of an image, from the profiles of some of its lines."""
     usual = np.exp(-0.5 * ((DARKNESS - USUAL_DARKNESS) / DARKNESS_SPREAD) ** 2) + FAINT_SHARE
-    logs = np.zeros((len(BLURS), len(DARKNESS)))
-    seen = [tables for _, tables in map(_tables, lines) if len(tables)]
-    for tables in seen:
-        logs += np.log(_loosened(_likelihood(tables)))
-    return (
-        _loosened(_scaled(logs / np.sqrt(max(len(seen), 1)))) * usual
-        if len(seen) > 1
-        else _scaled(logs) * usual
-    )
+    seen = [_loosened(_together(each[:, 0] + ODD_SHARE)) for each in map(_tables, lines) if len(each)]
+    return usual * _loosened(_together(np.array(seen))) if len(seen) > 1 else usual
 
 
-def measure_widths(profiles: np.ndarray, optics: Floats) -> tuple[Floats, float]:
-    """Pixels: each stretch's width, or NaN where none was measured, and the standard error of their median."""
-    widths = np.full(len(profiles), np.nan)
-    chosen, tables = _tables(profiles)
-    if not chosen:
-        return widths, np.nan
-    moments = (tables * (optics * _likelihood(tables))).sum((2, 3))
+def measure_width(profiles: np.ndarray, optics: Floats) -> tuple[float, float] | None:
+    """Pixels: the median width of a line's stretches, and its standard error. None if it is not dark."""
+    tables = _tables(profiles)
+    if not len(tables):
+        return None
+    odds = optics * _together(tables[:, 0] + ODD_SHARE)
+    moments = (tables * odds).sum((2, 3))
     means, squares = (moments[:, 1:] / moments[:, :1]).T
-    widths[chosen] = means
-    open_variance = np.median((squares - means**2).clip(0))
-    variance = (
-        open_variance
-        + means.var() / len(means)
-        + MODEL_ERROR**2
-        + (MODEL_ERROR_SHARE * np.median(means)) ** 2
-    )
-    return widths, float(np.sqrt(variance))
+    width, blur = float(np.median(means)), min(np.average(BLURS, weights=odds.sum(1)), np.median(means) / 2)
+    variance = np.median((squares - means**2).clip(0)) + means.var() / len(means)
+    modelled = MODEL_ERROR**2 + (MODEL_ERROR_SHARE * width) ** 2 + (TONE_ERROR * blur) ** 2
+    return width, float(np.sqrt(variance + modelled))

@@ -44,7 +44,7 @@ class Overlay:
             self._rgb[place.within(self._whole)] = cv2.resize(shown, place.shape[::-1], interpolation=method)
 
     def draw(self, found: Sequence[Distress], first_id: int) -> Image.Image:
-        """``found`` is in the image's columns and rows. Distresses are numbered in order, and components not."""
+        """``found`` is in the image's columns and rows. Its distresses are numbered in order."""
         rgb, size = self._rgb.copy(), max(12, max(self._whole.shape) // 90)
         colours = {each.kind: ImageColor.getrgb(KIND_COLOURS.get(each.kind, COMPONENT)) for each in found}
         shapes = [

@@ -1,6 +1,6 @@
 """Orthophotos whose cracks have a known length and width.
 
-A crack is a band of even width about a line of straight pieces. Its edge is sampled at 36 places in each pixel,
+A crack is a band of even width about a line of straight pieces. It is sampled at 36 places in each pixel,
 and then the picture goes through a lens's blur and a sensor's noise.
 
 >>> made = make_orthophoto(1, (200, 300), [2.0])
@@ -30,7 +30,7 @@ SAMPLES = 6
 """Along each side of a pixel."""
 
 PIECE, KINK = (8.0, 40.0), 0.35
-"""Pixels from one bend of a crack to the next, and the radians by which its pieces scatter about its course."""
+"""Pixels from one bend of a crack to the next, and radians by which its pieces scatter about its course."""
 
 GAMMA = 2.2
 """Between light and a file's values."""

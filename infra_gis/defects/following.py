@@ -1,0 +1,120 @@
+"""Carrying a crack on where the network lost it.
+
+A network takes a straight stretch for a joint or a cable. Where the same dark line plainly goes on from a
+crack's loose end, it is the same crack.
+"""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numba
+import numpy as np
+
+from infra_gis.geometry.voxels import Integers
+from infra_gis.model.frame import Floats
+from infra_gis.model.raster import Mask
+
+ALIKE, ALIKE_OVERALL = 0.5, 0.75
+"""Shares of a crack's contrast that its continuation must have at each step, and on average."""
+
+PLAIN = 4.0
+"""Standard deviations of the surface's texture by which a crack must stand out, or any path would do."""
+
+REACH, LONGEST = 2.0, 600.0
+"""A crack is carried on by at most this many times its length, and these pixels: a speck claims no joint."""
+
+TURNS = np.radians(np.arange(-70.0, 71.0, 10.0))
+"""The changes of heading that each step tries."""
+
+STEP = 2.0
+"""Pixels."""
+
+
+@numba.njit(cache=True, nogil=True)
+def _at(grey: np.ndarray, x: float, y: float) -> float:
+    x, y = min(max(x, 0.0), grey.shape[1] - 1.001), min(max(y, 0.0), grey.shape[0] - 1.001)
+    column, row = int(x), int(y)
+    right, down = x - column, y - row
+    upper = (1 - right) * grey[row, column] + right * grey[row, column + 1]
+    return (1 - down) * upper + down * (
+        (1 - right) * grey[row + 1, column] + right * grey[row + 1, column + 1]
+    )
+
+
+@numba.njit(cache=True, nogil=True)
+def _look(grey: np.ndarray, x: float, y: float, heading: float, radius: float) -> tuple[float, float, float]:
+    """Just ahead: the middle's brightness, its contrast with the darker side, and left less right."""
+    east, south, middle, left, right = math.cos(heading), math.sin(heading), 0.0, 0.0, 0.0
+    side, inner = 1.4 * radius + 2.5, max(0.8 * radius - 1, 0.0)
+    for part in range(1, 5):
+        ahead = part / 4 * (4 + radius)
+        u, v = x + ahead * east, y + ahead * south
+        for off in (-inner, 0.0, inner):
+            middle += _at(grey, u - off * south, v + off * east) / 12
+        left += _at(grey, u + side * south, v - side * east) / 4
+        right += _at(grey, u - side * south, v + side * east) / 4
+    return middle, min(left, right) - middle, left - right
+
+
+@numba.njit(cache=True, nogil=True)
+def _best(grey: np.ndarray, x: float, y: float, heading: float, radius: float) -> tuple[float, float, float]:
+    """The darkest heading, with its contrast and its sides' difference."""
+    darkest, found = np.inf, (heading, 0.0, 0.0)
+    for turn in TURNS:
+        middle, contrast, uneven = _look(grey, x, y, heading + turn, radius)
+        cost = middle + 0.08 * abs(contrast) * turn**2
+        if cost < darkest:
+            darkest, found = cost, (heading + turn, contrast, uneven)
+    return found
+
+
+@numba.njit(cache=True, nogil=True)
+def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, reach: float) -> Floats:
+    """The way on from the last points of a line, up to where it fades or rejoins a crack. It may be empty."""
+    span = min(int(4 + radius), len(tail) // 3)
+    looks = np.empty((len(tail) - 2 * span, 3))
+    for index in range(len(looks)):
+        east, south = tail[index + span] - tail[index]
+        looks[index] = _best(grey, tail[index, 0], tail[index, 1], math.atan2(south, east), radius)
+    contrast, texture = np.median(looks[:, 1]), 1.05 * np.median(np.abs(looks[:, 2]))
+    way = np.empty((int(2 * reach / STEP) + 100, 2))
+    if contrast < PLAIN * max(texture, 1.0):
+        return way[:0]
+    (x, y), heading = tail[len(looks) - 1], looks[-1, 0]
+    count, inside, outside, faded, total, counted = 0, 0.0, 0.0, 0.0, 0.0, 0
+    for index in range(len(way)):
+        heading, seen, _ = _best(grey, x, y, heading, radius)
+        x, y = x + STEP * math.cos(heading), y + STEP * math.sin(heading)
+        way[index] = x, y
+        if not (0 <= x <= mask.shape[1] - 1 and 0 <= y <= mask.shape[0] - 1):
+            break
+        known = mask[round(y), round(x)]
+        inside, outside = (inside + STEP, outside) if known else (0.0, outside + STEP)
+        faded = 0.0 if known or seen > ALIKE * contrast else faded + STEP
+        if not known and not faded:
+            count, total, counted = index + 1, total + seen, counted + 1
+        elif known and counted:
+            count = index + 1
+        if inside > 30 + 5 * radius or faded > 4 + 2 * radius or outside > reach:
+            break
+    return way[: count if counted > 1 and total > ALIKE_OVERALL * contrast * counted else 0]
+
+
+def carry_on(
+    grey: np.ndarray, mask: Mask, pixels: Floats, radii: Floats, trees: list[list[Integers]]
+) -> Mask | None:
+    """The mask with each loose end of its centre lines followed, or None if none leads anywhere."""
+    longer, changed = mask.copy(), False
+    for tree in sorted(trees, key=lambda tree: -len(tree[0])):
+        reach = min(REACH * sum(map(len, tree)), LONGEST)
+        for chain in (tree[0][::-1], *tree):
+            radius = float(np.percentile(radii[chain[-200:]], 70))
+            if len(chain) >= 12 + 2 * radius:
+                way = _follow(grey, longer, pixels[chain[-int(50 + 6 * radius) :]], radius, reach)
+                if len(way):
+                    line, thickness = np.rint(way * 16).astype(np.int32), max(round(2 * radius) - 1, 2)
+                    cv2.polylines(longer.view(np.uint8), [line], False, 1, thickness, cv2.LINE_8, 4)
+                    changed = True
+    return longer if changed else None
