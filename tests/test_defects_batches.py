@@ -67,6 +67,13 @@ def test_nothing_is_written_or_lost_when_no_input_can_be_read(tmp_path, run):
     assert [each.source for each in written(tmp_path).distresses] == ["b.png"] * 2
 
 
+def test_a_name_that_is_not_unicode_does_not_lose_the_batch(tmp_path, run):
+    result = run([photo(tmp_path / "Brücke <b>.png"), tmp_path / "br\udcfccke.png"])
+    assert len(result.failures) == 1 and "Brücke &lt;b&gt;" in (tmp_path / "out/report.html").read_text(
+        "utf-8"
+    )
+
+
 def test_coarse_imagery_says_so_and_is_not_said_to_have_no_cracks(tmp_path, run):
     paths = [geotiff(tmp_path / f"{size}.tif", pixel=size / 1000) for size in (10, 20, 50)]
     result = run(paths)

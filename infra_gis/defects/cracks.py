@@ -13,6 +13,7 @@ from infra_gis.defects.plan import NETWORK
 from infra_gis.defects.traces import shortest_branch
 from infra_gis.geometry.voxels import Integers
 from infra_gis.measure.skeletons import facing_ends, trace
+from infra_gis.model.raster import Raster
 
 LINK = 8.0
 """Pixels of gap that never part a crack."""
@@ -23,8 +24,11 @@ BRIDGE, FACING = 40.0, 0.8
 LEAST_LENGTH, LEAST_ELONGATION = 20.0, 3.0
 """Pixels, and widths of its mask. A shorter mark cannot be told from a pore or a stone's shadow."""
 
-CELL_SIDE, UNSCALED_CELL_SIDE = 0.5, 500.0
-"""Metres, or pixels: the side of a square as large as the largest piece that a dense network encloses."""
+CELL_SIDE = 0.5
+"""Metres: the side of a square as large as the largest piece that a dense network encloses."""
+
+CELL_SHARE, CELL_PIXELS = 1 / 6, 700.0
+"""That side without a scale: this share of the image's longer side, and at most these pixels."""
 
 SEALS = (4.0, 10.0)
 """Pixels. The first leaves small pieces open to be counted, and the second closes gaps about large ones."""
@@ -74,11 +78,12 @@ def _networks(crack: Crack, seal: float, largest: float) -> Iterator[shapely.Geo
             yield shapely.Polygon(area.exterior, sound).buffer(1 - 2 * seal, quad_segs=2)
 
 
-def find_networks(points: np.ndarray, pixel_size: float | None) -> list[Piece]:
+def find_networks(points: np.ndarray, raster: Raster) -> list[Piece]:
     """They may overlap. Even the shortest branch counts here, since it may close a piece."""
     trees = trace(points["xy"], LINK, np.ones(len(points)))
     cracks = (Crack([points[chain] for chain in tree]) for tree in trees if len(tree) >= LEAST_CELLS)
-    largest = (CELL_SIDE / pixel_size if pixel_size else UNSCALED_CELL_SIDE) ** 2
+    size = raster.pixel_size
+    largest = (CELL_SIDE / size if size else min(CELL_SHARE * max(raster.whole.shape), CELL_PIXELS)) ** 2
     return [
         Piece(NETWORK, shape, float(crack.points["chance"].mean()))
         for crack in cracks

@@ -44,7 +44,7 @@ def nothing_seen(raster: Raster) -> Findings:
 def gather(raster: Raster, plan: Plan, sightings: Sequence[Sighting]) -> Findings:
     pieces = [piece for sighting in sightings for piece in sighting.pieces]
     trace = join_traces([sighting.trace for sighting in sightings])
-    areas = join_pieces(pieces + find_networks(trace.points, raster.pixel_size), raster.whole, plan.step)
+    areas = join_pieces(pieces + find_networks(trace.points, raster), raster.whole, plan.step)
     cracks = join_cracks(outside(trace.points, [area.shape for area in areas if area.kind == NETWORK]))
     optics = shared_optics([trace.profiles[crack.stretches] for crack in cracks[:OPTICS_CRACKS]])
     distresses = [_line(raster, crack, trace.profiles, optics) for crack in cracks]

@@ -23,7 +23,7 @@ PLAIN = 4.0
 """Standard deviations of the surface's texture by which a crack must stand out, or any path would do."""
 
 REACH, LONGEST = 2.0, 600.0
-"""A crack is carried on by at most this many times its length, and these pixels: a speck claims no joint."""
+"""A branch is carried on by at most this many times its length, and these pixels: a speck claims no joint."""
 
 TURNS = np.radians(np.arange(-70.0, 71.0, 10.0))
 """The changes of heading that each step tries."""
@@ -108,8 +108,8 @@ def carry_on(
     """The mask with each loose end of its centre lines followed, or None if none leads anywhere."""
     longer, changed = mask.copy(), False
     for tree in sorted(trees, key=lambda tree: -len(tree[0])):
-        reach = min(REACH * sum(map(len, tree)), LONGEST)
         for chain in (tree[0][::-1], *tree):
+            reach = min(REACH * len(chain), LONGEST)
             radius = float(np.percentile(radii[chain[-200:]], 70))
             if len(chain) >= 12 + 2 * radius:
                 way = _follow(grey, longer, pixels[chain[-int(50 + 6 * radius) :]], radius, reach)

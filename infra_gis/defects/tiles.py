@@ -22,9 +22,6 @@ SPECK = 64
 FRINGE = 3
 """Pixels beside nodata that are not trusted, since resampling and JPEG smear its colour into them."""
 
-FILL_STEP = 16
-"""Pixels over which the colour is averaged that stands in for nodata."""
-
 
 class Model(Protocol):
     kinds: tuple[str, ...]
@@ -52,19 +49,23 @@ def _trusted(valid: Mask) -> Mask:
 
 
 def _filled(rgb: Rgb, valid: Mask) -> Rgb:
-    """Nodata in the colour of what lies near it, so that its edge is no dark line."""
+    """Nodata as a mirror image of the surface beside it. A network takes a plain fill for a pothole."""
     if valid.all():
         return rgb
-    size = [-(-side // FILL_STEP) for side in valid.shape[::-1]]
-    weighted = np.dstack([rgb * valid[..., None], valid * np.uint8(255)]).astype(np.float32)
-    small = cv2.resize(weighted, size, interpolation=cv2.INTER_AREA)
-    near = (
-        cv2.GaussianBlur(small, (0, 0), 1)
-        + 1e-3 * cv2.GaussianBlur(small, (0, 0), 6)
-        + 1e-6 * small.mean((0, 1))
+    missing = ~valid
+    labels = cv2.distanceTransformWithLabels(
+        missing.view(np.uint8), cv2.DIST_L2, 5, labelType=cv2.DIST_LABEL_PIXEL
+    )[1]
+    nearest = np.flatnonzero(valid)[np.asarray(labels, int)[missing] - 1]
+    rows, columns = (
+        (2 * edge - own).clip(0, side - 1)
+        for edge, own, side in zip(
+            np.unravel_index(nearest, valid.shape), missing.nonzero(), valid.shape, strict=True
+        )
     )
-    fill = cv2.resize((255 * near[..., :3] / near[..., 3:]).astype(np.uint8), valid.shape[::-1])
-    return np.where(valid[..., None], rgb, fill)
+    filled = rgb.copy()
+    filled[missing] = np.where(valid[rows, columns, None], rgb[rows, columns], rgb.reshape(-1, 3)[nearest])
+    return filled
 
 
 def examine(

@@ -18,6 +18,7 @@ from infra_gis.io.image_files import ImageFile, list_images
 from infra_gis.io.rasters import read_raster
 from infra_gis.io.scale_table import match_scales, read_scales
 from infra_gis.io.scan_part import naming
+from infra_gis.io.survey_tables import text
 from infra_gis.jobs import defects_notes as words
 from infra_gis.jobs import survey as surveys
 from infra_gis.jobs.defects_image import Shot, Surveyed, survey_image
@@ -196,6 +197,7 @@ def detect_defects(
                 batch.add(shot, network, scratch, masks)
             except InputError as error:
                 failures.append(str(error))
+        failures[:] = [str(text(failure)) for failure in failures]
         batch.check()
         batch.inputs += surveys.hash_inputs("weights", [network.path])
         batch.inputs += surveys.hash_inputs("scales", [Path(scales)] if scales else [])
