@@ -107,6 +107,12 @@ def test_a_world_file_has_a_place_but_no_unit(tmp_path):
     assert read_raster(path, pixel_size=0.004).pixel_size == pytest.approx(0.004)
 
 
+def test_the_other_pages_of_a_tiff_are_not_left_out_in_silence(tmp_path):
+    Image.fromarray(NOISE).save(tmp_path / "a.tif", save_all=True, append_images=[Image.fromarray(NOISE)])
+    assert "only the first" in read_raster(tmp_path / "a.tif").notes[0]
+    assert read_raster(photo(tmp_path / "b.tif")).notes == ()
+
+
 def test_info_of_a_photo(tmp_path):
     path = photo(tmp_path / "a.jpg", orientation=6, gps=("N", (1, 0, 0), "E", (2, 0, 0)))
     assert (

@@ -20,7 +20,7 @@ from infra_gis.model.raster import Mask, Reader, Rgb, Window
 DRIVERS = ["GTiff", "JPEG", "PNG", "JP2OpenJPEG", "WEBP", "BMP"]
 """Formats that hold their own pixels. Others, such as VRT, can make GDAL fetch from the network."""
 
-CACHE_BYTES = 320 * 2**20
+CACHE_BYTES = 256 * 2**20
 """GDAL's default is 5% of the machine's memory. This holds a row of tiles of a striped file 50,000 wide."""
 
 LARGEST_BLOCK = 400e6

@@ -11,8 +11,8 @@ import numpy as np
 
 from infra_gis.model.raster import Mask, Reader, Rgb, Tile, Window
 
-SIDE = 2048
-"""Pixels along a tile with its margins. The shipped network then needs about 0.8 GB."""
+SIDE = 1792
+"""Pixels along a tile with its margins. The shipped network then needs about 0.7 GB."""
 
 COLLAR = 25
 """Pixels. A square this large that is pure black or white is no surface, but undeclared padding."""

@@ -28,6 +28,9 @@ UNDEVELOPED = (".heic", ".heif", ".avif", ".dng", ".cr2", ".cr3", ".nef", ".arw"
 MOST_PIXELS = 1e11
 """In one file: hours of work, and far more than a survey flight gives."""
 
+_CONTROL = "its control points are not used; warp it to a GeoTIFF to place it."
+_PAGES = "it has several pages, and only the first is surveyed; save each as a file."
+
 
 @dataclass(frozen=True)
 class Header:
@@ -62,7 +65,9 @@ def read_header(path: Path) -> Header:
         raster = Raster(dataset.width, dataset.height, partial(open_pixels, path))
         header = Header(raster, Stated(), dataset.count, dataset.dtypes[0], is_picture(dataset))
         grid, driver, wkt = dataset.transform, dataset.driver, dataset.crs and dataset.crs.to_wkt()
-        has_control_points = bool(dataset.gcps[0])
+        notes = [
+            text for text, holds in ((_CONTROL, dataset.gcps[0]), (_PAGES, dataset.subdatasets)) if holds
+        ]
     in_pixels = (grid.a, grid.b, grid.d, abs(grid.e)) == (1, 0, 0, 1) and abs(grid.c) <= 0.5 and not wkt
     if not (grid.is_identity or in_pixels):
         if not (np.isfinite(grid).all() and grid.determinant):
@@ -78,7 +83,7 @@ def read_header(path: Path) -> Header:
         partial(photos.open_photo, path) if driver == "JPEG" else opener,
         camera=tags.camera,
         taken_on=tags.taken_on,
-        notes=("its control points are not used; warp it to a GeoTIFF to place it.",) * has_control_points,
+        notes=tuple(notes),
     )
     return replace(header, raster=raster)
 
