@@ -1,6 +1,6 @@
 """Crack lengths and widths on generated orthophotos, and the speed and memory of `infra-gis defects`.
 
-python benchmarks/orthophotos.py accuracy [--seed 5000] [--count 30] [--in-light]
+python benchmarks/orthophotos.py accuracy [--seed 6000] [--count 40] [--in-light]
 python benchmarks/orthophotos.py speed [--side 8192] [--pixel 0.002] [--paper-python PYTHON]
 """
 
@@ -133,7 +133,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser()
     parser.add_argument("what", choices=["accuracy", "speed"])
     parser.add_argument("--model")
-    parser.add_argument("--seed", type=int, default=5000)
+    parser.add_argument("--seed", type=int, default=6000)
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--in-light", action="store_true", help="blur the light, and not the file's values")
     parser.add_argument("--side", type=int, default=8192, help=f"pixels, a multiple of {BLOCK}")

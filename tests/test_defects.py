@@ -96,7 +96,7 @@ def test_a_crack_is_followed_through_a_gap_in_its_mask_only_where_it_goes_on():
 def test_a_speck_does_not_claim_the_joint_that_it_lies_on():
     rgb, mask = np.full((100, 900, 3), GREY, np.uint8), np.zeros((100, 900), bool)
     rgb[49:52], mask[48:53, 400:430] = DARK, True
-    assert sum(each.length_px for each in found_with(rgb, mask)) < 200
+    assert sum(each.length_px for each in found_with(rgb, mask)) < 40
 
 
 @pytest.mark.parametrize(

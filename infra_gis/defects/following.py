@@ -25,6 +25,9 @@ PLAIN = 4.0
 REACH, LONGEST = 2.0, 600.0
 """A branch is carried on by at most this many times its length, and these pixels: a speck claims no joint."""
 
+RULED = 0.03
+"""Scatter across a line for each unit along it. A line that is straighter from end to end is a joint."""
+
 TURNS = np.radians(np.arange(-70.0, 71.0, 10.0))
 """The changes of heading that each step tries."""
 
@@ -102,6 +105,11 @@ def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, reach: fl
     return way[: count if counted > 1 and total > ALIKE_OVERALL * contrast * counted else 0]
 
 
+def _is_ruled(points: Floats) -> bool:
+    across, along = np.sqrt(np.linalg.eigvalsh(np.cov(points.T)).clip(0))
+    return bool(across < RULED * along)
+
+
 def carry_on(
     grey: np.ndarray, mask: Mask, pixels: Floats, radii: Floats, trees: list[list[Integers]]
 ) -> Mask | None:
@@ -113,7 +121,7 @@ def carry_on(
             radius = float(np.percentile(radii[chain[-200:]], 70))
             if len(chain) >= 12 + 2 * radius:
                 way = _follow(grey, longer, pixels[chain[-int(50 + 6 * radius) :]], radius, reach)
-                if len(way):
+                if len(way) and not _is_ruled(np.vstack([pixels[chain[-200:]], way])):
                     line, thickness = np.rint(way * 16).astype(np.int32), max(round(2 * radius) - 1, 2)
                     cv2.polylines(longer.view(np.uint8), [line], False, 1, thickness, cv2.LINE_8, 4)
                     changed = True
