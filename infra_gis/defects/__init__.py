@@ -1,0 +1,1 @@
+"""Rasters to a Survey: `plan` what to look for, examine `tiles`, measure `findings`, and place them."""

@@ -1,0 +1,135 @@
+"""Surveying one image, tile by tile."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from infra_gis.defects.findings import Findings, gather, nothing_seen
+from infra_gis.defects.plan import CRACK, Plan
+from infra_gis.defects.tiles import Sighting, examine
+from infra_gis.defects.traces import Stroke, wide_strokes
+from infra_gis.inference.photos import PhotoModel
+from infra_gis.io.image_files import ImageFile
+from infra_gis.io.raster_tiles import Tiling, without_collar
+from infra_gis.io.raster_writer import mask_files
+from infra_gis.jobs.progress import tracked
+from infra_gis.model.raster import Mask, Raster, Rgb, Tile
+from infra_gis.model.survey import KINDS, Distress
+from infra_gis.report.defects import Overlay
+
+AT_ONCE = 2
+"""Tiles in work."""
+
+CRACK_MARGIN = 64
+"""Pixels of context where only cracks are looked for. They need less than areas, and it saves an eighth."""
+
+Seen = tuple[Sighting, Mask]
+
+
+@dataclass(frozen=True)
+class Shot:
+    """An image that is ready to be surveyed."""
+
+    file: ImageFile
+    raster: Raster
+    plan: Plan
+
+    @property
+    def overlay(self) -> str:
+        return f"overlays/{self.file.stem}.jpg"
+
+    @property
+    def masks(self) -> dict[str, str]:
+        """The file for each kind."""
+        return {kind: f"masks/{self.file.stem}.{kind}.png" for kind in self.plan.looked_for}
+
+
+@dataclass(frozen=True)
+class Surveyed:
+    """An image and what it showed. Its distresses have the IDs from ``first_id`` on."""
+
+    shot: Shot
+    findings: Findings
+    first_id: int
+
+    @property
+    def distresses(self) -> list[Distress]:
+        return [each for each in self.findings.found if each.kind in KINDS]
+
+    @property
+    def looked_for(self) -> tuple[str, ...]:
+        return () if self.findings.seen.is_empty else self.shot.plan.looked_for
+
+    @property
+    def reason(self) -> str | None:
+        """Why some kinds, or all, were not looked for."""
+        plan = self.shot.plan
+        return "it holds nothing but nodata" if plan.looked_for and not self.looked_for else plan.reason
+
+
+class _InTurn:
+    """A model that runs for one thread at a time, which bounds its memory. It uses every core itself."""
+
+    def __init__(self, model: PhotoModel):
+        self.kinds, self._model, self._turn = model.kinds, model, threading.Lock()
+
+    def predict(self, rgb: Rgb) -> NDArray[np.float32]:
+        with self._turn:
+            return self._model.predict(rgb)
+
+
+def _examined(tiles: Iterable[Tile], look: Callable[[Tile], Seen]) -> Iterator[tuple[Tile, Seen]]:
+    """In order. One tile is measured, and the next is read, while another goes through the network."""
+    with ThreadPoolExecutor(AT_ONCE) as pool:
+        waiting: deque[tuple[Tile, Future[Seen]]] = deque()
+        for tile in chain(tiles, [None] * AT_ONCE):
+            if tile:
+                waiting.append((tile, pool.submit(look, tile)))
+            if len(waiting) > (AT_ONCE if tile else 0):
+                first, seen = waiting.popleft()
+                yield first, seen.result()
+
+
+def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Findings, Overlay | None]:
+    """Find areas and wide cracks in a shrunk view, then cracks at full size. Masks go under ``masks``."""
+    raster, plan = shot.raster, shot.plan
+    if not plan.looked_for:
+        return nothing_seen(raster), None
+    overlay, sightings, wide = Overlay(raster.whole), list[Sighting](), list[Stroke]()
+    with ExitStack() as stack:
+        read = stack.enter_context(raster.open())
+        paths = {kind: masks / name for kind, name in shot.masks.items()} if masks else {}
+        writer = stack.enter_context(mask_files(raster, paths)) if paths else None
+
+        def look(step: int, kinds: tuple[str, ...]) -> Iterator[tuple[Tile, Seen]]:
+            margin = min(model.margin, CRACK_MARGIN) if kinds == (CRACK,) else model.margin
+            tiling = Tiling(raster.whole, step, margin, model.stride)
+            tiles = tiling.tiles(without_collar(read) if raster.transform else read)
+            seen = _examined(tiles, partial(examine, model=_InTurn(model), kinds=kinds, wide=tuple(wide)))
+            return tracked(seen, f"{shot.file.name}: {'tile' if step == 1 else 'shrunk tile'}", len(tiling))
+
+        for _, (sighting, _) in look(plan.step, plan.looked_for) if plan.step > 1 else ():
+            sightings.append(Sighting(shapely.MultiPolygon(), sighting.pieces))
+            wide += wide_strokes(sighting.trace, plan.step)
+        for tile, (sighting, cracks) in look(1, plan.at_full_size):
+            sightings.append(sighting)
+            overlay.add(tile)
+            if writer and CRACK in paths:
+                writer.write(CRACK, tile.core, cracks)
+        findings = gather(raster, plan, sightings)
+        if writer:
+            for kind in paths.keys() - {CRACK}:
+                writer.draw(kind, [each.geometry for each in findings.found if each.kind == kind])
+    return findings, overlay
