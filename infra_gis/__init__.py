@@ -1,4 +1,4 @@
-"""Bridge drawings to georeferenced IFC models, and laser scans to distress layers."""
+"""Bridge drawings to georeferenced IFC models, and photos and laser scans to distress layers."""
 
 from __future__ import annotations
 
@@ -14,14 +14,18 @@ if TYPE_CHECKING:
     from infra_gis.io.sections_json import read_sections_json
     from infra_gis.jobs.bridge import Layout, Reading, Route, build_bridge
     from infra_gis.jobs.change import Paper, detect_change
+    from infra_gis.jobs.defects import detect_defects
     from infra_gis.jobs.epochs import Placement
     from infra_gis.jobs.evaluate import evaluate_sections
     from infra_gis.jobs.evaluate_change import evaluate_change
+    from infra_gis.jobs.evaluate_defects import evaluate_defects
     from infra_gis.jobs.info import read_info
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
+    from infra_gis.jobs.synth_defects import generate_defects
     from infra_gis.jobs.synth_scans import generate_scans
     from infra_gis.jobs.train import train_sections
+    from infra_gis.jobs.train_defects import train_defects
     from infra_gis.model.frame import Frame
     from infra_gis.model.scan import Points, Scan
     from infra_gis.synth.scans import Setting
@@ -39,9 +43,12 @@ __all__ = [
     "Setting",
     "build_bridge",
     "detect_change",
+    "detect_defects",
     "evaluate_change",
+    "evaluate_defects",
     "evaluate_sections",
     "extract_sections",
+    "generate_defects",
     "generate_drawings",
     "generate_scans",
     "read_alignment",
@@ -49,6 +56,7 @@ __all__ = [
     "read_scan",
     "read_sections_json",
     "read_survey",
+    "train_defects",
     "train_sections",
     "write_laz",
 ]
@@ -66,9 +74,12 @@ _MODULES = {
     "Setting": "synth.scans",
     "build_bridge": "jobs.bridge",
     "detect_change": "jobs.change",
+    "detect_defects": "jobs.defects",
     "evaluate_change": "jobs.evaluate_change",
+    "evaluate_defects": "jobs.evaluate_defects",
     "evaluate_sections": "jobs.evaluate",
     "extract_sections": "jobs.sections",
+    "generate_defects": "jobs.synth_defects",
     "generate_drawings": "jobs.synth",
     "generate_scans": "jobs.synth_scans",
     "read_alignment": "io.alignments",
@@ -76,6 +87,7 @@ _MODULES = {
     "read_scan": "io.scans",
     "read_sections_json": "io.sections_json",
     "read_survey": "io.geopackage_reader",
+    "train_defects": "jobs.train_defects",
     "train_sections": "jobs.train",
     "write_laz": "io.las",
 }
