@@ -4,7 +4,7 @@
     python benchmarks/change.py unchanged --count 20
     python benchmarks/change.py speed --points 1500000 50000000
 
-Seeds from 1,000,000 were not used to develop the method. `accuracy` with peers needs `pip install py4dgeo`.
+Seeds from 1,000,100 were not used to develop the method. `accuracy` with peers needs `pip install py4dgeo`.
 """
 
 import argparse
@@ -165,7 +165,7 @@ def main():
     parser.add_argument("what", choices=["accuracy", "unchanged", "speed"])
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--peers", type=int, default=0, help="pairs on which the other methods run too")
-    parser.add_argument("--seed", type=int, default=1_000_000)
+    parser.add_argument("--seed", type=int, default=1_000_100)
     parser.add_argument("--structures", nargs="+", default=STRUCTURES)
     parser.add_argument("--points", type=int, nargs="+", default=[1_500_000])
     options = parser.parse_args()

@@ -26,7 +26,7 @@ IN_LINE, IN_CRACK = 2.2, 7.0
 MEAN_SCORE = 5.5
 """Standard errors by which the cells along a crack must be deeper or darker as a whole."""
 
-RULED = (0.008, 0.55)
+RULED = (0.008, 0.8)
 """Metres, or log intensity, that a level or plumb crack must reach. The earlier scan lines may all have
 missed a formwork line that is shallower and paler than this."""
 

@@ -27,6 +27,9 @@ CONTRAST = 6.0
 WIDE = 0.4
 """Metres between nodes, beyond which two hinges can pass for a faint bump, so that it must be clearer."""
 
+POCKET = 0.15
+"""Metres, as a radius. Within it, a change must be a quarter of the relief that was there before."""
+
 OBJECT_HEIGHT = 0.06
 """Metres. What stands further out than this, with steep sides, was put there."""
 
@@ -66,6 +69,9 @@ def _is_old_relief(surface: Surface, blob: Blob) -> bool:
     if len(deep) < 0.3 * blob.inside.sum() or (beside < -0.4 * blob.peak).sum() > 0.25 * len(deep):
         return True
     if len(deep) < 3 * FEWEST_CELLS and surface.relief[blob.cells[close]].max() > 0.2 * blob.peak:
+        return True
+    uneven = np.subtract(*np.percentile(blob.chart.heights[blob.inside], [95, 5]))
+    if blob.radius < POCKET and uneven > 0.01 + 4 * blob.peak:
         return True
     plain = (surface.relief[deep] < 0.05 * blob.peak).sum()
     if plain >= max(3, 0.5 * len(deep)):
