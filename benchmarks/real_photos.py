@@ -1,12 +1,13 @@
 """Score a photo model on real sets that it never saw, and time it.
 
-python benchmarks/real_photos.py PHOTOS PREPARED [--model FILE] [--perturbed]
+python benchmarks/real_photos.py PHOTOS PREPARED [--model FILE] [--perturbed] [--every N]
 
 PHOTOS holds `evaluate_only/`. PREPARED is what photo_sets.py wrote; only its test splits are read.
 """
 
 import argparse
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -35,9 +36,11 @@ TILES = ["sdnet2018", "metu_cls", "sdnet2018_cracked", "metu_cls_cracked"]
 CRACK_TOLERANCE = 2
 
 
-def score(model, folder, split, classes, perturbed):
+def score(model, folder, split, classes, perturbed, every):
     photos = open_photo_set(folder)
-    for name in set(classes.split(",")) & set(model.classes):
+    stems = list(photos.images) if split == "all" else photos.split(split)
+    photos, split = replace(photos, splits={"test": stems[:: every if len(stems) > 10 else 1]}), "test"
+    for name in [name for name in classes.split(",") if name in model.classes]:
         result = score_set(model, photos, classes=[name], split=split, perturbed=perturbed)
         row = result.rows()[name]
         line = f"{folder.name:15} {name:14} {result.photos:4} photos  IoU {row['iou']:.3f}"
@@ -83,11 +86,12 @@ if __name__ == "__main__":
     parser.add_argument("--model")
     parser.add_argument("--threads", type=int, default=0)
     parser.add_argument("--perturbed", action="store_true")
+    parser.add_argument("--every", type=int, default=1, help="score every Nth photo of sets above ten")
     options = parser.parse_args()
     model = load_photo_model(options.model, threads=options.threads)
     speed(model)
     for root, sets in ((options.photos / "evaluate_only", UNSEEN), (options.prepared, HELD_OUT)):
         for name, split, classes in sets:
-            score(model, root / name, split, classes, options.perturbed)
+            score(model, root / name, split, classes, options.perturbed, options.every)
     for name in TILES:
         flag_tiles(model, options.prepared / name)

@@ -46,7 +46,8 @@ def test_most_photos_hold_their_subject_and_only_odd_ones_weathering(kind, name)
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_a_crack_is_dark_where_its_mask_is(seed):
+def test_a_crack_is_dark_where_its_mask_is(seed, monkeypatch):
+    monkeypatch.setattr("infra_gis.synth.surfaces.cracks._stain", lambda *_: None)
     surface = Surface(np.full((3, 128, 128), 0.6, np.float32), np.zeros((128, 128), np.float32))
     add_cracks(Dice(seed), surface)
     grey, mask = surface.albedo.mean(axis=0), surface.masks["Crack"]

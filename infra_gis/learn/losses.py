@@ -21,6 +21,9 @@ def mask_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
 AUXILIARY_WEIGHT = 0.1
 """The paper's weight for telling which classes an image holds."""
 
+ALARM_WEIGHT = 0.1
+"""Of a crop without the class, against one with it. At 1 a network stays silent on whatever is unfamiliar."""
+
 PHOTO_SMOOTHING = 50.0
 """Pixels added to both sides of Dice's ratio: less than a hairline crack covers in a crop."""
 
@@ -40,7 +43,8 @@ def partial_loss(logits: Tensor, targets: Tensor, known: Tensor) -> Tensor:
     pooled = 1 - (2 * shared.sum(0) + PHOTO_SMOOTHING) / (total.sum(0) + PHOTO_SMOOTHING)
     dice = _mean_where(each, holds) + _mean_where(pooled, holds.any(0))
     alarms = found.square().sum((2, 3))
-    dice = dice + _mean_where(alarms / (alarms + PHOTO_SMOOTHING), (areas == 0) & (known.sum((2, 3)) > 0))
+    empty = (areas == 0) & (known.sum((2, 3)) > 0)
+    dice = dice + ALARM_WEIGHT * _mean_where(alarms / (alarms + PHOTO_SMOOTHING), empty)
     return 3 * entropy / known.sum().clamp(min=1) + dice / 2
 
 

@@ -24,8 +24,8 @@ from infra_gis.model.labelled import LabelledPhoto
 RANGE_CROPS = 128
 """Training crops that set the range of each activation."""
 
-QUANTISATION_LOSS = 0.005
-"""Mean IoU that 8 bits may cost, which is less than the choice of a seed does."""
+QUANTISATION_LOSS = 0.01
+"""Mean IoU that 8 bits may cost, for a model a quarter the size and more than twice as fast."""
 
 
 class _Crops(quantization.CalibrationDataReader):

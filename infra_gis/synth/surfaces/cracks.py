@@ -91,7 +91,7 @@ def add_cracks(dice: Dice, surface: Surface) -> None:
     if surface.grain:  # stones stand out into it
         outside += radii * (surface.albedo[1] / surface.albedo[1].mean() - 1).clip(-0.5, 1)
     _stain(dice, surface, outside)
-    if dice.chance(0.4):  # the edges have broken away
+    if dice.chance(0.4) and width >= 2:  # the edges have broken away, which would hide a hairline
         reach = ramp(fractal(dice, size, dice.spread(8, 40), 2), dice(-0.5, 1), 1.5) * min(
             1.5 + width * dice(0.3, 1), 9
         )
