@@ -8,12 +8,14 @@ import numpy as np
 import pyogrio
 import pytest
 from image_files import DEGREES, GREY, MERCATOR, UTM, colour_model, geotiff, photo
+from PIL import Image
 from pyproj import Transformer
 
 from infra_gis.errors import InputError, OutputError, UsageError
 from infra_gis.io.geopackage import read_survey
 from infra_gis.jobs.defects import detect_defects
 from infra_gis.jobs.defects_notes import describe_image
+from infra_gis.synth.surfaces import make_photo
 
 HERE = ("N", (50, 0, 0), "E", (9, 0, 36))
 
@@ -137,3 +139,12 @@ def test_a_bad_row_of_the_scale_table_stops_the_job_before_it_starts(tmp_path, r
         table.write_text(f"photo,pixel_size\n{row}\n")
         with pytest.raises(error, match=cause):
             run(image, scales=table)
+
+
+def test_the_shipped_model_needs_no_option(cli, tmp_path):
+    Image.fromarray(make_photo("synthcrack", 9_000_001, size=384).image).save(tmp_path / "wall.png")
+    run = cli("defects", "wall.png", "--pixel-size", "0.5mm", "-o", "out")
+    assert run.returncode == 0, run.stderr
+    survey = read_survey(tmp_path / "out/distress.gpkg")
+    assert {"crack", "spalling", "exposed_rebar", "rust", "pothole"} <= set(survey.looked_for)
+    assert max(each.length_m for each in survey.distresses if each.kind == "crack") > 0.05
