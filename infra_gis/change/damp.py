@@ -23,8 +23,8 @@ CONTRAST = 4.0
 SMALLEST = 0.06
 """Metres, of the widest circle within it, as a radius: less is a joint that is seen from another side."""
 
-WIDE = 1.5
-"""Square metres."""
+WIDE, WIDE_SCORE = 1.5, 20.0
+"""Square metres, and standard errors, of a patch that is found against the whole scene."""
 
 RIM = 0.12
 """Metres to either side of the edge, within which much of the darkening must happen. Light that falls off
@@ -63,6 +63,14 @@ def _is_damp(surface: Surface, blob: Blob) -> bool:
     )
 
 
+def _is_wide(surface: Surface, pyramid: Pyramid, blob: Blob) -> bool:
+    """No window has vouched for such a patch, so it must stand far out of the noise by itself."""
+    cells = blob.cells[blob.inside]
+    weights = pyramid.cells.weights[cells]
+    score = blob.depths[blob.inside] @ weights / np.sqrt(weights.sum())
+    return bool(score > WIDE_SCORE and surface.cells.areas[cells].sum() > WIDE)
+
+
 def _wide_seeds(pyramid: Pyramid) -> Iterator[tuple[Seed, Integers]]:
     """Patches too wide for any window to see their rim, from being darker than the scene as a whole."""
     number = min(2, len(pyramid.levels) - 1)
@@ -88,7 +96,7 @@ def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
         blob = grow_blob(surface, pyramid, seed, 0.4, known) if seed.size < -LEAST_DARKENING / 2 else None
         if blob is None:
             return pyramid.levels[seed.level].nodes.xyz[seed.node][None], False
-        if not _is_damp(surface, blob):
+        if not _is_damp(surface, blob) or (known is not None and not _is_wide(surface, pyramid, blob)):
             return surface.cells.xyz[blob.cells[blob.inside][::8]], False
         patches.append((blob, blob.peak / max(LEAST_DARKENING, CONTRAST * blob.unrest)))
         taken = blob.cells[blob.band(-np.inf, 2 * blob.chart.pixel + 0.15 * blob.radius)]
