@@ -1,6 +1,6 @@
 """The change job on real surfaces: halves of one scan, damage implanted in one half, and given transforms.
 
-    python benchmarks/real_scans.py DATA [--seed N]
+    python benchmarks/real_scans.py DATA [--seed N] [--points N]
 
 DATA holds scans/ with its truth.json, and pavement/.
 """
@@ -28,11 +28,11 @@ def compare(before, after):
         return run_default(open_epochs(before, after, Placement()), Path(scratch), None, True)
 
 
-def flat_place(xyz, random):
+def flat_place(xyz, random, points):
     """A centre, its normal, the points' spacing and roughness there, and the radius of the damage."""
     tree, places = KDTree(xyz), []
     for centre in xyz[random.choice(len(xyz), 300)]:
-        radius = max(tree.query(centre, 300)[0][-1], min(0.15, np.ptp(xyz, axis=0).max() / 12))
+        radius = max(tree.query(centre, points)[0][-1], min(0.15, np.ptp(xyz, axis=0).max() / 12))
         near = xyz[tree.query_ball_point(centre, 2 * radius)] - centre
         values, vectors = np.linalg.eigh(np.cov(near.T))
         inner = np.mean(np.linalg.norm(near, axis=1) < radius)
@@ -67,7 +67,7 @@ def air_side(path, scan, place):
     return (centre, normal * np.sign(normal @ toward), *place[2:])
 
 
-def halves(path, seed):
+def halves(path, seed, size):
     scan, random = read_scan(path), np.random.default_rng(seed)
     points = scan.read()
     half = random.random(len(points)) < 0.5
@@ -77,8 +77,8 @@ def halves(path, seed):
         epochs = (replace(scan, count=len(p), chunks=Scan.from_points(p).chunks) for p in (before, later))
         return compare(*epochs)
 
-    row = {"false": len(run(after).survey.distresses)}
-    if place := flat_place(after.xyz, random):
+    row = {"false": len(run(after).survey.distresses), "beside": 0}
+    if place := flat_place(after.xyz, random, size):
         place = air_side(path, scan, place)
         row["radius"], row["rough"] = round(float(place[4]), 3), round(float(place[3]), 4)
         for kind in KINDS if after.intensity is not None else KINDS[:2] + KINDS[3:]:
@@ -86,7 +86,7 @@ def halves(path, seed):
             near = np.linalg.norm(outcome.heat.xyz - place[0], axis=1) < place[4]
             numbers = set(outcome.heat.numbers[near]) - {0, -1}
             row[kind] = "+".join(sorted({outcome.survey.distresses[n - 1].kind for n in numbers})) or None
-            row["false"] += len(outcome.survey.distresses) - len(numbers)
+            row["beside"] += len(outcome.survey.distresses) - len(numbers)
     return row
 
 
@@ -113,6 +113,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--points", type=int, default=300, help="that an implant covers, at least")
     options = parser.parse_args()
     pairs(options.data / "scans")
     files = [p for p in sorted((options.data / "scans").glob("*/*")) if p.suffix != ".json"]
@@ -121,11 +122,14 @@ def main():
     for path in files:
         try:
             if read_scan(path).count >= FEWEST_POINTS:
-                rows.append(halves(path, options.seed))
+                rows.append(halves(path, options.seed, options.points))
                 print(path.name, rows[-1], flush=True)
         except InfraGisError as error:
             print(error)
-    print(f"{sum(row['false'] > 0 for row in rows)} of {len(rows)} scans gave a false distress")
+    print(
+        f"{sum(row['false'] > 0 for row in rows)} of {len(rows)} scans gave a false distress between halves"
+    )
+    print(f"{sum(row['beside'] > 0 for row in rows)} gave one outside an implant")
     for kind in KINDS:
         tried = [row[kind] for row in rows if kind in row]
         print(

@@ -26,8 +26,8 @@ from infra_gis.model.table import Table
 NODES = 20_000
 """About, at most."""
 
-PIECES = 16
-"""That are fitted by themselves."""
+PIECES, PIECE = 16, 3.0
+"""That are fitted by themselves, and their square metres at most: few enough to lie between two hinges."""
 
 BENDING = 0.002
 """Metres that a sound structure may bend by within such a piece."""
@@ -87,7 +87,8 @@ def fit_rigid(motions: Motions, matrix: Floats, rounds: int = 2) -> Floats:
 
 def local_fits(motions: Motions, start: Floats) -> tuple[list[tuple[Floats, Motions]], float]:
     """Small pieces with their rigid motions, and how many standard errors they usually misfit by."""
-    tree, count = KDTree(motions.xyz), min(len(motions), max(len(motions) // 25, 30))
+    share = min(1 / 25, PIECE / float(motions.areas.sum()))
+    tree, count = KDTree(motions.xyz), min(len(motions), max(int(len(motions) * share), 30))
     fits, misfits = [], []
     for seed in np.random.default_rng(0).permutation(np.flatnonzero(motions.areas > 0))[:PIECES]:
         near = motions[np.atleast_1d(tree.query(motions.xyz[seed], count)[1])]

@@ -77,7 +77,8 @@ class _Fitting:
     def grow(self, matrix: Floats, piece: Motions) -> tuple[Floats, np.ndarray]:
         """A part stays in one piece, or a direction that it leaves free would let in any other."""
         reach = np.linalg.norm(self.motions.xyz - piece.xyz.mean(0), axis=1)
-        for radius in np.percentile(reach, [10, 20, 35, 60, 100, 100]):
+        percents = np.array([1, 4, 10, 20, 35, 60, 100, 100])
+        for radius in np.percentile(reach, percents[percents >= min(200 * len(piece) / len(reach), 100)]):
             members = self.members(matrix) & (reach <= radius)
             if members.sum() > 12:
                 labels = csgraph.connected_components(self._graph[members][:, members], directed=False)[1]
