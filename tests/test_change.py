@@ -191,3 +191,10 @@ def pier(seed, square, chamfer=0.0):
 def test_a_spall_on_the_corner_of_a_smooth_pier(square, depth, tmp_path):
     [spall] = compare(pier(1, square), pier(2, square, depth), tmp_path).survey.distresses
     assert (spall.kind, spall.depth_m) == ("spalling", pytest.approx(depth, rel=0.3))
+
+
+def test_a_scan_from_the_air_rules_nothing_out(tmp_path):
+    cloud = floor(*bricks(1, 2.0, 2.0))
+    cloud = replace(cloud, xyz=cloud.xyz * [100, 100, 1])
+    result = compare(cloud, cloud, tmp_path)
+    assert result.survey.looked_for == () and any("too sparse" in note for note in result.notes)

@@ -33,6 +33,9 @@ KINDS = {
 """Each kind's limit of detection, and the value past which most of that kind would be missed. It is then
 recorded as not looked for, though any that does show is reported."""
 
+WIDEST = 1.0
+"""Metres. Where only wider damage would show, as in a scan from the air, nothing counts as looked for."""
+
 FINEST = 0.01
 """Metres: about the spot of a laser at the range of an inspection."""
 
@@ -125,10 +128,15 @@ def analyse(
         }
         for part in still.moved
     ]
+    resolved = findings.limits["across_m"] <= WIDEST
     return Analysis(
         findings.distresses,
         _coverage(cells, numbers >= 0, gaps, size),
-        tuple(kind for kind, (name, most) in KINDS.items() if findings.limits.get(name, np.inf) < most),
+        tuple(
+            kind
+            for kind, (name, most) in KINDS.items()
+            if findings.limits.get(name, np.inf) < most and resolved
+        ),
         Heat(cells.xyz, cells.normals, cells.sizes, numbers, scores, displacements),
         np.linalg.inv(removed),
         facts,
