@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from infra_gis.change.cells import FEWEST, Cells, Gaps
 from infra_gis.change.fields import make_surface
 from infra_gis.change.findings import COARSEST_HINGE, find_changes
 from infra_gis.change.matches import Matches
-from infra_gis.change.motions import observe
+from infra_gis.change.motions import distortion, observe
 from infra_gis.change.sheets import cluttered, find_sheets
 from infra_gis.change.sides import face_the_air
 from infra_gis.change.stable import Region, find_stable, free_directions, relative
@@ -107,12 +107,13 @@ def analyse(
         raise InputError("the scans share too little clear surface to compare; give scans of the same place")
     surface = make_surface(cells[clear], size)
     motions = observe(surface, matches)
+    surface = replace(surface, distortion=distortion(motions))
     findings = find_changes(surface, motions)
     numbers, scores = np.full(len(cells), -1), np.zeros(len(cells))
     numbers[clear], scores[clear] = findings.numbers - findings.hidden, findings.scores
     if cells.areas[numbers > 0].sum() > MOST_CHANGED * cells.areas.sum():
         raise InputError("most of the surface differs between the scans; check that they show the same place")
-    still = find_stable(motions, matrix, stable, fit)
+    still = find_stable(motions, matrix, stable, fit, surface.distortion)
     removed = still.part.matrix
     displacements = cells.shift - dot(move(removed, cells.xyz) - cells.xyz, cells.normals)
     facts: dict[str, Any] = {"limits": findings.limits, "side": side, "stable_part": still.basis}

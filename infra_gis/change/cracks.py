@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from infra_gis.change.fields import Surface
+from infra_gis.geometry.neighbours import k_nearest
 from infra_gis.geometry.rigid import dot, tangents, unit
 from infra_gis.geometry.voxels import Integers
 from infra_gis.measure.lines import centre_lines, clusters, resample, smooth, stations
@@ -56,7 +57,7 @@ def _in_line(xyz: Floats, normals: Floats, sizes: Floats, novelty: Floats) -> np
     tree, angles = KDTree(xyz), np.arange(HEADINGS) * np.pi / HEADINGS
     lined = np.zeros(len(xyz), bool)
     for rows in np.array_split(np.arange(len(xyz)), len(xyz) // 4000 + 1):
-        distance, near = tree.query(xyz[rows], list(range(1, min(40, len(xyz)) + 1)))
+        distance, near = k_nearest(tree, xyz[rows], 40)
         size = sizes[rows, None]
         weights = novelty[near] * np.minimum(sizes[near] / size, 1) * (distance < REACH * size)
         u, v = (dot(xyz[near] - xyz[rows, None], axis[:, None]) / size for axis in tangents(normals[rows]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from infra_gis.change.cracks import Crack, find_cracks
 from infra_gis.change.damp import LEAST_DARKENING, find_damp
 from infra_gis.change.fields import Surface
 from infra_gis.change.folds import BESIDE, SURE, Fold, least_turn
-from infra_gis.change.motions import Motions, distortion
+from infra_gis.change.motions import Motions
 from infra_gis.change.novelty import novelty
 from infra_gis.change.openings import measure_opening, seen_width
 from infra_gis.change.pyramid import BUMP_SCORE, Pyramid
@@ -149,14 +149,12 @@ def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[s
     return {name: float(f"{limit:.3g}") for name, limit in limits.items() if np.isfinite(limit)}
 
 
-def _share_near(crack: Crack, xyz: Floats, places: Floats, distance: float) -> float:
-    if not len(places):
-        return 0.0
-    return float(np.isfinite(KDTree(places).query(xyz[crack.cells], distance_upper_bound=distance)[0]).mean())
+def _runs_along(cells: Floats, line: KDTree) -> bool:
+    """Whether most of a crack's cells lie beside a fold's line."""
+    return bool(np.isfinite(line.query(cells, distance_upper_bound=BESIDE)[0]).mean() > 0.6)
 
 
 def find_changes(surface: Surface, motions: Motions) -> Findings:
-    surface = replace(surface, distortion=distortion(motions))
     xyz, count = surface.cells.xyz, len(surface.cells)
     cracks = find_cracks(surface, *novelty(surface))
     cracked = [surface.along(crack.lines, 1.5 * crack.size) for crack in cracks]
@@ -188,7 +186,8 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
     for fold in [
         fold for fold in shapes.folds if not sparse or abs(fold.step or 0) > limits.get("depth_m", np.inf)
     ]:
-        own = [_share_near(crack, xyz, fold.line, BESIDE) > 0.6 for crack in cracks]
+        line = KDTree(fold.line)
+        own = [_runs_along(xyz[crack.cells], line) for crack in cracks]
         cracks = [crack for crack, owned in zip(cracks, own, strict=True) if not owned]
         found.append(_fold(surface, motions, fold, any(own)))
     found += [_crack(surface, crack) for crack in cracks]

@@ -11,6 +11,7 @@ from scipy import fft, ndimage
 from scipy.spatial import KDTree
 
 from infra_gis.geometry.facets import Facets
+from infra_gis.geometry.neighbours import k_nearest
 from infra_gis.geometry.rigid import dot, tangents, unit
 from infra_gis.geometry.voxels import Integers, means, voxelise
 from infra_gis.model.frame import Floats
@@ -49,8 +50,7 @@ class Matches(Table):
         for patches, lifting in ((self, True), (self[self.found], False)):
             if not len(patches):
                 continue
-            ranks = list(range(1, min(5, len(patches)) + 1))
-            distance, near = KDTree(patches.centres).query(facets.centres, ranks)
+            distance, near = k_nearest(KDTree(patches.centres), facets.centres, 5)
             facing = dot(patches.normals[near], facets.normals[:, None])
             alike = (np.abs(facing) > 0.7) & (distance < 4 * PATCH * pixel)
             moves = patches.lifts[:, None] * patches.normals if lifting else patches.slides

@@ -10,6 +10,7 @@ from scipy.spatial import KDTree
 from infra_gis.change.cracks import Crack
 from infra_gis.change.fields import Surface
 from infra_gis.change.motions import Motions
+from infra_gis.geometry.neighbours import k_nearest
 from infra_gis.geometry.rigid import dot, motion_rows, spread, unit
 from infra_gis.measure.lines import stations
 from infra_gis.model.frame import Floats
@@ -59,10 +60,8 @@ def seen_width(surface: Surface, crack: Crack) -> tuple[float, float]:
     if not len(beside):
         return 0.0, np.inf
     length = sum(stations(line)[-1] for line in crack.lines)
-    around = [
-        beside[KDTree(cells.xyz[beside]).query(cells.xyz[each], list(range(1, min(12, len(beside)) + 1)))[1]]
-        for each in (band, hits)
-    ]
+    tree = KDTree(cells.xyz[beside])
+    around = [beside[k_nearest(tree, cells.xyz[each], 12)[1]] for each in (band, hits)]
     shift, tone = surface.shift, surface.tone
     within, deepest = (
         shift.medians[near].mean(1) - shift.values[own]

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 
 from infra_gis.change.cells import Cells, Gaps
 from infra_gis.change.windows import group_cells
+from infra_gis.geometry.neighbours import k_nearest
 from infra_gis.geometry.rigid import dot, unit
 from infra_gis.geometry.voxels import Integers, means, quantiles, sums
 from infra_gis.model.frame import Floats
@@ -47,7 +48,7 @@ class Sheets:
 def _join(xyz: Floats, normals: Floats) -> tuple[Integers, Floats]:
     """Each node's smooth sheet, and the sign that makes the normals of a sheet agree."""
     count = len(xyz)
-    distance, around = KDTree(xyz).query(xyz, list(range(1, min(9, count) + 1)))
+    distance, around = k_nearest(KDTree(xyz), xyz, 9)
     own, other = np.repeat(np.arange(count), around.shape[1]), around.ravel()
     alike = np.abs(dot(normals[own], normals[other]))
     rise = np.abs(dot(xyz[other] - xyz[own], normals[own]))

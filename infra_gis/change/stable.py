@@ -10,8 +10,9 @@ from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial import KDTree
 
-from infra_gis.change.motions import Motions, distortion, fit_rigid, local_fits
+from infra_gis.change.motions import Motions, fit_rigid, local_fits
 from infra_gis.errors import InputError
+from infra_gis.geometry.neighbours import k_nearest
 from infra_gis.geometry.rigid import FREE, move
 from infra_gis.model.frame import Floats
 
@@ -63,7 +64,7 @@ class _Fitting:
             if len(rows) >= count:
                 distance, near = KDTree(motions.xyz[rows]).query(motions.xyz, count)
                 self._votes.append((rows[near], distance[:, -1] > 3 * np.median(distance[:, -1])))
-        links = KDTree(motions.xyz).query(motions.xyz, list(range(1, min(12, len(motions)) + 1)))[1]
+        links = k_nearest(KDTree(motions.xyz), motions.xyz, 12)[1]
         own = np.repeat(np.arange(len(links)), links.shape[1])
         self._graph = sparse.csr_array((np.ones(links.size), (own, links.ravel())), (len(links),) * 2)
 
@@ -141,7 +142,9 @@ def _standing(motions: Motions, part: Part, parts: list[Part]) -> float:
     return part.share**0.5 * (0.4 + min(footing, 0.3) / 0.5) * (0.1 + (down / (up + down + 1e-12)) ** 2)
 
 
-def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: bool) -> Stable:
+def find_stable(
+    motions: Motions, as_given: Floats, region: Region | None, fit: bool, distortion: float
+) -> Stable:
     """Choose what the later epoch is fitted to.
 
     Parameters
@@ -150,6 +153,8 @@ def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: 
         The motion of a part that lies still in the files' own coordinates.
     fit
         False keeps those coordinates.
+    distortion
+        Metres by which the scans differ in shape nearly everywhere.
     """
     # Where a part leaves a direction free, the files' own coordinates are the best guess if they are near.
     near = np.linalg.norm(move(as_given, motions.xyz) - motions.xyz, axis=1).max() < NEAR
@@ -169,9 +174,7 @@ def find_stable(motions: Motions, as_given: Floats, region: Region | None, fit: 
     elif sum(part.share for part in parts) < RIGID or all(
         _reach(motions, other, parts[0].matrix) < DISTINCT * noise for other in parts
     ):
-        matrix = (
-            parts[0].matrix if parts and parts[0].share > WHOLE and not distortion(motions) else np.eye(4)
-        )
+        matrix = parts[0].matrix if parts and parts[0].share > WHOLE and not distortion else np.eye(4)
         return Stable(Part(matrix, everywhere, 1.0), [], "the whole surface")
     elif still := fitting.still(as_given):
         part, basis = still, "the part that lies still in the files' own coordinates"

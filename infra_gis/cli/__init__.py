@@ -18,7 +18,7 @@ from infra_gis.cli.sections import sections
 from infra_gis.errors import InfraGisError
 
 app = typer.Typer(
-    help="Turn bridge drawings into IFC models, and photos and photos and laser scans into distress layers.",
+    help="Turn bridge drawings into IFC models, and photos and laser scans into distress layers.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

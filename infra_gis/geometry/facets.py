@@ -9,6 +9,7 @@ import numpy as np
 from numba import njit
 from scipy.spatial import KDTree
 
+from infra_gis.geometry.neighbours import k_nearest
 from infra_gis.geometry.voxels import Integers, means, voxelise
 from infra_gis.model.frame import Floats
 
@@ -64,7 +65,7 @@ def fit_facets(xyz: Floats, labels: Integers) -> Facets:
     counts = np.bincount(labels).astype(float)
     centres = means(labels, xyz, len(counts))
     tree = KDTree(centres, balanced_tree=False)
-    around = tree.query(centres, list(range(1, min(AROUND, len(centres)) + 1)))[1]
+    around = k_nearest(tree, centres, AROUND)[1]
     share = counts[around] / counts[around].sum(1, keepdims=True)
     offsets = centres[around] - np.einsum("nk,nki->ni", share, centres[around])[:, None]
     inner = _scatter(np.ascontiguousarray(xyz), labels, centres)[around].sum(1)

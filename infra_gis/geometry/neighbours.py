@@ -1,4 +1,4 @@
-"""All points within a radius, from inside compiled loops. For the k nearest, use SciPy's KDTree."""
+"""All points within a radius, also from inside compiled loops, and the k nearest."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
+from scipy.spatial import KDTree
 
 from infra_gis.geometry.voxels import Integers, pack, voxel_keys
 from infra_gis.model.frame import Floats
@@ -71,3 +72,8 @@ def within(grid: Grid, centres: Floats, radius: float) -> Integers:
     [0]
     """
     return _gather_all(grid, np.array(centres, np.float64, order="C").reshape(-1, 3), float(radius))
+
+
+def k_nearest(tree: KDTree, places: Floats, most: int) -> tuple[Floats, Integers]:
+    """(n, k) distances and points: ``most`` for each place, or all that the tree holds if that is fewer."""
+    return tree.query(places, list(range(1, min(most, tree.n) + 1)))

@@ -131,8 +131,7 @@ def detect_change(
         "after": epochs.after.files,
         "stable": [Path(stable)] if stable else [],
     }
-    if any((folder / CLOUD).resolve() == path.resolve() for paths in roles.values() for path in paths):
-        raise UsageError(f"{folder / CLOUD}: is an input and would be replaced; choose another output folder")
+    surveys.check_inputs_kept([folder / CLOUD], [path for paths in roles.values() for path in paths])
     with (
         staged_output(folder, overwrite=overwrite) as scratch,
         tempfile.TemporaryDirectory(dir=scratch) as tiles,

@@ -188,8 +188,7 @@ def detect_defects(
         except (InputError, UsageError) as error:
             failures.append(str(error))
     planned = [name for shot in shots for name in _results(shot, masks)]
-    if taken := {(folder / name).resolve() for name in planned} & {file.path.resolve() for file in files}:
-        raise UsageError(f"{min(taken)}: is an input and would be replaced; choose another output folder")
+    surveys.check_inputs_kept([(folder / name).resolve() for name in planned], [file.path for file in files])
     surveys.check_survey_output(folder, planned, overwrite=overwrite)
     with staged_output(folder, overwrite=overwrite) as scratch:
         for shot in tracked(shots, "image", len(shots)):

@@ -96,3 +96,10 @@ def distress_rows(survey: Survey) -> list[dict[str, str]]:
 def count_kinds(survey: Survey) -> str:
     counts = Counter(distress.kind for distress in survey.distresses)
     return ", ".join(f"{KINDS[kind].lower()} {count}" for kind, count in counts.most_common()) or "none"
+
+
+def check_inputs_kept(results: Iterable[Path], inputs: Iterable[Path]) -> None:
+    """Refuse to write a result over an input, with or without ``--overwrite``."""
+    kept = {path.resolve() for path in inputs}
+    if taken := [path for path in results if path.resolve() in kept]:
+        raise UsageError(f"{min(taken)}: is an input and would be replaced; choose another output folder")
