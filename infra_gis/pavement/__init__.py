@@ -1,0 +1,1 @@
+"""A Scan of a road to a Survey of its distress."""
