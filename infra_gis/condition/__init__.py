@@ -1,0 +1,1 @@
+"""Distresses to a pavement condition index: sample units, quantities, deducts and ratings."""
