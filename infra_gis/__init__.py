@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
     from infra_gis.jobs.synth_defects import generate_defects
+    from infra_gis.jobs.synth_roads import RoadSetting, generate_roads
     from infra_gis.jobs.synth_scans import generate_scans
     from infra_gis.jobs.train import train_sections
     from infra_gis.jobs.train_defects import train_defects
@@ -38,6 +39,7 @@ __all__ = [
     "Placement",
     "Points",
     "Reading",
+    "RoadSetting",
     "Route",
     "Scan",
     "Setting",
@@ -50,6 +52,7 @@ __all__ = [
     "extract_sections",
     "generate_defects",
     "generate_drawings",
+    "generate_roads",
     "generate_scans",
     "read_alignment",
     "read_info",
@@ -69,6 +72,7 @@ _MODULES = {
     "Placement": "jobs.epochs",
     "Points": "model.scan",
     "Reading": "jobs.bridge",
+    "RoadSetting": "jobs.synth_roads",
     "Route": "jobs.bridge",
     "Scan": "model.scan",
     "Setting": "synth.scans",
@@ -81,6 +85,7 @@ _MODULES = {
     "extract_sections": "jobs.sections",
     "generate_defects": "jobs.synth_defects",
     "generate_drawings": "jobs.synth",
+    "generate_roads": "jobs.synth_roads",
     "generate_scans": "jobs.synth_scans",
     "read_alignment": "io.alignments",
     "read_info": "jobs.info",

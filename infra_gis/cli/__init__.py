@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from infra_gis.cli import learning, learning_defects  # noqa: F401 (it adds its commands)
+from infra_gis.cli import learning, learning_defects, learning_roads  # noqa: F401 (they add their commands)
 from infra_gis.cli.bridge import bridge
 from infra_gis.cli.change import change
 from infra_gis.cli.defects import defects

@@ -35,7 +35,7 @@ def generate_scans(
     """
     if count < 1 or seed < 0:
         raise UsageError("--count must be at least 1 and --seed at least 0")
-    frame = Frame() if crs is None else _on_the_map(crs)
+    frame = Frame() if crs is None else on_the_map(crs)
     folder, stems = Path(output), {number: f"{number:07d}" for number in range(seed, seed + count)}
     check_output(folder, [f"{stem}/{name}" for stem in stems.values() for name in FILES], overwrite=overwrite)
     with staged_output(folder, overwrite=overwrite) as scratch:
@@ -66,7 +66,7 @@ def _write_pair(folder: Path, seed: int, setting: Setting, frame: Frame) -> None
     truth.write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
 
 
-def _on_the_map(text: str) -> Frame:
+def on_the_map(text: str) -> Frame:
     crs = horizontal_part(parse_crs(text))
     if crs.is_projected and crs.area_of_use:
         west, south, east, north = crs.area_of_use.bounds

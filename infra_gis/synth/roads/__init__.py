@@ -19,12 +19,14 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.transform import Rotation
 
 from infra_gis.model.frame import Frame
+from infra_gis.model.road import Road
 from infra_gis.model.scan import Points, Scan
-from infra_gis.model.survey import Distress
+from infra_gis.model.survey import Coverage, Distress, Survey
+from infra_gis.pavement.quarter_car import iri
 from infra_gis.synth.dice import Dice
 from infra_gis.synth.roads import clutter, cracks, hollows
-from infra_gis.synth.roads.ground import PARTS, Asphalt, Feature, Ground, roadside
-from infra_gis.synth.roads.layout import Layout, Values, make_layout
+from infra_gis.synth.roads.ground import CAR, PARTS, POTHOLE, Asphalt, Feature, Ground, roadside
+from infra_gis.synth.roads.layout import PROFILE_STEP, Layout, Values, make_layout
 from infra_gis.synth.roads.setting import CLUTTER, DEFAULT, DISTRESSES, Setting
 from infra_gis.synth.roads.site import Site
 
@@ -49,6 +51,11 @@ MAKERS: dict[str, tuple[Callable[[Site], None], float]] = {
     "marking": (clutter.marking, 0.3),
 }
 """What places each thing, and how many there are in 100 m2. The large come first, while there is room."""
+
+KINDS = ("crack", "alligator_crack", "block_crack", "pothole", "rutting", "depression")
+
+TYRE = 0.09
+"""Metres: half the width of a tyre."""
 
 SWEEP = 250_000
 """Points that are made at a time."""
@@ -109,6 +116,28 @@ class GeneratedRoad:
         return self.layout.placed(
             shapely.box(0, -self.layout.width / 2, self.layout.length, self.layout.width / 2)
         )
+
+    @property
+    def inventory(self) -> Road:
+        return Road(f"road-{self.seed}", self.centre_line, self.layout.width)
+
+    @property
+    def survey(self) -> Survey:
+        """What a faultless survey of the whole carriageway would hold."""
+        seen = Coverage(self.carriageway, area_m2=self.carriageway.area)
+        return Survey(Frame(), "generated", self.distresses, [seen], KINDS)
+
+    def iri(self, offset: float) -> float:
+        """Of the true surface under a tyre at an offset to the left, with its humps and distress.
+
+        The tyre does not drop into potholes or drive over cars.
+        """
+        stations = np.arange(PROFILE_STEP / 2, self.layout.length, PROFILE_STEP)
+        ground = self.along(stations[:, None], offset + np.linspace(-TYRE, TYRE, 16))
+        heights = np.where((ground.label == POTHOLE) | (ground.part == CAR), np.nan, ground.height)
+        profile = heights.reshape(len(stations), -1).mean(1)
+        known = np.isfinite(profile)
+        return iri(np.interp(stations, stations[known], profile[known]), PROFILE_STEP)
 
     def at(self, x: ArrayLike, y: ArrayLike) -> Ground:
         """The true surface at any places in plan, flattened. Places that lie together are quickest."""

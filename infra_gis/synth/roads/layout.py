@@ -13,6 +13,7 @@ import shapely
 from numpy.typing import NDArray
 
 from infra_gis.pavement.quarter_car import iri
+from infra_gis.pavement.strips import wheel_paths
 from infra_gis.synth.dice import Dice
 from infra_gis.synth.roads.setting import SIDES, Setting
 
@@ -23,9 +24,6 @@ STRAIGHT = 1e7
 
 SIDE = 0.8
 """Metres of gutter, footway or verge that are scanned on each side."""
-
-LANE, TRACK = 3.5, 1.7
-"""Metres: a usual lane, and the distance between its wheel paths."""
 
 PROFILE_STEP = 0.025
 WAVES = (0.7, 60.0)
@@ -95,9 +93,7 @@ class Layout:
 
     @property
     def wheel_paths(self) -> list[float]:
-        lanes = max(round(self.width / LANE), 1)
-        middles = (np.arange(lanes) + 0.5) * self.width / lanes - self.width / 2
-        return [float(middle + hand * TRACK / 2) for middle in middles for hand in (-1, 1)]
+        return wheel_paths(-self.width / 2, self.width / 2)
 
 
 def make_layout(dice: Dice, setting: Setting) -> Layout:
