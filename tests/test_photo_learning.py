@@ -165,7 +165,7 @@ def test_training_learns_resumes_and_exports(tmp_path, squares, monkeypatch):
     def stop(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setitem(PRESETS, "default", Preset(1e-2, ((4, 64),), lambda _: 40))
+    monkeypatch.setitem(PRESETS, "default", Preset(1e-2, ((6, 64),), lambda _: 60))
     monkeypatch.setattr(photo_export, "RANGE_CROPS", 8)
     with monkeypatch.context() as stopped, pytest.raises(KeyboardInterrupt):
         stopped.setattr(photo_export, "export_photo_model", stop)
@@ -184,9 +184,34 @@ def test_training_learns_resumes_and_exports(tmp_path, squares, monkeypatch):
     assert sorted(path.name for path in model.parent.iterdir()) == ["defects.md", "defects.onnx"]
 
 
+def test_a_taught_network_learns_what_only_its_teacher_marks():
+    torch = pytest.importorskip("torch")
+    from infra_gis.learn.photo_teacher import lesson_loss
+
+    taught, features = torch.zeros(1, 1, 32, 32), torch.ones(1, 4, 2, 2)
+    taught[..., :16] = 1
+    right, blank = 16 * taught - 8, torch.zeros_like(taught)
+    unlabelled = [lesson_loss(logits, features, blank, blank, taught, features) for logits in (right, -right)]
+    assert unlabelled[0] < 0.05 < 10 < unlabelled[1]
+    assert (
+        lesson_loss(right, features, blank, blank + 1, taught, features) > 1
+    )  # a label outranks the teacher
+
+
+def test_the_taught_preset_trains_a_teacher_and_exports_its_pupil(tmp_path, squares, monkeypatch):
+    pytest.importorskip("transformers")
+    monkeypatch.setitem(PRESETS, "taught", Preset(1e-2, ((4, 64),), lambda _: 3))
+    monkeypatch.setattr("infra_gis.learn.photo_export.RANGE_CROPS", 4)
+    model = train_defects(squares, tmp_path / "model", preset="taught", pretrained=False)
+    assert load_photo_model(model).classes == ("Spalling",)
+    assert model.stat().st_size < 30e6  # the teacher is three times that
+    assert sorted(path.name for path in model.parent.iterdir()) == ["defects.md", "defects.onnx"]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
+        ({"preset": "taught", "encoder": "resnet34"}, "own network"),
         ({"classes": "rust"}, "mask of Rust"),
         ({"classes": "spaling"}, "'spaling' is no class"),
         ({"shares": [1, 2]}, "--share"),

@@ -64,7 +64,11 @@ def train_defects(
         Option(metavar="N", help="How often a set is drawn from; once for each, in order."),
     ] = None,
     preset: Annotated[
-        str, Option(metavar="default|paper", help="'paper' is FPN with MaxViT-Base.")
+        str,
+        Option(
+            metavar="default|taught|paper",
+            help="'taught' learns from DINOv2, on a GPU; 'paper' is FPN with MaxViT-Base.",
+        ),
     ] = "default",
     architecture: Annotated[
         str | None, Option(metavar="NAME", help="Of segmentation-models-pytorch, such as unet.")

@@ -7,22 +7,20 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import compress
 from pathlib import Path
 
 from infra_gis.errors import InputError, OutputError, UsageError
-from infra_gis.io.photo_set import VALIDATION, PhotoSet
 from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.photo_sets import Folders, open_sets, parse_classes
 from infra_gis.jobs.progress import Progress
+from infra_gis.jobs.training_sets import divide_sets, model_card
 from infra_gis.model.classes import CLASSES
 from infra_gis.model.labelled import LabelledPhoto
 
 RESULTS = ("defects.onnx", "defects.md")
 
-HELD_OUT = 40
-"""Photos, at most a tenth of a set, that are kept for validation when the set has no split for it."""
+CHECKPOINTS = ("checkpoint.pt", "checkpoint.teacher.pt")
 
 
 @dataclass(frozen=True)
@@ -38,6 +36,7 @@ class Preset:
 
 PRESETS = {
     "default": Preset(1.5e-3, ((16, 160), (10, 224), (16, 160), (6, 288)), lambda _: 3000),
+    "taught": Preset(1.5e-3, ((96, 160), (60, 224), (40, 288), (60, 224), (26, 352)), lambda _: 6000),
     "paper": Preset(
         1e-5, ((4, 512),), lambda photos: math.ceil(30 * photos / 4), "fpn", "tu-maxvit_base_tf_512"
     ),
@@ -47,40 +46,14 @@ LIBRARY_RATE, LIBRARY_SHAPES = 3e-4, ((8, 256),)
 """For segmentation-models-pytorch: some of its networks take only one size, and AdamW wants a low rate."""
 
 
-@dataclass(frozen=True)
-class _Part:
-    photos: PhotoSet
-    trained: list[str]
-    held: list[str]
-
-
-def _divide(photos: PhotoSet) -> _Part:
-    """Neighbours by name often show the same spot, so the last photos are held out, not a scattering."""
-    trained, held = photos.trainable(), photos.split(*VALIDATION)
-    if not trained:
-        raise InputError(
-            f"{photos.folder}: has only validation or test photos; give a set with a train split"
-        )
-    if not held and (count := min(HELD_OUT, len(trained) // 10)):
-        trained, held = trained[:-count], trained[-count:]
-    return _Part(photos, trained, held)
-
-
-def _prefer_real(parts: list[_Part]) -> list[_Part]:
-    """Thresholds are for real photos, so generated ones are held out only when no real one is."""
-    real = [part.photos.generator in (None, "finecrack") for part in parts]
-    if not any(part.held for part in compress(parts, real)):
-        return parts
-    return [
-        part if kept else _Part(part.photos, part.photos.trainable(), [])
-        for part, kept in zip(parts, real, strict=True)
-    ]
-
-
 def _preset(name: str, architecture: str | None, encoder: str | None) -> Preset:
     if name not in PRESETS:
         raise UsageError(f"--preset: {name!r} is none of {', '.join(PRESETS)}")
     preset = PRESETS[name]
+    if name == "taught" and (architecture or encoder):
+        raise UsageError(
+            "--preset taught trains the project's own network; drop --architecture and --encoder"
+        )
     if name == "default" and (architecture or encoder):
         preset = Preset(LIBRARY_RATE, LIBRARY_SHAPES, preset.steps, "unet", "resnet18")
     return replace(
@@ -91,37 +64,14 @@ def _preset(name: str, architecture: str | None, encoder: str | None) -> Preset:
 def _claim(folder: Path, run: dict[str, object]) -> None:
     """Refuse to resume from the checkpoint of another network."""
     note, text = folder / "checkpoint.json", json.dumps(run)
-    if (folder / "checkpoint.pt").exists() and (
+    if any((folder / name).exists() for name in CHECKPOINTS) and (
         not note.exists() or note.read_text(encoding="utf-8") != text
     ):
         raise OutputError(
-            f"{folder}: holds the checkpoint.pt of another network or other classes; choose another folder"
+            f"{folder}: holds the checkpoint of another network or other classes; choose another folder"
         )
     folder.mkdir(parents=True, exist_ok=True)
     note.write_text(text, encoding="utf-8")
-
-
-def _card(
-    parts: Sequence[_Part], shares: Sequence[float], facts: dict[str, str], scores: dict[str, float]
-) -> str:
-    lines = ["# Defect network", "", *(f"- {name}: {fact}" for name, fact in facts.items())]
-    lines += ["", "| Set | Trained on | Held out | Share | Credit |", "|---|---|---|---|---|"]
-    for part, share in zip(parts, shares, strict=True):
-        cells = (
-            part.photos.folder.resolve().name,
-            len(part.trained),
-            len(part.held),
-            f"{share / sum(shares):.0%}",
-        )
-        lines.append(f"| {' | '.join(map(str, cells))} | {' '.join((part.photos.credit or '').split())} |")
-    lines += ["", "IoU, pooled over the held-out photos. They also set the thresholds, so test on others."]
-    lines += [
-        "",
-        "| Class | IoU |",
-        "|---|---|",
-        *(f"| {name} | {iou:.3f} |" for name, iou in scores.items()),
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def train_defects(
@@ -145,10 +95,12 @@ def train_defects(
     """
     folder, wanted, plan = Path(output), parse_classes(classes), _preset(preset, architecture, encoder)
     require_extra("train", "torch", "onnx", "huggingface_hub", "safetensors")
+    if preset == "taught":
+        require_extra("train", "transformers")
     if plan.architecture:
         require_extra("paper", "segmentation_models_pytorch")
     check_output(folder, RESULTS, overwrite=overwrite)
-    parts = _prefer_real([_divide(photos) for photos in open_sets(data, wanted)])
+    parts = divide_sets(open_sets(data, wanted))
     shares = shares or [math.sqrt(len(part.trained)) for part in parts]
     steps = plan.steps(sum(len(part.trained) for part in parts)) if steps is None else steps
     if (
@@ -173,19 +125,20 @@ def train_defects(
 
     from infra_gis.inference.photos import load_photo_model
     from infra_gis.learn import losses, photo_batches
-    from infra_gis.learn.loop import Recipe, train
+    from infra_gis.learn import photo_teacher as taught
+    from infra_gis.learn.loop import Batch, Recipe, train
     from infra_gis.learn.photo_export import export_photo_model
     from infra_gis.learn.photo_networks import ENCODER, build_network
     from infra_gis.learn.photo_scores import count_photos, pooled_iou
 
-    paper, checkpoint, progress = preset == "paper", folder / "checkpoint.pt", Progress("step", steps)
+    paper, (checkpoint, teachers) = preset == "paper", (folder / name for name in CHECKPOINTS)
     side = plan.shapes[0][1] if plan.architecture else None
     pools = [
         photo_batches.Pool(partial(part.photos.read, classes=names), part.trained, share)
         for part, share in zip(parts, shares, strict=True)
     ]
     augment = photo_batches.whole_photo if paper else photo_batches.varied_crop
-    batches = partial(photo_batches.photo_batches, pools, names, augment, plan.shapes, seed)
+    batches = photo_batches.Crops(pools, names, augment, plan.shapes, seed).batches
 
     def validation() -> Iterator[LabelledPhoto]:
         photos = (part.photos.read(stem, names) for part in parts for stem in part.held)
@@ -194,27 +147,46 @@ def train_defects(
     torch.manual_seed(seed)
     fresh = pretrained and not checkpoint.exists()
     network = build_network(len(names), plan.architecture, plan.encoder, pretrained=fresh, auxiliary=paper)
-    recipe = Recipe(
-        steps, plan.rate, warm_up=min(100, steps // 10 + 1), cosine=paper, muon=not plan.architecture
-    )
-    recipe = replace(recipe, average=0 if paper else min(recipe.average, 1 - 1 / (steps / 20 + 1)))
+
+    def fit(
+        module: torch.nn.Module,
+        feed: Callable[[int], Iterator[Batch]],
+        loss: Callable[..., torch.Tensor],
+        count: int,
+        rate: float,
+        saved: Path,
+    ) -> None:
+        warm_up, average = min(100, count // 10 + 1), min(Recipe.average, 1 - 1 / (count / 20 + 1))
+        recipe = Recipe(count, rate, warm_up=warm_up, average=0 if paper else average)
+        recipe = replace(recipe, cosine=paper, muon=not plan.architecture)
+        progress = Progress("teacher's step" if saved == teachers else "step", count)
+        trained = train(
+            module, feed, loss, recipe, saved, lambda step, value: progress.show(step, f"loss {value:.3f}")
+        )
+        module.cpu().eval().load_state_dict(trained.state_dict())
+
     try:
         _claim(
             folder,
             {"classes": names, "architecture": plan.architecture, "encoder": plan.encoder, "preset": preset},
         )
-        loss = losses.paper_loss if paper else losses.partial_loss
-        trained = train(
-            network,
-            batches,
-            loss,
-            recipe,
-            checkpoint,
-            lambda step, value: progress.show(step, f"loss {value:.3f}"),
-        )
+        if preset == "taught":
+            teacher = taught.build_teacher(len(names), pretrained=pretrained and not teachers.exists())
+            fit(
+                teacher,
+                batches,
+                losses.partial_loss,
+                math.ceil(steps * taught.STEP_SHARE),
+                taught.RATE,
+                teachers,
+            )
+            lessons = partial(taught.lessons, teacher, batches)
+            fit(taught.Pupil(network), lessons, taught.lesson_loss, steps, plan.rate, checkpoint)
+        else:
+            loss = losses.paper_loss if paper else losses.partial_loss
+            fit(network, batches, loss, steps, plan.rate, checkpoint)
     except OSError as error:
         raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
-    network.cpu().load_state_dict(trained.state_dict())
     with staged_output(folder, overwrite=overwrite) as scratch:
         model, card = (scratch / name for name in RESULTS)
         small = export_photo_model(network, names, model, validation, batches(steps), side)
@@ -228,7 +200,7 @@ def train_defects(
         scores = pooled_iou(
             count_photos(load_photo_model(model, threads=torch.get_num_threads()), validation())
         )
-        card.write_text(_card(parts, shares, facts, scores), encoding="utf-8")
-    checkpoint.unlink()
-    checkpoint.with_suffix(".json").unlink()
+        card.write_text(model_card(parts, shares, facts, scores), encoding="utf-8")
+    for saved in (checkpoint, teachers, checkpoint.with_suffix(".json")):
+        saved.unlink(missing_ok=True)
     return folder / RESULTS[0]

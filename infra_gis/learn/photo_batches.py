@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
+import multiprocessing
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -12,6 +13,7 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
+from torch.utils.data import DataLoader, Dataset
 
 from infra_gis.learn.loop import Batch
 from infra_gis.learn.perturbations import PERTURBATIONS, perturb
@@ -19,6 +21,9 @@ from infra_gis.model.labelled import LabelledPhoto, Photo
 
 PERTURBED = 0.3
 """The share of crops that get one of the 15 perturbations, at a random strength."""
+
+ENLARGED = 0.12
+"""The share of crops that are enlarged until they are soft, as a detail from a distant photo is."""
 
 RECOLOURED, RUST_SHARE = 0.2, 0.05
 """The share of crops whose colours are swapped, so that shape counts and not hue. Rust is told by hue, so
@@ -72,6 +77,8 @@ def varied_crop(photo: LabelledPhoto, side: int, rng: Generator) -> LabelledPhot
     zoom = np.exp(rng.uniform(np.log(np.clip(least, 0.05, 0.9)), np.log(1.3)))
     if size.min() <= 2 * side or rng.random() < 0.3:
         zoom = np.exp(rng.uniform(np.log(0.7), np.log(1.45)))
+    if rng.random() < ENLARGED:
+        zoom *= rng.uniform(1.3, 2.4)
     half = np.minimum(side / zoom, size) / 2
     centre = rng.uniform(half, size - half + 1e-6)
     held = [mask for mask in photo.masks.values() if mask.any()]
@@ -95,35 +102,48 @@ def whole_photo(photo: LabelledPhoto, side: int, rng: Generator) -> LabelledPhot
     return _view(photo.resized(side), side, centre, 1, rng.uniform(0, 360), rng.choice((-1, 1)))
 
 
-def photo_batches(
-    pools: Sequence[Pool],
-    classes: Sequence[str],
-    augment: Augment,
-    shapes: Sequence[tuple[int, int]],
-    seed: int,
-    first: int,
-) -> Iterator[Batch]:
-    """Endless batches of images, masks and where each is known. ``shapes`` are counts of crops and sides.
+@dataclass(frozen=True)
+class Crops(Dataset[torch.Tensor]):
+    """For each step, crops with their masks and where each is known. ``shapes`` are counts and sides.
 
     A batch depends only on the seed and its step, so a resumed run sees what an unbroken one would.
     """
-    shares = np.cumsum([pool.share for pool in pools])
 
-    def sample(place: float, side: int, rng: Generator) -> NDArray[np.uint8]:
-        pool = pools[np.searchsorted(shares, place * shares[-1], "right")]
-        crop = augment(pool.read(pool.stems[rng.integers(len(pool.stems))]), side, rng)
-        blank = np.zeros((side, side), bool)
-        labels = [crop.masks.get(name, blank) for name in classes] + [crop.known(name) for name in classes]
+    pools: Sequence[Pool]
+    classes: Sequence[str]
+    augment: Augment
+    shapes: Sequence[tuple[int, int]]
+    seed: int
+
+    def _crop(self, place: float, side: int, rng: Generator) -> NDArray[np.uint8]:
+        """Colours, then one byte for each class: 1 for present and 2 for known."""
+        shares = np.cumsum([pool.share for pool in self.pools])
+        pool = self.pools[np.searchsorted(shares, place * shares[-1], "right")]
+        crop = self.augment(pool.read(pool.stems[rng.integers(len(pool.stems))]), side, rng)
+        labels = [crop.known(name) * np.uint8(2) + crop.masks.get(name, False) for name in self.classes]
         return np.concatenate([crop.image.transpose(2, 0, 1), labels], dtype=np.uint8)
 
-    with ThreadPoolExecutor(torch.get_num_threads()) as workers:
-        for step in itertools.count(first):
-            rng, (count, side) = np.random.default_rng([seed, step]), shapes[step % len(shapes)]
-            places = (
-                np.arange(count) + rng.random()
-            ) / count  # evenly spread, so that every batch is a fair mix
-            stack = torch.from_numpy(
-                np.stack(list(workers.map(sample, places, [side] * count, rng.spawn(count))))
-            )
-            images, masks, known = stack.split([3, len(classes), len(classes)], 1)
-            yield images.contiguous(memory_format=torch.channels_last) / 255, masks.float(), known.float()
+    def __getitem__(self, step: int) -> torch.Tensor:
+        rng, (count, side) = np.random.default_rng([self.seed, step]), self.shapes[step % len(self.shapes)]
+        places = (np.arange(count) + rng.random()) / count  # evenly spread, so that a batch is a fair mix
+        with ThreadPoolExecutor(torch.get_num_threads()) as workers:
+            crops = list(workers.map(self._crop, places, [side] * count, rng.spawn(count)))
+        return torch.from_numpy(np.stack(crops))
+
+    def batches(self, first: int) -> Iterator[Batch]:
+        """Endless, from a step on, and on the GPU if there is one. Only processes keep a GPU fed."""
+        gpu = torch.cuda.is_available()
+        forked = gpu and sys.platform == "linux"
+        loader = DataLoader(
+            self,
+            batch_size=None,
+            sampler=range(first, sys.maxsize),
+            num_workers=multiprocessing.cpu_count() - 1 if forked else 0,
+            multiprocessing_context="fork" if forked else None,
+            worker_init_fn=lambda _: cv2.setNumThreads(0),
+            pin_memory=gpu,
+        )
+        for stack in loader:
+            images, labels = stack.to("cuda" if gpu else "cpu", non_blocking=True).tensor_split([3], 1)
+            images = images.contiguous(memory_format=torch.channels_last) / 255
+            yield images, (labels & 1).float(), (labels >> 1).float()

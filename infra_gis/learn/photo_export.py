@@ -30,7 +30,7 @@ QUANTISATION_LOSS = 0.01
 
 class _Crops(quantization.CalibrationDataReader):
     def __init__(self, batches: Iterator[Batch]):
-        images = (image[None].contiguous().numpy() for batch in batches for image in batch[0])
+        images = (image[None].cpu().contiguous().numpy() for batch in batches for image in batch[0])
         self._images = itertools.islice(images, RANGE_CROPS)
 
     def get_next(self) -> dict[str, NDArray] | None:

@@ -27,6 +27,9 @@ from infra_gis.synth.surfaces.weather import add_efflorescence, add_rust, add_we
 LABEL_RADIUS = 1.0
 """Pixels. A hairline is labelled this far to each side, as people label one, so that its mask is unbroken."""
 
+SMOOTH_SHARE = 0.3
+"""Of the cracks, those that run nearly straight. Without them a network takes a clean break for a cable."""
+
 HALO = 14
 """Pixels from a crack's edge within which its stains lie."""
 
@@ -47,9 +50,13 @@ def _stamp(outside: Field, radii: Field, points: Points, radius: Points) -> None
 
 def _routes(dice: Dice, surface: Surface, width: float) -> list[tuple[Points, float, bool]]:
     """Each crack's centre line, its width, and whether it runs out."""
-    size, roughness, finest = surface.size, dice(0.07, 0.26), max(2.5, width * dice(0.4, 1.5))
+    size, roughness, finest = surface.size, dice(0.05, 0.26), max(2.5, width * dice(0.4, 1.5))
+    if dice.chance(SMOOTH_SHARE):
+        roughness, finest = dice(0.03, 0.14), max(finest, dice.spread(8, 60))
     if surface.weak_lines and dice.chance(0.75):
-        main = jagged(dice, evenly(surface.weak_lines[0], dice(6, 14)), dice(0.03, 0.16), finest)
+        main = surface.weak_lines[0]
+        if dice.chance(0.6):  # else the mortar has parted cleanly from the bricks
+            main = jagged(dice, evenly(main, dice(6, 14)), dice(0.03, 0.16), finest)
     else:
         main = jagged(dice, chord(dice, size, dice(0.3, 0.9)), roughness, finest, dice(0.25, 1))
     routes = [(main, width, dice.chance(0.4))]
@@ -73,16 +80,19 @@ def _routes(dice: Dice, surface: Surface, width: float) -> list[tuple[Points, fl
 
 def add_cracks(dice: Dice, surface: Surface) -> None:
     size = surface.size
-    width = dice.choice([dice.spread(0.6, 2), dice.spread(1.2, 6), dice.spread(2, 9), dice.spread(4, 24)])
+    width = dice.spread(*dice.choice([(0.6, 2), (0.8, 3), (1.2, 6), (2, 9), (4, 16), (6, 36)]))
+    if surface.material == "masonry" and dice.chance(0.5):
+        width = surface.joint * dice.spread(0.3, 1.8)
     if surface.material in ("asphalt", "masonry"):
         width = max(
             width, dice(1.2, 3), surface.grain * dice(0.3, 0.9)
         )  # a hairline is lost among stones and joints
     outside, radii = np.full((size, size), HALO, np.float32), np.zeros((size, size), np.float32)
-    uneven = dice(0.1, 0.45)
+    uneven = dice(0.05, 0.45)
     for route, route_width, runs_out in _routes(dice, surface, width):
         points = evenly(route)
-        radius = route_width / 2 * np.exp(uneven * wobble(dice, len(points), dice.spread(30, 250)))
+        swell = wobble(dice, len(points), dice.spread(30, 250) * max(route_width / 3, 1))
+        radius = route_width / 2 * np.exp(uneven * swell)
         if runs_out:
             radius *= np.linspace(1, 0.03, len(points)) ** 0.4
         _stamp(outside, radii, points, radius)
@@ -99,8 +109,11 @@ def add_cracks(dice: Dice, surface: Surface) -> None:
         surface.albedo *= 1 + chips * (dice(-0.2, 0.3) + 0.05 * grit)
         surface.height -= chips * (dice(0.3, 1.5) + 0.3 * grit)
     cover = ramp(-outside, -0.5, 1) * np.minimum(2 * radii, 1)
-    if surface.material == "asphalt" and width > 4:  # its edges crumble and slope
+    if width > 4 and (surface.material == "asphalt" or dice.chance(0.3)):  # its edges crumble and slope
         cover = blurred(cover, width * dice(0.05, 0.2))
+    if width > 5 and dice.chance(0.3):  # light falls on one of its walls
+        shift = np.round(heading(dice(0, 2 * math.pi)) * width * dice(0.2, 0.5)).astype(int)
+        cover *= 1 - dice(0.3, 0.8) * blurred(1 - np.roll(cover, shift.tolist(), (0, 1)), 1)
     depth = dice(0.25, 0.9) if width < 2 and surface.material != "masonry" else dice(0.45, 1)
     darkness = depth * (1 + dice(0.05, 0.3) * fractal(dice, size, dice.spread(8, 60), 2, 0.7))
     if dice.chance(0.4):  # debris lies in it

@@ -112,7 +112,7 @@ def _steps(dice: Dice, size: int, course: float, length: float, joint: float) ->
 
 
 def masonry(dice: Dice, size: int) -> Surface:
-    course = dice.spread(14, 130)
+    course = dice.spread(14, 170)
     length, joint = course * dice(1.8, 3.6), course * dice(0.07, 0.24)
     angle = dice.gauss(0, 0.12)
     to_wall = (
@@ -136,11 +136,11 @@ def masonry(dice: Dice, size: int) -> Surface:
     face = _mottled(dice, size, colour(hue, saturation, value), dice.spread(0.03, 0.18))
     face *= np.take(tones.astype(np.float32), which, 1)
     surface = concrete(dice, size)
-    surface.albedo *= dice(0.55, 1.25)
+    surface.albedo *= dice(0.55, 1.4)
     surface.paint(np.maximum(brick, dice.choice((0, 0, 0, 0, 0.9))), face)  # a fifth of the walls are painted
     rough = fractal(dice, size, dice.spread(2, 16), 1) * dice.spread(0.1, 1)
     surface.height += brick * rough + ramp(inside, -1, 2 + 0.3 * joint) * (joint * dice(-0.05, 0.35))
-    surface.material = "masonry"
+    surface.material, surface.joint = "masonry", joint
     surface.weak_lines = [_steps(dice, size, course, length, joint) @ np.linalg.inv(to_wall).T + centre]
     return surface
 

@@ -66,6 +66,8 @@ class Surface:
         Routes that a crack may take, such as steps along mortar joints.
     grain
         Pixels across the stones that a crack has to go round, where they are large.
+    joint
+        Pixels across a joint of mortar.
     """
 
     albedo: Field
@@ -75,6 +77,7 @@ class Surface:
     unknown: dict[str, Mask] = field(default_factory=dict)
     weak_lines: list[Points] = field(default_factory=list)
     grain: float = 0.0
+    joint: float = 0.0
 
     @property
     def size(self) -> int:
