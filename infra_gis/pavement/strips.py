@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -13,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 from infra_gis.model.frame import Floats
 from infra_gis.model.road import Road
 from infra_gis.pavement.heights import Heights
+
+Shapes = TypeVar("Shapes", shapely.Geometry, np.ndarray)
 
 STEP = 0.25
 """Metres between the cross-sections that find the edges."""
@@ -111,12 +114,12 @@ class Strip:
 
     def outline(self, shape: shapely.Geometry) -> shapely.Geometry:
         """A polygon in chainages and offsets, in plan."""
-        placed = shapely.transform(shape.segmentize(2 * STEP), lambda at: self.road.place(*at.T))
-        return (
-            placed
-            if placed.is_valid
-            else shapely.make_valid(placed, method="structure", keep_collapsed=False)
-        )
+        return valid(shapely.transform(shape.segmentize(2 * STEP), lambda at: self.road.place(*at.T)))
+
+
+def valid(shapes: Shapes) -> Shapes:
+    """Polygons without the small loops that buffering and bending leave in them."""
+    return shapely.make_valid(shapes, method="structure", keep_collapsed=False)
 
 
 def nearest_strip(strips: Sequence[Strip], xy: Floats) -> Strip | None:

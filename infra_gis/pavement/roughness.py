@@ -1,0 +1,85 @@
+"""The International Roughness Index of the wheel paths of a scanned road."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from infra_gis.model.frame import Floats
+from infra_gis.pavement.heights import Heights
+from infra_gis.pavement.quarter_car import FOOTPRINT, suspension_travel
+from infra_gis.pavement.strips import TRACK, Strip, wheel_paths
+
+STEP = 0.025
+"""Metres between the heights of a profile."""
+
+TYRE = np.array([-0.075, -0.045, 0.045, 0.075])
+"""Metres to the side at which a wheel path is sampled. Its two halves differ by the scan's noise."""
+
+SEGMENT, SHORTEST = 100.0, 20.0
+"""Metres that one figure stands for, and the least that must have been seen. Two of the waves that the
+car feels most fit into that."""
+
+BRIDGED = 1.0
+"""Metres of a pothole or a hole in the scan that a profile runs straight across."""
+
+NOISIEST = 0.5
+"""The share of the IRI that noise alone may give. That much adds an eighth to it, which is taken off."""
+
+
+@dataclass(frozen=True)
+class Roughness:
+    """The IRI in m/km of one lane, counted from the left, as the mean of its two wheel paths."""
+
+    section_id: str
+    lane: int
+    start_m: float
+    end_m: float
+    left: float | None
+    right: float | None
+    iri: float
+
+
+def _travel(halves: Floats) -> Floats:
+    """The suspension's travel at each station, for the profile and for its noise. NaN where unknown."""
+    travel, known = np.full(halves.shape, np.nan), np.flatnonzero(np.isfinite(halves).all(1))
+    for run in np.split(known, np.flatnonzero(np.diff(known) * STEP > BRIDGED) + 1):
+        if len(run) and (run[-1] - run[0] + 2) * STEP + FOOTPRINT >= SHORTEST:
+            rows = np.arange(run[0], run[-1] + 1)
+            for column, sign in enumerate((1, -1)):
+                moves = suspension_travel(np.interp(rows, run, halves[run] @ [0.5, sign / 2]), STEP)
+                travel[rows[: len(moves)], column] = moves
+    return travel
+
+
+def _index(travel: Floats) -> float | None:
+    known = travel[np.isfinite(travel[:, 0])]
+    if len(known) * STEP + 3 * FOOTPRINT < SHORTEST:
+        return None
+    whole, noise = known.mean(0)
+    return math.sqrt(whole**2 - noise**2) if noise <= NOISIEST * whole else None
+
+
+def measure_roughness(strip: Strip, heights: Heights) -> list[Roughness]:
+    """One figure for each lane and each 100 m of chainage, where enough was seen clearly enough."""
+    start, end = strip.span
+    edges = float(np.median(strip.left)), float(np.median(strip.right))
+    if end - start + FOOTPRINT < SHORTEST:
+        return []
+    paths = wheel_paths(*edges) if edges[1] - edges[0] > TRACK + FOOTPRINT else [sum(edges) / 2] * 2
+    stations = np.arange(start + STEP / 2, end, STEP)
+    grid = strip.sample(heights, stations, np.add.outer(paths, TYRE).ravel())
+    travels = [_travel(halves) for halves in grid.reshape(len(stations), -1, 2, 2).mean(3).swapaxes(0, 1)]
+    cuts = np.arange(strip.road.start_m, end, SEGMENT)
+    cuts = np.r_[start, cuts[(cuts > start + SHORTEST) & (cuts < end - SHORTEST)], end]
+    found = []
+    for lane, pair in enumerate(zip(travels[::2], travels[1::2], strict=True), 1):
+        for first, last in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
+            left, right = (_index(travel[(stations >= first) & (stations < last)]) for travel in pair)
+            if known := [value for value in (left, right) if value is not None]:
+                found.append(
+                    Roughness(strip.road.id, lane, first, last, left, right, sum(known) / len(known))
+                )
+    return found
