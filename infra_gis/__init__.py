@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.evaluate_change import evaluate_change
     from infra_gis.jobs.evaluate_defects import evaluate_defects
     from infra_gis.jobs.info import read_info
+    from infra_gis.jobs.pci import score_pci
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
     from infra_gis.jobs.synth_defects import generate_defects
@@ -59,6 +60,7 @@ __all__ = [
     "read_scan",
     "read_sections_json",
     "read_survey",
+    "score_pci",
     "train_defects",
     "train_sections",
     "write_laz",
@@ -92,6 +94,7 @@ _MODULES = {
     "read_scan": "io.scans",
     "read_sections_json": "io.sections_json",
     "read_survey": "io.geopackage_reader",
+    "score_pci": "jobs.pci",
     "train_defects": "jobs.train_defects",
     "train_sections": "jobs.train",
     "write_laz": "io.las",

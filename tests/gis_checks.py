@@ -89,6 +89,7 @@ def open_in_qgis(path, *, maps=(), edits=None):
     """Open every layer, apply and save ``edits``, and draw a map in each CRS. None is the file's own.
 
     ``edits`` is ``{layer: {"set": {id: {field: value}}, "delete": [id], "add": [(kind, wkt)]}}``.
+    The field ``geometry`` takes WKT, and an added feature may end with a dict of values.
     """
     own = file_crs(path)
     systems = [crs and pyproj.CRS(crs) for crs in maps]

@@ -61,13 +61,16 @@ def edit(layer, changes):
     by_id = {str(feature["id"]): feature.id() for feature in layer.getFeatures()}
     with core.edit(layer):
         for number, values in changes.get("set", {}).items():
+            if wkt := values.pop("geometry", None):
+                assert layer.changeGeometry(by_id[number], core.QgsGeometry.fromWkt(wkt))
             for name, value in values.items():
                 assert layer.changeAttributeValue(by_id[number], layer.fields().indexOf(name), value)
         for number in changes.get("delete", []):
             assert layer.deleteFeature(by_id[str(number)])
-        for kind, wkt in changes.get("add", []):
+        for kind, wkt, *others in changes.get("add", []):
             feature = core.QgsFeature(layer.fields())
-            feature["kind"] = kind
+            for name, value in dict(*others, kind=kind).items():
+                feature[name] = value
             feature.setGeometry(core.QgsGeometry.fromWkt(wkt))
             assert layer.addFeature(feature)
         assert layer.addAttribute(core.QgsField("checked_by", QVariant.String))
@@ -78,7 +81,7 @@ def answer(request):
     layers = open_layers(request["path"])
     for name, changes in request["edits"].items():
         edit(layers[name], changes)
-    order = ["distress_points", "distress_lines", "distress_areas", "surveyed"]
+    order = ["distress_points", "distress_lines", "distress_areas", "surveyed", "sample_units", "sections"]
     drawn = {name: layers[name] for name in order}
     extents = [
         render(drawn, crs, request["size"], f"{request['folder']}/{index}")

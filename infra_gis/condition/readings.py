@@ -7,7 +7,8 @@ A curve keeps its first reading below its range, and its last above it.
 """
 
 ASPHALT_DENSITIES = (
-    "0.01 0.015 0.02 0.03 0.04 0.05 0.07 0.1 0.15 0.2 0.3 0.4 0.5 0.7 1 1.5 2 3 4 5 7 10 15 20 30 40 50 70 100"
+    "0.01 0.015 0.02 0.03 0.04 0.05 0.07 0.1 0.15 0.2 0.3 0.4 0.5 0.7 "
+    "1 1.5 2 3 4 5 7 10 15 20 30 40 50 70 100"
 )
 """Percent: square feet, feet or holes in 100 square feet."""
 

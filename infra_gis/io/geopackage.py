@@ -8,9 +8,10 @@ import shutil
 import sqlite3
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -23,9 +24,10 @@ from infra_gis.io.geopackage_reader import read_survey
 from infra_gis.io.geopackage_schema import Layer
 from infra_gis.io.qgis_styles import qml
 from infra_gis.io.whole_file import whole_file
+from infra_gis.model.frame import Frame
 from infra_gis.model.survey import Survey
 
-__all__ = ["check_closed", "read_survey", "write_survey"]
+__all__ = ["Ratings", "check_closed", "read_survey", "write_ratings", "write_survey"]
 
 OPTIONAL_Z = 2
 """The standard's code for a layer in which only some features have heights."""
@@ -54,16 +56,37 @@ INSERT INTO gpkg_extensions (table_name, extension_name, definition, scope)
 _Content = tuple[tables.Geometries | None, tables.Columns]
 
 
-def write_survey(path: str | os.PathLike[str], survey: Survey) -> None:
+class Ratings(NamedTuple):
+    """The shapes, in the survey's Frame, and values of the PCI layers, and what the provenance keeps."""
+
+    layers: Mapping[Layer, tuple[tables.Geometries, tables.Columns]]
+    facts: Mapping[str, object]
+
+
+def write_survey(path: str | os.PathLike[str], survey: Survey, ratings: Ratings | None = None) -> None:
     """Write a survey in its source's coordinates, with styles, aliases and provenance.
 
     A file at ``path`` is replaced whole, or left as it was.
     """
-    path = Path(path)
-    check_closed(path)
     survey = dataclasses.replace(survey, frame=survey.frame.for_maps())
-    contents = _contents(survey)
-    crs = survey.frame.crs.to_wkt() if survey.frame.crs else None
+    _write(Path(path), _contents(survey, ratings or Ratings({}, {})), survey.frame)
+
+
+def write_ratings(path: Path, frame: Frame, ratings: Ratings) -> None:
+    """Write a GeoPackage of only the sample units and the sections."""
+    _write(path, _rated(ratings, frame), frame)
+
+
+def _rated(ratings: Ratings, frame: Frame) -> dict[Layer, _Content]:
+    return {
+        layer: (shapely.transform(shapes, frame.to_source, include_z=None), values)
+        for layer, (shapes, values) in ratings.layers.items()
+    }
+
+
+def _write(path: Path, contents: Mapping[Layer, _Content], frame: Frame) -> None:
+    check_closed(path)
+    crs = frame.crs.to_wkt() if frame.crs else None
     # GDAL takes "!" in a path for an archive, and SQLite is slow on a network drive: build it elsewhere.
     with whole_file(path) as target, tempfile.TemporaryDirectory() as folder:
         built = Path(folder, "distress.gpkg")
@@ -83,7 +106,7 @@ def check_closed(path: Path) -> None:
         raise OutputError(f"{path}: is being edited ({log.name} exists); close it in QGIS and run again")
 
 
-def _contents(survey: Survey) -> dict[Layer, _Content]:
+def _contents(survey: Survey, ratings: Ratings) -> dict[Layer, _Content]:
     shapes = tables.in_source(survey.distresses, survey.frame, tables.SHAPES)
     dimensions, values = shapely.get_dimensions(shapes), tables.distress_columns(survey)
     contents: dict[Layer, _Content] = {}
@@ -98,10 +121,11 @@ def _contents(survey: Survey) -> dict[Layer, _Content]:
         tables.in_source(survey.components, survey.frame, tables.AREAS),
         tables.component_columns(survey),
     )
-    for layer in schema.RESERVED_LAYERS:
+    for layer in schema.PCI_LAYERS:
         contents[layer] = np.empty(0, dtype=object), tables.columns(layer.fields, {})
-    contents[schema.PROVENANCE] = None, tables.columns(schema.PROVENANCE.fields, provenance_values(survey))
-    return contents
+    provenance = provenance_values(survey, ratings.facts)
+    contents[schema.PROVENANCE] = None, tables.columns(schema.PROVENANCE.fields, provenance)
+    return contents | _rated(ratings, survey.frame)
 
 
 def _write_layer(path: Path, layer: Layer, content: _Content, crs: str | None) -> None:
@@ -163,10 +187,11 @@ def _annotate(database: sqlite3.Connection, layer: Layer, content: _Content) -> 
     """Add what pyogrio cannot: the default style, the aliases, and that heights are optional."""
     shapes, values = content
     column = schema.GEOMETRY_COLUMN if layer.geometry else ""
+    shown = set(values.get("pci_basis" if layer in schema.PCI_LAYERS else "kind", ()))
     database.execute(
         "INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name, f_geometry_column, "
         "styleName, styleQML, useAsDefault, description) VALUES ('', '', ?, ?, ?, ?, 1, ?)",
-        (layer.name, column, layer.name, qml(layer, set(values.get("kind", ()))), layer.description),
+        (layer.name, column, layer.name, qml(layer, shown), layer.description),
     )
     database.executemany(
         "INSERT INTO gpkg_data_columns (table_name, column_name, name, title, description) "

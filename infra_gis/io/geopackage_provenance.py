@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from infra_gis.io.geopackage_schema import FRAME_KEYS, PROVENANCE
@@ -16,7 +16,7 @@ Row = tuple[str, str, Any, Any]
 """Topic, key, value and hash."""
 
 
-def provenance_values(survey: Survey) -> dict[str, Any]:
+def provenance_values(survey: Survey, rating: Mapping[str, object]) -> dict[str, Any]:
     """The table's values by field name."""
     frame = {key: getattr(survey.frame, key) for key in FRAME_KEYS}
     frame["crs"] = survey.frame.crs.to_wkt() if survey.frame.crs else None
@@ -25,6 +25,7 @@ def provenance_values(survey: Survey) -> dict[str, Any]:
         *(("input", file.role, file.name, file.sha256) for file in survey.inputs),
         *(("fact", key, _json(value), None) for key, value in survey.facts.items()),
         *(("frame", key, _json(value), None) for key, value in frame.items()),
+        *(("rating", key, _json(value), None) for key, value in rating.items()),
     ]
     return dict(zip((field.name for field in PROVENANCE.fields), zip(*rows, strict=True), strict=True))
 

@@ -6,8 +6,8 @@ import dataclasses
 import math
 import os
 import sqlite3
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -37,17 +37,23 @@ def read_survey(path: str | os.PathLike[str]) -> Survey:
     one part is a LineString or a Polygon.
     """
     path = Path(path)
+    with opened(path) as (database, survey):
+        return dataclasses.replace(
+            survey,
+            distresses=_distresses(path, database, survey.frame),
+            components=_components(path, database, survey.frame),
+        )
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[tuple[sqlite3.Connection, Survey]]:
+    """The file, read only, and its survey without distresses and components."""
     if not path.is_file():
         raise InputError(f"{path}: no such file; {_REMEDY}")
     try:
         with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
             survey = _provenance(path, database)
-            return dataclasses.replace(
-                survey,
-                distresses=_distresses(path, database, survey.frame),
-                coverage=_coverage(path, database, survey),
-                components=_components(path, database, survey.frame),
-            )
+            yield database, dataclasses.replace(survey, coverage=_coverage(path, database, survey))
     except (sqlite3.Error, shapely.errors.ShapelyError) as error:
         raise InputError(f"{path}: cannot be read as a survey ({error}); {_REMEDY}") from error
 
@@ -69,21 +75,29 @@ def _provenance(path: Path, database: sqlite3.Connection) -> Survey:
         raise InputError(f"{path}: a row of its provenance is missing or altered; {_REMEDY}") from error
 
 
-def _distresses(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple[Distress, ...]:
+def distress_features(
+    path: Path, database: sqlite3.Connection, frame: Frame
+) -> Iterator[tuple[str, int | None, Distress]]:
+    """Each distress, after the words that name it in a message, and its ``id``."""
     names = [field.name for field in dataclasses.fields(Distress) if field.name != "geometry"]
-    found = []
     for layer in schema.DISTRESS_LAYERS:
-        for fid, geometry, (number, *values) in _features(path, database, layer, ["id", *names], frame):
+        for fid, geometry, (number, *values) in read_layer(path, database, layer, ["id", *names], frame):
             distress = Distress(geometry=geometry, **dict(zip(names, values, strict=True)))
-            if not distress.kind:
-                raise InputError(f"{path}: feature {fid} of {layer.name} has no kind; choose one in QGIS")
-            found.append((math.inf if number is None else number, distress))
+            yield f"{path}: feature {fid} of {layer.name}", number, distress
+
+
+def _distresses(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple[Distress, ...]:
+    found = []
+    for label, number, distress in distress_features(path, database, frame):
+        if not distress.kind:
+            raise InputError(f"{label} has no kind; choose one in QGIS")
+        found.append((math.inf if number is None else number, distress))
     return tuple(distress for _, distress in sorted(found, key=lambda pair: pair[0]))
 
 
 def _components(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple[Component, ...]:
     names = [field.name for field in schema.COMPONENTS.fields]
-    features = _features(path, database, schema.COMPONENTS, names, frame)
+    features = read_layer(path, database, schema.COMPONENTS, names, frame)
     return tuple(
         Component(geometry=shape, **dict(zip(names, row, strict=True))) for _, shape, row in features
     )
@@ -91,7 +105,7 @@ def _components(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple
 
 def _coverage(path: Path, database: sqlite3.Connection, survey: Survey) -> tuple[Coverage, ...]:
     names, parts = ["status", "looked_for", "area_m2", "source", "note", "placed"], []
-    features = _features(path, database, schema.COVERAGE, names, survey.frame)
+    features = read_layer(path, database, schema.COVERAGE, names, survey.frame)
     for fid, geometry, (status, listed, *rest) in features:
         if status not in schema.STATUSES:
             choices = " or ".join(schema.STATUSES)
@@ -104,7 +118,7 @@ def _coverage(path: Path, database: sqlite3.Connection, survey: Survey) -> tuple
     return tuple(parts)
 
 
-def _features(
+def read_layer(
     path: Path, database: sqlite3.Connection, layer: Layer, names: Sequence[str], frame: Frame
 ) -> list[tuple[int, shapely.Geometry, Sequence[Any]]]:
     """Each feature's number, its geometry in the frame, and the named values."""

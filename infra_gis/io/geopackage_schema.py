@@ -108,9 +108,14 @@ PROVENANCE = Layer(
     None,
     "What the survey was made from, how, and what it looked for",
     (
-        Field("topic", "TEXT", "Topic", "survey, input, fact or frame"),
+        Field("topic", "TEXT", "Topic", "survey, input, fact, frame or rating"),
         Field("key", "TEXT", "Key", "The name of the value; for an input, its role"),
-        Field("value", "TEXT", "Value", "Text; for an input, its name; for a fact or the frame, JSON"),
+        Field(
+            "value",
+            "TEXT",
+            "Value",
+            "Text; for an input, its name; for a fact, the frame or the rating, JSON",
+        ),
         Field("sha256", "TEXT", "SHA-256", "The hash of an input's bytes"),
     ),
 )
@@ -125,18 +130,44 @@ COMPONENTS = Layer(
     ),
 )
 
-RESERVED_LAYERS = (
-    Layer(
-        "sample_units",
-        "MultiPolygon",
-        "Pavement sample units",
-        (_SECTION, Field("sample_id", "TEXT", "Sample unit", "The sample unit in its section"), _AREA, _PCI),
-    ),
-    Layer("sections", "MultiPolygon", "Pavement sections", (_SECTION, _AREA, _PCI)),
+_SURFACE = Field("surface", "TEXT", "Surface", "asphalt, concrete or gravel")
+_VERDICT = (
+    Field("rating", "TEXT", "Rating", "The class of the PCI, from Good to Failed"),
+    Field("pci_basis", "TEXT", "PCI basis", "full, not rated, or upper bound where types were not assessed"),
+    Field("assessed", "TEXT", "Types assessed", "The distress types in the PCI: their codes, all or none"),
+    _NOTE,
 )
-"""Layers that a Survey has no rows for. They are written empty, so that every file has the same layers."""
 
-LAYERS = (*DISTRESS_LAYERS, COVERAGE, COMPONENTS, *RESERVED_LAYERS, PROVENANCE)
+SAMPLE_UNITS = Layer(
+    "sample_units",
+    "MultiPolygon",
+    "Pavement sample units",
+    (
+        _SECTION,
+        Field("sample_id", "TEXT", "Sample unit", "The sample unit in its section"),
+        *(_AREA, _PCI, *_VERDICT, _SURFACE),
+        Field("sample_type", "TEXT", "Sample type", "random, or additional where it is not typical"),
+        Field("area_seen_m2", "REAL", "Area seen (m²)", "The surface that sensors saw in it"),
+        Field("start_m", "REAL", "From (m)", "The chainage at which it starts"),
+        Field("end_m", "REAL", "To (m)", "The chainage at which it ends"),
+    ),
+)
+
+SECTIONS = Layer(
+    "sections",
+    "MultiPolygon",
+    "Pavement sections",
+    (
+        *(_SECTION, _AREA, _PCI, *_VERDICT, _SURFACE),
+        Field("units", "INTEGER", "Sample units", "The number of its sample units"),
+        Field("units_rated", "INTEGER", "Units rated", "The number of those that have a PCI"),
+    ),
+)
+
+PCI_LAYERS = (SAMPLE_UNITS, SECTIONS)
+"""They are empty unless a road was rated, so that every file has the same layers."""
+
+LAYERS = (*DISTRESS_LAYERS, COVERAGE, COMPONENTS, *PCI_LAYERS, PROVENANCE)
 
 
 def contract() -> str:

@@ -5,12 +5,23 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from xml.etree.ElementTree import Element, SubElement, tostring
 
-from infra_gis.io.geopackage_schema import COVERAGE, DISTRESS_LAYERS, NOT_SURVEYED, STATUSES, SURVEYED, Layer
+from infra_gis.io.geopackage_schema import (
+    COVERAGE,
+    DISTRESS_LAYERS,
+    NOT_SURVEYED,
+    PCI_LAYERS,
+    STATUSES,
+    SURVEYED,
+    Layer,
+)
 from infra_gis.model.colours import KIND_COLOURS
+from infra_gis.model.distress_types import ASPHALT, CODES, SEVERITIES, TYPES
+from infra_gis.model.pci import NOT_RATED_COLOUR, RATINGS, UPPER_BOUND
 from infra_gis.model.survey import KINDS
 
 COLOURS = {
     **KIND_COLOURS,
+    **{name: colour for name, (_, colour) in RATINGS.items()},
     SURVEYED: "#33a02c",
     NOT_SURVEYED: "#636363",
 }
@@ -30,18 +41,36 @@ POINT_MM = 2.6
 FILL_ALPHA, BACKGROUND_ALPHA = 110, 30
 """Of 255: the imagery under a distress, and the distresses under the coverage, show through."""
 
+RATED_ALPHA = 170
+"""Of 255: neighbouring ratings stay apart over imagery."""
+
+_NULL = "{2839923C-8B7D-419E-B84B-CA2FE9B80EC7}"
+"""What stands for null in a list of values in QGIS."""
+
 
 def qml(layer: Layer, kinds: Collection[str] = ()) -> str:
-    """A layer's aliases, value lists and symbols. The legend of a distress layer lists ``kinds``."""
+    """A layer's aliases, value lists and symbols.
+
+    ``kinds`` are those of a distress layer, which its legend lists, or the PCI bases of a rated layer.
+    """
     root = Element("qgis", version="3.22.0", styleCategories="Symbology|Fields|Forms|Rendering")
     root.set("simplifyDrawingHints", "0")  # Simplified, a sliver would be drawn as its bounding box.
     if layer in DISTRESS_LAYERS:
         legend = {kind: name for kind, name in KINDS.items() if kind in kinds}
         _categories(root, layer, "kind", legend)
-        _choices(root, "kind", KINDS)
+        codes = {str(code): f"{code} {TYPES[code].name}" for code in CODES[ASPHALT]}
+        severities = dict(zip(SEVERITIES, ("Low", "Medium", "High"), strict=True))
+        _choices(root, kind=KINDS, pci_code={_NULL: "", **codes}, severity={_NULL: "", **severities})
+    elif layer in PCI_LAYERS:
+        bound = f" ({UPPER_BOUND})" if UPPER_BOUND in kinds else ""
+        tops = [100, *(least for least, _ in RATINGS.values())]
+        ranges = zip(RATINGS, tops[1:], tops, strict=False)
+        _categories(
+            root, layer, "rating", {name: f"{name}, {low} to {top}{bound}" for name, low, top in ranges}
+        )
     elif layer == COVERAGE:
         _categories(root, layer, "status", STATUSES)
-        _choices(root, "status", STATUSES)
+        _choices(root, status=STATUSES)
     elif layer.geometry:
         renderer = SubElement(root, "renderer-v2", type="singleSymbol")
         _symbol(SubElement(renderer, "symbols"), "0", layer, "")
@@ -54,18 +83,22 @@ def qml(layer: Layer, kinds: Collection[str] = ()) -> str:
 def _categories(root: Element, layer: Layer, field: str, legend: Mapping[str, str]) -> None:
     renderer = SubElement(root, "renderer-v2", type="categorizedSymbol", attr=field)
     categories, symbols = SubElement(renderer, "categories"), SubElement(renderer, "symbols")
-    for index, (value, label) in enumerate({**legend, "": "Other"}.items()):
+    for index, (value, label) in enumerate(
+        {**legend, "": "No PCI" if layer in PCI_LAYERS else "Other"}.items()
+    ):
         SubElement(categories, "category", value=value, label=label, symbol=str(index), render="true")
         _symbol(symbols, str(index), layer, value)
 
 
-def _choices(root: Element, name: str, legend: Mapping[str, str]) -> None:
-    """Offer the values in a list, so that an edit cannot mistype one."""
-    field = SubElement(SubElement(root, "fieldConfiguration"), "field", name=name)
-    config = SubElement(SubElement(field, "editWidget", type="ValueMap"), "config")
-    entries = SubElement(SubElement(config, "Option", type="Map"), "Option", type="List", name="map")
-    for value, label in legend.items():
-        _options(entries, {label: value})
+def _choices(root: Element, **legends: Mapping[str, str]) -> None:
+    """Offer each field's values in a list, so that an edit cannot mistype one."""
+    fields = SubElement(root, "fieldConfiguration")
+    for name, legend in legends.items():
+        widget = SubElement(SubElement(fields, "field", name=name), "editWidget", type="ValueMap")
+        options = SubElement(SubElement(widget, "config"), "Option", type="Map")
+        entries = SubElement(options, "Option", type="List", name="map")
+        for value, label in legend.items():
+            _options(entries, {label or "None": value})
 
 
 def _symbol(parent: Element, name: str, layer: Layer, value: str) -> None:
@@ -82,6 +115,10 @@ def _symbol(parent: Element, name: str, layer: Layer, value: str) -> None:
         )
     elif layer in DISTRESS_LAYERS:
         _fill(symbol, _rgba(colour, FILL_ALPHA), solid, STROKE_MM, "solid")
+    elif layer in PCI_LAYERS and value:
+        _fill(symbol, _rgba(colour, RATED_ALPHA), _rgba(OTHER_COLOUR), THIN_MM, "solid")
+    elif layer in PCI_LAYERS:
+        _fill(symbol, _rgba(NOT_RATED_COLOUR), _rgba(OTHER_COLOUR), THIN_MM, "f_diagonal")
     elif value == NOT_SURVEYED:
         _fill(symbol, solid, solid, THIN_MM, "b_diagonal")
     else:

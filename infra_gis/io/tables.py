@@ -3,13 +3,33 @@
 from __future__ import annotations
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+_FORMULA_STARTS = tuple("=+-@\t\r\n")
+
 
 def write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
+    headings = list(dict.fromkeys(key for row in rows for key in row))
+    write_rows(path, headings, ([row.get(key) for key in headings] for row in rows))
+
+
+def write_rows(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     with path.open("w", newline="", encoding="utf-8") as file:
-        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
-        writer.writeheader()
+        writer = csv.writer(file)
+        writer.writerow(headings)
         writer.writerows(rows)
+
+
+def guarded(text: str) -> str:
+    """A user's text as a cell that no spreadsheet takes for a formula.
+
+    >>> guarded("=1+1"), unguarded(guarded("=1+1")), guarded("Main St")
+    ("'=1+1", '=1+1', 'Main St')
+    """
+    return f"'{text}" if text.lstrip("' ").startswith(_FORMULA_STARTS) else text
+
+
+def unguarded(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and guarded(cell[1:]) == cell else cell

@@ -11,7 +11,7 @@ from typing import Any
 
 from infra_gis.errors import UsageError
 from infra_gis.io.geojson import write_geojson
-from infra_gis.io.geopackage import check_closed, write_survey
+from infra_gis.io.geopackage import Ratings, check_closed, write_survey
 from infra_gis.jobs.output import check_output
 from infra_gis.model.survey import KINDS, Input, Survey
 
@@ -57,9 +57,9 @@ def check_survey_output(folder: Path, others: Sequence[str], *, overwrite: bool)
     check_closed(folder / GEOPACKAGE)
 
 
-def write_layers(scratch: Path, survey: Survey) -> list[str]:
+def write_layers(scratch: Path, survey: Survey, ratings: Ratings | None = None) -> list[str]:
     """Write the GeoPackage, and the GeoJSON if the survey has a place on the Earth. Returns their names."""
-    write_survey(scratch / GEOPACKAGE, survey)
+    write_survey(scratch / GEOPACKAGE, survey, ratings)
     return [GEOPACKAGE, *[GEOJSON] * write_geojson(scratch / GEOJSON, survey)]
 
 

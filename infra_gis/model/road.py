@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from infra_gis.model.distress_types import ASPHALT
 from infra_gis.model.frame import Floats
+from infra_gis.model.survey import Distress
 
 STEP_M = 0.5
 """The longest piece that a centre line is searched in. Two parts of one road are never this close."""
@@ -112,3 +114,29 @@ class Network:
     roads: Sequence[Road]
     units: Sequence[SampleUnit]
     notes: Sequence[str] = ()
+
+
+class Written(NamedTuple):
+    """How a distress stood when it was written, so that a user's later edit shows."""
+
+    kind: str
+    pci_code: int | None
+    severity: str | None
+    length_m: float | None
+    width_m: float | None
+    area_m2: float | None
+    depth_m: float | None
+    plan_size: float
+
+    @classmethod
+    def of(cls, distress: Distress) -> Written:
+        values = (getattr(distress, name) for name in cls._fields[:-1])
+        return cls._make([*values, distress.geometry.area or distress.geometry.length])
+
+
+class Edited(NamedTuple):
+    """A distress as a GIS left it, where it is for a message, and how it was written, unless it is new."""
+
+    label: str
+    distress: Distress
+    before: Written | None

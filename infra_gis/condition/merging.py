@@ -1,0 +1,152 @@
+"""Several inspections of one sample unit as one: what sensors measured, completed by a walking survey."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from infra_gis.errors import InputError
+from infra_gis.model.distress_types import ALLIGATOR, ASPHALT, BLOCK, CRACK, EDGE, SLABS, TYPES
+from infra_gis.model.pci import QUANTITY_UNITS, UNITS, Inspection, Record
+
+SIZE_RATIO = 3.0
+"""Sensors that rate a unit saw over a third of it, so a walked unit of another size is another unit."""
+
+_CRACKING = (ALLIGATOR, BLOCK, EDGE, CRACK)
+"""Whoever records one of these on foot is not leaving anything to sensors."""
+
+
+def merge_inspections(inspections: Sequence[Inspection]) -> tuple[list[Inspection], list[str]]:
+    """One inspection for each unit, and notes for the user."""
+    groups: dict[str, list[Inspection]] = {}
+    partial = [one for one in inspections if one.assessed is not None]
+    loosely: dict[tuple[str, str], set[str]] = {}
+    for one in partial:
+        groups.setdefault(_key(one), []).append(one)
+        loosely.setdefault(_loose_key(one), set()).add(_key(one))
+    named = {_key(one) for one in inspections if one.assessed is None} if partial else set()
+    strangers = []
+    for one in inspections:
+        if one.assessed is None:
+            key = _key(one)
+            if partial and key not in groups:
+                fitting = [
+                    other for other in loosely.get(_loose_key(one), ()) if _fits(one, groups[other][0])
+                ]
+                if len(fitting) == 1 and fitting[0] not in named:
+                    key = fitting[0]
+                elif one.supplements:
+                    strangers.append(one)
+            groups.setdefault(key, []).append(one)
+    notes = []
+    if strangers:
+        notes.append(
+            f"{len(strangers)} walked unit(s), such as {strangers[0].name}, match no unit that sensors saw, "
+            "and are scored as full surveys from their own rows."
+        )
+    merged = [group[0] if len(group) == 1 else _merge(group) for group in groups.values()]
+    if partial:
+        places = {key: place for place, key in enumerate(dict.fromkeys(map(_loose_key, inspections)))}
+        merged.sort(key=lambda one: places[_loose_key(one)])
+        _share_branches(merged)
+    return merged, notes
+
+
+def _share_branches(units: Sequence[Inspection]) -> None:
+    """Keep a section whole when only its walked units name its network and branch."""
+    names: dict[str, set[tuple[str, str]]] = {}
+    for unit in units:
+        if unit.network_id or unit.branch_id:
+            names.setdefault(unit.section_id, set()).add((unit.network_id, unit.branch_id))
+    for unit in units:
+        if len(known := names.get(unit.section_id, ())) == 1:
+            ((unit.network_id, unit.branch_id),) = known
+
+
+def _key(one: Inspection) -> str:
+    return f"{one.network_id}\0{one.branch_id}\0{one.section_id}\0{one.sample_id}".casefold()
+
+
+def _loose_key(one: Inspection) -> tuple[str, str]:
+    """A spreadsheet drops the zeros in front of an ID."""
+    return one.section_id.casefold().lstrip("0"), one.sample_id.casefold().lstrip("0")
+
+
+def _fits(one: Inspection, other: Inspection) -> bool:
+    pairs = (one.network_id, other.network_id), (one.branch_id, other.branch_id)
+    return all(not (first and second) or first.casefold() == second.casefold() for first, second in pairs)
+
+
+def _merge(group: list[Inspection]) -> Inspection:
+    """Partial inspections come first in the group. A walked distress replaces the same one measured."""
+    walks = [one for one in group if one.assessed is None]
+    sensed = [one for one in group if one.assessed]
+    if len(walks) > 1:
+        raise _twice(*walks[:2])
+    if not (walks or sensed):
+        return group[0]
+    base, first, assessed = (walks or sensed)[0], group[0], frozenset[int]()
+    for one in sensed:
+        assert one.assessed
+        if assessed & one.assessed:
+            raise _twice(sensed[0], one)
+        _check_alike(one, base)
+        assessed |= one.assessed
+    own = {record.code for record in base.records}
+    others = [one for one in sensed if one is not base]
+    records = [_converted(record, one, base) for one in others for record in one.records]
+    merged = replace(
+        base,
+        section_id=first.section_id,
+        sample_id=first.sample_id,
+        additional=any(one.additional for one in group),
+        section_size=base.section_size or _section_size(first, base),
+        date=base.date or first.date,
+        assessed=None if walks else assessed,
+        records=[*(record for record in records if record.code not in own), *base.records],
+    )
+    if replaced := sorted(own & {record.code for record in records}):
+        merged.note = f"Walked rows replace the measured {', '.join(TYPES[code].name for code in replaced)}."
+    if walks and not sensed and _lacks_sensor_types(base, first):
+        remedy = "To rate it from the walked rows alone, put all in their column assessed."
+        return replace(merged, assessed=frozenset(), note=f"{first.note} {remedy}".lstrip())
+    return merged
+
+
+def _lacks_sensor_types(walk: Inspection, unseen: Inspection) -> bool:
+    """Whether rows for the remaining types are all that is known of a unit that sensors should have rated."""
+    walked_in_full = not walk.supplements or any(record.code in _CRACKING for record in walk.records)
+    return walk.surface == unseen.surface == ASPHALT and not walked_in_full
+
+
+def _twice(first: Inspection, second: Inspection) -> InputError:
+    remedy = "score each survey by itself, or put the unit's rows in one table"
+    return InputError(f"{second.origin}: {second.name} is also in {first.origin}; {remedy}")
+
+
+def _check_alike(sensed: Inspection, base: Inspection) -> None:
+    if sensed.surface != base.surface:
+        fault = f"{base.name} is {base.surface}, but {sensed.surface} in {sensed.origin}"
+        raise InputError(f"{base.origin}: {fault}; correct the surface of one")
+    size = sensed.size * _factor(sensed.size_unit, base.size_unit)
+    if not 1 / SIZE_RATIO <= size / base.size <= SIZE_RATIO:
+        fault = f"{base.name} has {base.size:g} {base.size_unit}, but {size:.0f} in {sensed.origin}"
+        raise InputError(f"{base.origin}: {fault}; correct its sample_size or its IDs")
+
+
+def _factor(unit: str, target: str) -> float:
+    return UNITS[unit][1] / UNITS[target][1]
+
+
+def _section_size(one: Inspection, base: Inspection) -> float | None:
+    if one.section_size is None or (one.size_unit == SLABS) != (base.size_unit == SLABS):
+        return None
+    return one.section_size * _factor(one.size_unit, base.size_unit)
+
+
+def _converted(record: Record, one: Inspection, base: Inspection) -> Record:
+    """The record in the base's units, at the same density."""
+    measure = TYPES[record.code].measure
+    factor = _factor(QUANTITY_UNITS[one.size_unit][measure], QUANTITY_UNITS[base.size_unit][measure])
+    seen = round((record.area_seen or one.size) * _factor(one.size_unit, base.size_unit), 4)
+    return Record(record.code, record.severity, record.quantity * factor, None if seen == base.size else seen)
