@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -54,6 +55,13 @@ class Crack:
     @property
     def stretches(self) -> Integers:
         return np.unique(self.points["stretch"])
+
+    def cut(self, length: float) -> Iterator[Crack]:
+        """Each branch in even pieces of about that many pixels."""
+        for branch in self.branches:
+            count = max(round(shapely.LineString(branch["xy"]).length / length), 1)
+            cuts = np.unique(np.linspace(0, len(branch) - 1, count + 1).astype(int))
+            yield from (Crack([branch[start : end + 1]]) for start, end in pairwise(cuts))
 
 
 def join_cracks(points: np.ndarray) -> list[Crack]:

@@ -11,6 +11,7 @@ import shapely
 from infra_gis.defects.areas import Piece, frame_of, join_pieces, polygons
 from infra_gis.defects.cracks import Crack, find_networks, join_cracks, outside
 from infra_gis.defects.plan import CRACK, NETWORK, Plan
+from infra_gis.defects.repeats import without_repeats
 from infra_gis.defects.tiles import Sighting
 from infra_gis.defects.traces import join_traces
 from infra_gis.measure.widths import measure_width, shared_optics
@@ -44,11 +45,14 @@ def nothing_seen(raster: Raster) -> Findings:
 def gather(raster: Raster, plan: Plan, sightings: Sequence[Sighting]) -> Findings:
     pieces = [piece for sighting in sightings for piece in sighting.pieces]
     trace = join_traces([sighting.trace for sighting in sightings])
-    areas = join_pieces(pieces + find_networks(trace.points, raster), raster.whole, plan.step)
+    networks = [] if plan.piece else find_networks(trace.points, raster)
+    areas = join_pieces(pieces + networks, raster.whole, plan.step)
     cracks = join_cracks(outside(trace.points, [area.shape for area in areas if area.kind == NETWORK]))
-    optics = shared_optics([trace.profiles[crack.stretches] for crack in cracks[:OPTICS_CRACKS]])
+    optics = shared_optics([trace.profiles[crack.stretches] for crack in cracks[:OPTICS_CRACKS]], raster.in_light)
+    if plan.piece:
+        cracks = [piece for crack in cracks for piece in crack.cut(plan.piece)]
     distresses = [_line(raster, crack, trace.profiles, optics) for crack in cracks]
-    distresses += [_area(raster, area) for area in areas]
+    distresses += [_area(raster, area) for area in without_repeats(areas, cracks)]
     frame = frame_of(raster.whole)
     seen = polygons(shapely.union_all([sighting.seen for sighting in sightings]) & frame)
     return Findings(distresses, seen, polygons(frame - seen))
@@ -84,7 +88,7 @@ def _line(raster: Raster, crack: Crack, profiles: np.ndarray, optics: Floats) ->
     )
     if raster.frame:
         found = replace(found, length_m=shapely.transform(shape, raster.to_metres).length)
-    measured = measure_width(profiles[crack.stretches], optics)
+    measured = measure_width(profiles[crack.stretches], optics, raster.in_light)
     if measured is None:
         return replace(found, note="It is not clearly darker than the surface, so its width is not measured.")
     width, error = measured

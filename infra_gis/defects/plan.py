@@ -41,13 +41,15 @@ UNSCALED_STEP, LARGEST_STEP = 8, 16
 class Plan:
     """Cracks are looked for at the image's own size, and areas after it has been shrunk by ``step``.
 
-    ``left_out`` are the model's kinds that the image cannot show, for the ``reason`` given.
+    ``left_out`` are the model's kinds that the image cannot show, for the ``reason`` given. With
+    ``piece``, cracks are measured in pieces of about that many pixels, and their networks stay lines.
     """
 
     looked_for: tuple[str, ...]
     left_out: tuple[str, ...]
     reason: str | None
     step: int
+    piece: float | None = None
 
     @property
     def at_full_size(self) -> tuple[str, ...]:

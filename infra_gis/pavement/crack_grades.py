@@ -92,38 +92,25 @@ class _Cracks:
 
 
 def grade_cracks(
-    found: Sequence[Distress], strips: Sequence[Strip], taken: shapely.Geometry, beside: shapely.Geometry
+    found: Sequence[Distress], strips: Sequence[Strip], taken: shapely.Geometry
 ) -> list[Distress]:
-    """Grade the cracks and the known areas of alligator cracking.
-
-    Parameters
-    ----------
-    taken
-        Potholes and covers, in and about which nothing is a crack.
-    beside
-        What was seen and is no road, which shows where the pavement ends.
-    """
-    cracks = _Cracks([each for each in found if each.kind == "crack"])
-    networks = [each for each in found if each.kind != "crack"]
+    """Nothing is a crack in or about what is ``taken`` by potholes and covers."""
+    cracks = _Cracks(found)
     segments = Segments.of(cracks.raw)
     segments = segments[~segments.within(taken.buffer(BORDER))]
     graded = []
-    for pattern in find_patterns(segments.lines(), [each.geometry for each in networks]):
+    for pattern in find_patterns(segments.lines()):
         inside = segments.within(pattern.shape.buffer(BORDER))
-        known = [each for each in networks if each.geometry.intersects(pattern.shape)]
-        if inside.any() or known:
-            graded.append(_area(cracks, segments[inside], pattern, known))
+        if inside.any():
+            graded.append(_area(cracks, segments[inside], pattern))
             segments = segments[~inside]
     for stroke in strokes(segments):
-        graded += _pieces(cracks, stroke, nearest_strip(strips, stroke.middles[len(stroke) // 2]), beside)
+        graded += _pieces(cracks, stroke, nearest_strip(strips, stroke.middles[len(stroke) // 2]))
     return graded
 
 
-def _area(cracks: _Cracks, segments: Segments, pattern: Pattern, known: Sequence[Distress]) -> Distress:
-    if len(segments):
-        area, opening = cracks.measured(segments, pattern.shape, None), cracks.opening(segments)
-    else:
-        area, opening = replace(known[0], geometry=pattern.shape, length_m=None, width_m=None), 0.0
+def _area(cracks: _Cracks, segments: Segments, pattern: Pattern) -> Distress:
+    area, opening = cracks.measured(segments, pattern.shape, None), cracks.opening(segments)
     if pattern.kind == "block_crack":
         code, severity = types.BLOCK, types.crack_severity(opening)
     else:
@@ -132,9 +119,7 @@ def _area(cracks: _Cracks, segments: Segments, pattern: Pattern, known: Sequence
     return replace(area, kind=pattern.kind, area_m2=pattern.shape.area, pci_code=code, severity=severity)
 
 
-def _pieces(
-    cracks: _Cracks, stroke: Segments, strip: Strip | None, beside: shapely.Geometry
-) -> Iterator[Distress]:
+def _pieces(cracks: _Cracks, stroke: Segments, strip: Strip | None) -> Iterator[Distress]:
     """A crack whose direction or severity changes is recorded piece by piece."""
     along = stroke.length.cumsum() - stroke.length / 2
     length = float(stroke.length.sum())
@@ -143,7 +128,7 @@ def _pieces(
 
     def classed(number: int) -> tuple[str | None, str, bool]:
         piece = stroke[numbers == number]
-        run = None if strip is None or located is None else _run(strip, located[numbers == number], beside)
+        run = None if strip is None or located is None else _run(strip, located[numbers == number])
         return run, types.crack_severity(cracks.opening(piece)), cracks.is_sealed(piece)
 
     for (run, severity, _), group in itertools.groupby(np.unique(numbers), classed):
@@ -154,20 +139,15 @@ def _pieces(
         yield replace(crack, pci_code=code, severity=severity if length >= LEAST_LENGTH else None)
 
 
-def _run(strip: Strip, located: Floats, beside: shapely.Geometry) -> str:
+def _run(strip: Strip, located: Floats) -> str:
     """How a piece runs, from the chainage and the offset of its segments' ends."""
     along, across = np.abs(located[-1, 1] - located[0, 0])
     if across > along:
         return "transverse"
     station, offset = np.median(located.reshape(-1, 2), axis=0)
     road, (left, right) = strip.road, strip.edges(station)
-    inset, outward = min(offset - left, right - offset), 1 if right - offset < offset - left else -1
-    bounded = bool(
-        shapely.dwithin(beside, shapely.Point(road.place(station, offset + outward * inset)), EDGE / 2)
-    )
-    if road.width_m and not road.derived:
-        stated = road.width_m / 2 - abs(offset) <= EDGE
-        is_edge = (inset <= 2 * EDGE and stated) or (inset <= EDGE and bounded)
-    else:
-        is_edge = inset <= EDGE and (bounded or right - left >= TWO_LANES)
-    return "edge" if is_edge else "longitudinal"
+    inset = min(offset - left, right - offset)
+    if road.width_m and not road.derived:  # the two edges may differ by a gutter
+        nearer, further = sorted([inset, road.width_m / 2 - abs(offset)])
+        return "edge" if nearer <= EDGE and further <= 2 * EDGE else "longitudinal"
+    return "edge" if inset <= EDGE and right - left >= TWO_LANES else "longitudinal"

@@ -12,7 +12,7 @@ from infra_gis.measure.areas import outline
 from infra_gis.model.distress_types import DEPRESSION, DEPTHS_M, depth_severity
 from infra_gis.model.survey import Distress
 from infra_gis.pavement.relief import ACROSS, ALONG, Relief, grown
-from infra_gis.pavement.ruts import ELONGATION, GUTTER, LONGER, straightedge_gaps
+from infra_gis.pavement.ruts import ELONGATION, GUTTER, straightedge_gaps
 from infra_gis.pavement.severity import RIM
 
 LEAST_AREA = 0.25
@@ -29,7 +29,7 @@ OPEN = 0.3
 """The share of its rim that may be unseen. With more, the hollow may run on into a gutter or a drain."""
 
 HOLLOW = 0.5
-"""The share of its depth that must also show under a straightedge across the road."""
+"""The share of its depth that must also show under a straightedge along the road. Beside a hump none does."""
 
 EXPLAINED = 0.25
 """The share of a hollow that a pothole or a rut covers, from which it is that distress."""
@@ -56,6 +56,12 @@ def find_depressions(
     return found
 
 
+def _dip(relief: Relief, row: int, column: int, length: float) -> float:
+    first = max(row - round(length / ALONG), 0)
+    profile = relief.heights[first : row + round(length / ALONG), column]
+    return float(straightedge_gaps(profile[None], ALONG, length)[0, row - first])
+
+
 def _measure(relief: Relief, rows: slice, depths: np.ndarray) -> Distress | None:
     floor, depth = np.unravel_index(depths.argmax(), depths.shape), float(depths.max())
     parts, _ = ndimage.label(depths >= RIM * depth)
@@ -71,7 +77,7 @@ def _measure(relief: Relief, rows: slice, depths: np.ndarray) -> Distress | None
         or unseen[rim].mean() > OPEN
         or relief.inset[rows][floor] <= GUTTER
         or relief.bumps[rows][inside].any()
-        or straightedge_gaps(relief.across[rows], ACROSS, LONGER)[floor] < HOLLOW * depth
+        or _dip(relief, rows.start + floor[0], floor[1], 2 * length) < HOLLOW * depth
     ):
         return None
     corner = relief.stations[rows][0], relief.offsets[0]

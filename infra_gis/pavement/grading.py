@@ -45,20 +45,14 @@ def grade(
     The facts gain ``least_sizes`` and, with heights and ``roughness``, ``iri``: a record for each lane and
     100 m.
     """
-    seen, beside = (
-        shapely.union_all(
-            [shapely.force_2d(part.geometry) for part in survey.coverage if part.surveyed == state]
-        )
-        for state in (True, False)
-    )
-    strips = [strip for road in roads if (strip := Strip.of(road, seen))]
+    seen = shapely.union_all([shapely.force_2d(part.geometry) for part in survey.coverage])
+    strips = [strip for road in roads if (strip := Strip.of(road, seen, bounded=heights is not None))]
     potholes = [_pothole(each) for each in survey.distresses if each.kind == "pothole"]
     ironwork = [shapely.force_2d(component.geometry) for component in survey.components]
     holes = [shapely.force_2d(each.geometry) for each in potholes]
-    cracked = [each for each in survey.distresses if each.kind in CRACKED]
-    shapely.prepare(beside)
-    found = crack_grades.grade_cracks(cracked, strips, shapely.union_all([*holes, *ironwork]), beside)
-    found += potholes + [each for each in survey.distresses if each.kind not in (*CRACKED, "pothole")]
+    cracked = [each for each in survey.distresses if each.kind == "crack"]
+    found = crack_grades.grade_cracks(cracked, strips, shapely.union_all([*holes, *ironwork]))
+    found += potholes + [each for each in survey.distresses if each.kind not in ("crack", "pothole")]
     facts: dict[str, object] = {"least_sizes": LEAST_SIZES}
     deformed = None
     if heights and heights.cell <= COARSEST:
@@ -82,18 +76,8 @@ def grade(
 
 
 def _pothole(found: Distress) -> Distress:
-    """Without a depth it gets the lowest severity that its diameter allows, as the PCI is an upper bound."""
     area = found.geometry.area if found.area_m2 is None else found.area_m2
-    if found.depth_m is not None:
-        return replace(found, pci_code=types.POTHOLE, severity=types.pothole_severity(area, found.depth_m))
-    severity = types.pothole_severity(area, types.DEPTHS_M[types.POTHOLE][0])
-    note = "Its depth is unknown, so its severity is the lowest for its size." if severity else None
-    return replace(
-        found,
-        pci_code=types.POTHOLE,
-        severity=severity,
-        note=" ".join(filter(None, [found.note, note])) or None,
-    )
+    return replace(found, pci_code=types.POTHOLE, severity=types.pothole_severity(area, found.depth_m or 0))
 
 
 def _deformations(

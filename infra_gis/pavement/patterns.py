@@ -75,9 +75,7 @@ def _longest_side(cell: shapely.Geometry) -> float:
     return float(np.hypot(*np.diff(shapely.get_coordinates(shapely.oriented_envelope(cell)), axis=0).T).max())
 
 
-def _alligators(
-    lines: np.ndarray, near: shapely.Geometry, known: list[shapely.Geometry]
-) -> Iterator[Pattern]:
+def _alligators(lines: np.ndarray, near: shapely.Geometry) -> Iterator[Pattern]:
     cells = _cells(lines, SEALS[0])
     pieces = cells[shapely.area(cells) <= PIECE]
     closed = [group for group, _ in _groups(pieces, LEAST_PIECES)]
@@ -85,12 +83,10 @@ def _alligators(
     beside = cells[
         (shapely.area(cells) <= 2 * PIECE) & shapely.dwithin(cells, shapely.union_all(closed), SEALS[0])
     ]
-    whole = _grow(
-        shapely.union_all([crowded, *closed, *beside, *known]), SEALS[0], -CROWDED - SEALS[0], CROWDED
-    )
+    whole = _grow(shapely.union_all([crowded, *closed, *beside]), SEALS[0], -CROWDED - SEALS[0], CROWDED)
     for part in shapely.get_parts(whole):
         if (area := _filled(part, 4 * PIECE) if part.area else part).area >= LEAST_AREA:
-            inside = [*pieces[shapely.intersects(area, pieces)], *known]
+            inside = pieces[shapely.intersects(area, pieces)]
             yield Pattern(
                 "alligator_crack", area, (shapely.union_all(inside) & area).area >= CLOSED * area.area
             )
@@ -121,17 +117,14 @@ def _with_open_blocks(group: shapely.Geometry, lines: np.ndarray, side: float) -
     return shapely.union_all([_filled(part, BLOCKS[1]) for part in shapely.get_parts(shape)])
 
 
-def find_patterns(
-    lines: Sequence[shapely.Geometry], networks: Sequence[shapely.Geometry] = ()
-) -> list[Pattern]:
-    """Areas that do not overlap. ``networks`` are already known to be alligator cracking."""
+def find_patterns(lines: Sequence[shapely.Geometry]) -> list[Pattern]:
+    """Areas that do not overlap."""
     shapes = shapely.simplify(shapely.force_2d(np.array(lines, object)), 2 * TOLERANCE)
     tree, found = shapely.STRtree(shapes), []
-    for near in shapely.get_parts(_union([*shapes, *networks], CROWDED)):
+    for near in shapely.get_parts(_union(shapes, CROWDED)):
         cluster = shapes[tree.query(near, "intersects")]
-        known = [network for network in networks if near.intersects(network)]
-        if known or len(cluster) > 2 or near.interiors:
-            alligators = list(_alligators(cluster, near, known))
+        if len(cluster) > 2 or near.interiors:
+            alligators = list(_alligators(cluster, near))
             found += [*alligators, *_blocks(cluster, shapely.union_all([it.shape for it in alligators]))]
     blocks = sorted((it for it in found if it.kind == "block_crack"), key=lambda it: -it.shape.area)
     kept = [it for it in found if it.kind != "block_crack"]

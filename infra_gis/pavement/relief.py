@@ -61,6 +61,7 @@ class Relief:
     strip: Strip
     stations: Floats
     offsets: Floats
+    heights: Floats
     across: Floats
     sharp: Floats
     local: Floats
@@ -73,7 +74,7 @@ class Relief:
         return cls._parted(strip, stations, offsets, strip.sample(heights, stations, offsets))
 
     def raised(self, fill: Floats) -> Relief:
-        return self._parted(self.strip, self.stations, self.offsets, self.across + fill)
+        return self._parted(self.strip, self.stations, self.offsets, self.heights + fill)
 
     @classmethod
     def _parted(cls, strip: Strip, stations: Floats, offsets: Floats, grid: Floats) -> Relief:
@@ -87,7 +88,7 @@ class Relief:
             across -= np.where(np.isfinite(plain), plain, every)[:, None]
             local = mean_about(across - section, (3, round(SMOOTH / ACROSS)))
             usual = ~grown(np.abs(local) > ODD, AROUND)
-        return cls(strip, stations, offsets, across, across - section, local)
+        return cls(strip, stations, offsets, grid, across, across - section, local)
 
     @cached_property
     def bumps(self) -> NDArray[np.bool_]:

@@ -20,8 +20,9 @@ from infra_gis.pavement.strips import quantile, windows_along
 STRAIGHTEDGE, LONGER = 2.0, 3.0
 """Metres. The first spans a wheel path. The second tells a rut from a valley that drains the road."""
 
-VALLEY = 1.35
-"""How many times deeper a valley is under the longer straightedge. An even V is 1.5, and a rut about 1."""
+VALLEY, KINKED = 1.25, 0.08
+"""A valley is that many times deeper under the longer straightedge, where an even V has 1.5, and its sides
+are straight to that share of its depth, and not curved. A real rut may pass either test alone."""
 
 AVERAGED = 1.0
 """Metres along the road whose median is a cross-section, so that no stone lifts the straightedge."""
@@ -32,8 +33,11 @@ LEAST_LENGTH, ELONGATION = 4.0, 4.0
 LEAST_WIDTH = 0.35
 """Metres. Wheels wander, so a narrower groove is a channel, a joint or a rail."""
 
-GUTTER = 0.45
+GUTTER = 0.4
 """Metres from the edge within which no wheel runs, and a trough is a gutter."""
+
+FLOOR = 0.8
+"""The share of its depth below which a trough is its floor."""
 
 PIECE = 20.0
 """Metres: the longest piece of a rut that gets one mean depth."""
@@ -45,16 +49,13 @@ def _gaps(profiles: Floats, reach: int) -> Floats:
     for row in range(len(profiles)):
         heights = profiles[row]
         for first in range(len(heights)):
-            steepest, rest = -np.inf, first
-            for last in range(first + 1, min(first + reach + 1, len(heights))):
-                slope = (heights[last] - heights[first]) / (last - first)
-                if slope >= steepest:  # the straightedge can touch both, and false for NaN
+            steepest = -np.inf
+            for under in range(min(first + reach, len(heights) - 1), first, -1):
+                slope = (heights[under] - heights[first]) / (under - first)
+                if slope > steepest:  # it rests here. NaN passes neither test
                     steepest = slope
-                    for under in range(first + 1, last if last > rest + 1 else first):
-                        gap = heights[first] + slope * (under - first) - heights[under]
-                        if gap > gaps[row, under]:
-                            gaps[row, under] = gap
-                    rest = last
+                elif (steepest - slope) * (under - first) > gaps[row, under]:
+                    gaps[row, under] = (steepest - slope) * (under - first)
     return gaps
 
 
@@ -73,14 +74,25 @@ def find_ruts(relief: Relief) -> tuple[list[Distress], Floats]:
     half = round(AVERAGED / ALONG / 2)
     sections = mean_about(quantile(windows_along(across, half)), (1, 3))
     gaps = straightedge_gaps(sections, ACROSS)
-    deepest = ndimage.maximum_filter1d(gaps, round(STRAIGHTEDGE / 2 / ACROSS) | 1, axis=1)
-    labels, _ = ndimage.label((gaps >= RIM * deepest) & (deepest >= DEPTHS_M[RUTTING][0]))
+    labels = _troughs(gaps)
     ruts = []
     for label, box in enumerate(ndimage.find_objects(labels), 1):
         if (box[0].stop - box[0].start) * ALONG >= LEAST_LENGTH:
             inside = labels[box[0]] == label
             ruts += _pieces(relief, box[0].start, np.where(inside, gaps[box[0]], 0), sections[box[0]])
-    return ruts, quantile(windows_along(gaps, round(LEAST_LENGTH / ALONG / 2) + half)[..., ::half])
+    return ruts, quantile(windows_along(gaps, round(LEAST_LENGTH / ALONG) - half)[..., ::half])
+
+
+def _troughs(gaps: Floats) -> NDArray[np.int32]:
+    """A number for each trough. Two ruts under one straightedge part midway between their floors."""
+    deepest = ndimage.maximum_filter1d(gaps, round(STRAIGHTEDGE / 2 / ACROSS) | 1, axis=1)
+    floors, count = ndimage.label((gaps >= FLOOR * deepest) & (gaps >= DEPTHS_M[RUTTING][0]))
+    if not count:
+        return floors
+    away, nearest = ndimage.distance_transform_edt(floors == 0, (gaps.shape[1], 1), return_indices=True)
+    inside = (away < gaps.shape[1]) & (gaps >= RIM * deepest[*nearest])
+    runs = np.cumsum(~inside, axis=1)
+    return floors[*nearest] * (inside & (runs == runs[*nearest]))
 
 
 def _pieces(relief: Relief, first_row: int, gaps: Floats, sections: Floats) -> Iterator[Distress]:
@@ -92,13 +104,26 @@ def _pieces(relief: Relief, first_row: int, gaps: Floats, sections: Floats) -> I
         for piece in np.array_split(run, int(len(run) * ALONG // PIECE) + 1):
             floor, depths = gaps[piece].argmax(1), gaps[piece].max(1)
             width = float(np.median((gaps[piece] > 0).sum(1))) * ACROSS
-            longer = straightedge_gaps(sections[piece], ACROSS, LONGER)[np.arange(len(piece)), floor]
+            some = zip(sections[piece[::10]], floor[::10], depths[::10], strict=True)
             if (
-                LEAST_WIDTH <= width <= len(run) * ALONG / ELONGATION
+                LEAST_WIDTH <= min(width, STRAIGHTEDGE) <= len(run) * ALONG / ELONGATION
                 and np.median(relief.inset[first_row + piece, floor]) > GUTTER
-                and np.median(longer / depths) < VALLEY
+                and np.mean([_is_valley(*section) for section in some]) < 0.5
             ):
                 yield _rut(relief, first_row + piece, gaps[piece] > 0, float(depths.mean()))
+
+
+def _is_valley(section: Floats, floor: int, depth: float) -> bool:
+    if straightedge_gaps(section[None], ACROSS, LONGER)[0, floor] < VALLEY * depth:
+        return False
+    away = (np.arange(len(section)) - floor) * ACROSS
+    near = (np.abs(away) <= STRAIGHTEDGE / 2) & np.isfinite(section)
+
+    def misfit(shape: Floats) -> float:
+        terms = np.column_stack([np.ones(len(away)), away, shape])[near]
+        return float(np.std(terms @ np.linalg.lstsq(terms, section[near])[0] - section[near]))
+
+    return misfit(np.abs(away)) < min(KINKED * depth, misfit(away**2))
 
 
 def _rut(relief: Relief, rows: NDArray[np.intp], inside: NDArray[np.bool_], depth: float) -> Distress:

@@ -69,9 +69,9 @@ class Strip:
     right: Floats
 
     @classmethod
-    def of(cls, road: Road, seen: shapely.Geometry) -> Strip | None:
-        """None where the road has nothing of the surface ``seen``."""
-        reach = REACH if road.width_m is None else road.width_m / 2 + SLACK
+    def of(cls, road: Road, seen: shapely.Geometry, *, bounded: bool = True) -> Strip | None:
+        """None where the road has nothing of the surface ``seen``, which takes in verges unless ``bounded``."""
+        reach = REACH if road.width_m is None else road.width_m / 2 + SLACK * bounded
         stations = np.arange(road.start_m + STEP / 2, road.end_m, STEP)
         across = np.arange(-reach, reach, STEP / 10)
         edges = np.full((2, len(stations)), np.nan)
