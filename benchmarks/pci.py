@@ -64,9 +64,7 @@ def speed(folder):
         start, before = time.perf_counter(), sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run(command, cwd=folder, check=True, capture_output=True)
         used = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-        print(
-            f"{name}: {ROWS // per_unit} units, {used:.2f} s of CPU, {time.perf_counter() - start:.2f} s in all"
-        )
+        print(f"{name}: {ROWS // per_unit} units, CPU {used:.2f} s, wall {time.perf_counter() - start:.2f} s")
 
 
 def accuracy(folder, examples):

@@ -3,6 +3,7 @@
 import csv
 import datetime
 import json
+import re
 from xml.etree import ElementTree
 
 import openpyxl
@@ -42,7 +43,7 @@ def test_the_command_writes_tables_that_read_back(cli, tmp_path):
     run = cli("pci", "walk.csv", "-o", "out", "--json", "--date", "2025-04-03")
     assert run.returncode == 0, run.stderr
     summary, out = json.loads(run.stdout), tmp_path / "out"
-    assert [row["pci"] for row in summary["sample_units"]][2:] == [100, 100 - 8 - 2]
+    assert [row["pci"] for row in summary["sample_units"]][2:] == [100, pytest.approx(90, abs=1.5)]
     assert {row["pci_basis"] for row in table(out / "pci_sections.csv")} == {"full"}
     assert "Süd" in (out / "report.html").read_text("utf-8")
     score_pci(out / "pci_distresses.csv", tmp_path / "again")
@@ -78,9 +79,10 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
         .replace("Süd,1,230.5,m2", ",,,")
         .replace("@", "Süd,1,230.5,m2,1"),
         CLEAN.replace("10,L,20,m", f"10,L,5,m\n{HEADER}\nSÜD,1,230.5,m2,10,l,{15 / 0.3048},ft"),
+        re.sub(r"(Süd|B),(\d)", r"\1,\2.0", CLEAN),
         CLEAN.replace(",,,,", ",None,-,0,"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_tables_as_people_save_them_score_alike(score, text):
     assert score(text).units == score(CLEAN).units

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -94,13 +95,16 @@ def _values(sheet: Sheet[Header]) -> dict[str, list[Any]]:
     blank = ("",) * len(sheet.rows)
     cells = {name: sheet.columns[header[name][0]] if name in header else blank for name in _HEADINGS.values()}
     values: dict[str, list[Any]] = {name: sheet.parse(cells[name], read) for name, read in _READERS.items()}
+    for name in _IDS:
+        if all(re.fullmatch(r"\d+[.,]0|", cell) for cell in set(values[name])):
+            values[name] = [cell[:-2] for cell in values[name]]  # whole numbers, saved as decimals
     values |= sheet.numbers({name: cells[name] for name in _NUMBERS})
     for name in _NUMBERS[:2]:
         if unit := header.get(name, (0, ""))[1]:
             values[f"{name}_unit"] = [own or unit for own in values[f"{name}_unit"]]
     dates = words.read_dates({unguarded(cell.strip()) for cell in set(cells["inspection_date"])})
     values["inspection_date"] = sheet.parse(cells["inspection_date"], lambda cell: dates[unguarded(cell)])
-    pairs = [f"{code}\0{name}" for code, name in zip(cells["distress_code"], cells["distress"], strict=True)]
+    pairs = list(map("\0".join, zip(cells["distress_code"], cells["distress"], strict=True)))
     values["distress"] = sheet.parse(pairs, _distress)
     return values
 

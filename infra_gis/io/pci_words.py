@@ -168,6 +168,8 @@ def read_dates(cells: Iterable[str]) -> dict[str, str]:
 
 
 def _date(text: str, forms: Iterable[str]) -> str:
+    if re.fullmatch(r"[3-6]\d{4}", text):  # a spreadsheet's count of days
+        return str(datetime.date(1899, 12, 30) + datetime.timedelta(int(text)))
     for form in forms:
         with suppress(ValueError):
             return datetime.datetime.strptime(text, form).date().isoformat()

@@ -32,6 +32,15 @@ _NUMBERS = {
 """A number, by its decimal mark."""
 
 
+class _Stored(str):
+    """The text of a value that was stored as a number, so that its point is a decimal one."""
+
+    __slots__ = ()
+
+    def strip(self, _: str | None = None, /) -> str:
+        return self
+
+
 @dataclass
 class Sheet(Generic[H]):
     """The rows under a header. ``mark`` is the decimal mark to assume where no cell shows which it is."""
@@ -57,14 +66,14 @@ class Sheet(Generic[H]):
 
     def numbers(self, columns: Mapping[str, Sequence[str]]) -> dict[str, list[float | None]]:
         """Read columns of numbers, by name. The cells that can have only one decimal mark settle the rest."""
-        cells = {cell.strip() for column in columns.values() for cell in set(column)}
+        cells = {cell.strip() for column in columns.values() for cell in set(column) if type(cell) is str}
         fits = {mark: set(filter(pattern.fullmatch, cells)) for mark, pattern in _NUMBERS.items()}
         shown = [mark for mark, other in (".,", ",.") if fits[mark] - fits[other]]
         settled = shown[0] if len(shown) == 1 else None if shown else self.mark
 
         def reader(name: str) -> Callable[[str], float | None]:
             def read(cell: str) -> float | None:
-                if cell.isdecimal():
+                if cell.isdecimal() or isinstance(cell, _Stored):
                     return float(cell)
                 marks = [mark for mark in ".," if cell in fits[mark]]
                 if len(marks) == 1 or (marks and settled):
@@ -149,9 +158,9 @@ def _workbook(path: Path, data: bytes) -> list[tuple[str, list[list[str]]]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python(skip_empty_area=False)
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(False)
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         }
@@ -169,14 +178,13 @@ def _workbook(path: Path, data: bytes) -> list[tuple[str, list[list[str]]]]:
 
 
 def cell_text(value: object) -> str:
-    """A typed value as text. Three decimals get a fourth, so that they cannot read as thousands.
+    """A typed value as text.
 
     >>> cell_text(12.0), cell_text(1.25), cell_text(None), cell_text(datetime.datetime(2025, 4, 3, 9))
     ('12', '1.25', '', '2025-04-03')
     """
     if isinstance(value, float):
-        text = f"{value:.15g}" if value == value else ""
-        return f"{text}0" if text[-4:-3] == "." else text
+        return _Stored(f"{value:.15g}") if value == value else ""
     if isinstance(value, datetime.date):
         return value.isoformat()[:10]
     return "" if value is None else str(value).strip()
