@@ -4,10 +4,12 @@ import csv
 import shutil
 import sqlite3
 from contextlib import closing
+from dataclasses import replace
 from xml.etree import ElementTree
 
 import numpy as np
 import pyogrio.raw
+import pyproj
 import pytest
 import shapely
 from gis_checks import check_in_qgis, open_in_qgis, validate
@@ -20,6 +22,7 @@ from infra_gis.errors import InputError
 from infra_gis.io.geopackage import write_survey
 from infra_gis.io.qgis_styles import RATED_ALPHA
 from infra_gis.jobs.road_units import Streets, lay_out, write_rated
+from infra_gis.model.frame import Frame
 from infra_gis.model.pci import RATINGS
 
 HEADER = "section_id,sample_id,sample_size,sample_size_unit,distress_code,severity,quantity,quantity_unit"
@@ -89,12 +92,12 @@ def test_qgis_colours_units_and_sections_by_pci(written):
     validate(folder / "distress.gpkg")
     view = check_in_qgis(folder / "distress.gpkg", maps=[None])
     assert view.layers["sample_units"]["legend"]["Good"][0] == "Good, 85 to 100 (upper bound)"
-    units = [("sample_units", rated.units[0], 20), ("sample_units", rated.units[1], 55)]
-    for name, row, x in [*units, ("sections", rated.sections[0], 130)]:
+    for row, x in zip(rated.units, (20, 55), strict=False):
         column, line = view.maps[0].pixels(FRAME.to_source((x, 0)))[0].astype(int)
         colour = np.array(list(bytes.fromhex(RATINGS[row["rating"]][1][1:])))
         expected = 255 + (colour - 255) * RATED_ALPHA / 255
-        assert view.maps[0].pictures[name][line, column] == pytest.approx(expected, abs=2)
+        assert view.maps[0].pictures["sample_units"][line, column] == pytest.approx(expected, abs=2)
+    assert view.maps[0].shows(rated.sections[0]["rating"], FRAME.to_source((130, 3)), layer="sections")
 
 
 def test_quantities_follow_edits_in_qgis(path, tmp_path):
@@ -191,6 +194,31 @@ def test_only_complete_units_go_to_paver_unless_asked(written, tmp_path):
 def test_two_surveys_of_one_unit_are_not_added_up(written, path):
     with pytest.raises(InputError, match="sample unit 1 of section 007 is also in"):
         score_pci([written[0] / "distress.gpkg", path])
+
+
+def test_edits_to_the_units_and_the_surface_count(path):
+    change(path, "UPDATE sample_units SET surface = 'Concrete' WHERE sample_id = '2'")
+    assert [row["pci"] is None for row in score_pci(path).units] == [False, True, False, True]
+    change(path, "UPDATE surveyed SET status = 'not_surveyed'")
+    assert score_pci(path).sections[0]["pci"] is None
+
+
+def test_a_tilted_survey_in_degrees_reads_back_unchanged(tmp_path):
+    def tilt(shape):
+        return shapely.transform(shapely.force_3d(shape), lambda xyz: xyz[:, [0, 1, 1]] * (1, 0.8, 0.6), True)
+
+    road = replace(ROAD, frame=Frame(pyproj.CRS(4326), origin=(-93.2, 45.0, 0.0), curved=True))
+    rated = write_rated(tmp_path, road, lay_out(Streets(), road), place=tilt)
+    again = score_pci(tmp_path / "distress.gpkg")
+    assert [row["pci"] for row in again.units] == [row["pci"] for row in rated.units]
+    assert not any("GIS" in note for note in again.notes)
+
+
+def test_traced_roads_of_two_files_are_two_sections(tmp_path):
+    for name in ("north", "south"):
+        (tmp_path / name).mkdir()
+        write_rated(tmp_path / name, ROAD, lay_out(Streets(), ROAD))
+    assert len(score_pci(sorted(tmp_path.glob("*/distress.gpkg"))).sections) == 2
 
 
 def test_a_file_without_ratings_opens_but_has_no_pci(tmp_path):

@@ -125,7 +125,7 @@ def test_a_workbook_scores_as_its_csv(score, tmp_path):
         ("A,1,210,m2,3,L,1,m2", "sample_size is 210.0, but 200.0"),
         ("A,2,0,m2,3,L,1,m2", "sample_size"),
         ("A,2,200,m,3,L,1,m2", "does not suit a sample unit"),
-        ("B,,200,m2,3,L,1,m2", "no sample_id"),
+        ("A,,200,m2,3,L,1,m2", "no sample_id"),
         ("A,1,200,m2,3,L,1,5,m2", "more cells than the header"),
         ('A,1,200,m2,3,L,1,"m2\nA,2,200,m2,3,L,1,m2', "quote is not closed"),
     ],

@@ -59,7 +59,7 @@ def _share_branches(units: Sequence[Inspection]) -> None:
         if unit.network_id or unit.branch_id:
             names.setdefault(unit.section_id, set()).add((unit.network_id, unit.branch_id))
     for unit in units:
-        if len(known := names.get(unit.section_id, ())) == 1:
+        if len(known := names.get(unit.section_id, set())) == 1:
             ((unit.network_id, unit.branch_id),) = known
 
 

@@ -13,7 +13,7 @@ from shapely.ops import substring
 
 from infra_gis.condition.tracing import close_outline, polygons, trace_roads
 from infra_gis.model.frame import Floats
-from infra_gis.model.road import Road, SampleUnit
+from infra_gis.model.road import TRACED, Road, SampleUnit
 
 SMALLEST_M2, UNIT_M2, LARGEST_M2 = 135.0, 225.0, 315.0
 """The standard's range for an asphalt sample unit."""
@@ -146,7 +146,7 @@ def traced_units(seen: shapely.Geometry, surface: str, anchor: Anchor) -> tuple[
     """Roads traced from the surface, cut where they cross round map coordinates that name the units."""
     roads, units = [], []
     for number, (line, part) in enumerate(trace_roads(close_outline(seen)), 1):
-        road = Road(f"road-{number}", line, part.area / line.length, surface, derived=True)
+        road = Road(f"{TRACED}{number}", line, part.area / line.length, surface, derived=True)
         starts = _grid_cuts(road, anchor) if part.area > LARGEST_M2 else {0.0: "1"}
         cuts, reach = [*starts, road.end_m], max(part.area / line.length, 1.0)
         shapes = [part] if len(starts) == 1 else _share_out(part, _pieces(road, cuts, -reach, reach))

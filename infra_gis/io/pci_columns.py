@@ -51,20 +51,24 @@ _READERS = {
 }
 
 LEAST_HEADINGS = 4
-"""A row with this many known headings is the header. A title block may hold one or two."""
+"""The header has this many known headings, an ID and a measure among them. A title block or a key has not."""
 
 
 def read_columns(path: Path) -> list[tuple[Sheet[Header], dict[str, list[Any]]]]:
     """Each sheet that holds distresses, with the values of every column, given or not."""
     if not (sheets := read_sheets(path, _find_header)):
         raise InputError(f"{path}: has no table of distresses; head its columns {', '.join(_NEEDED)}")
-    whole = [sheet for sheet in sheets if "quantity" in sheet.header or "severity" in sheet.header]
-    return [(sheet, _values(sheet)) for sheet in whole or sheets]
+    return [(sheet, _values(sheet)) for sheet in sheets]
 
 
 def _find_header(cells: Sequence[str]) -> Header | None:
     found = [(index, *known) for index, cell in enumerate(cells) if (known := _heading(words.squeeze(cell)))]
-    if len({name for _, name, _ in found}) < LEAST_HEADINGS:
+    names = {name for _, name, _ in found}
+    if (
+        len(names) < LEAST_HEADINGS
+        or names.isdisjoint(_IDS[2:])
+        or names.isdisjoint(("severity", "quantity"))
+    ):
         return None
     exact = {name for index, name, _ in found if words.squeeze(cells[index]) == words.squeeze(name)}
     header: Header = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +36,12 @@ Row = tuple[Any, ...]
 
 
 def _verdict(pci: float | None, assessed: Assessed, note: str) -> Row:
-    shown = None if pci is None else round(pci, 1)
-    return shown, rating(pci), basis(pci, assessed), assessed_text(assessed), note
+    return *_rounded_verdict(None if pci is None else round(pci, 1), assessed), note
+
+
+@lru_cache(4096)
+def _rounded_verdict(pci: float | None, assessed: Assessed) -> Row:
+    return pci, rating(pci), basis(pci, assessed), assessed_text(assessed)
 
 
 def sample_row(rated: RatedUnit) -> Row:

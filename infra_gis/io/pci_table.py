@@ -67,15 +67,15 @@ def _group(sheet: Sheet[Header], values: dict[str, list[Any]]) -> list[tuple[Ids
     groups: dict[object, tuple[Ids, list[int]]] = {}
     columns = (values[name] for name in ("network_id", "branch_id", "section_id", "sample_id"))
     above, typed_above, rows = ("", "", "", ""), None, list[int]()
-    for index, typed in enumerate(zip(*columns, values["assessed"], strict=True)):
+    for index, typed in enumerate(zip(*columns, values["assessed"], values["sample_size"], strict=True)):
         if typed != typed_above:
-            network, branch, section, sample, assessed = typed_above = typed
+            network, branch, section, sample, assessed, size = typed_above = typed
             if not section or section == above[2]:
                 network, branch, section = network or above[0], branch or above[1], above[2]
-                if not sample and (branch, network) == above[1::-1]:
+                if not sample and size is None and (branch, network) == above[1::-1]:
                     sample = above[3]
             if not (section and sample):
-                if not (sample or any(values[name][index] for name in ("sample_size", "quantity"))):
+                if not (sample or size or values["distress"][index][0] or values["quantity"][index]):
                     above, rows = (network, branch, section, ""), []
                     continue
                 raise InputError(

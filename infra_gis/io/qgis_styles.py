@@ -10,6 +10,7 @@ from infra_gis.io.geopackage_schema import (
     DISTRESS_LAYERS,
     NOT_SURVEYED,
     PCI_LAYERS,
+    SECTIONS,
     STATUSES,
     SURVEYED,
     Layer,
@@ -40,6 +41,9 @@ DOT_MM = 1.6
 POINT_MM = 2.6
 FILL_ALPHA, BACKGROUND_ALPHA = 110, 30
 """Of 255: the imagery under a distress, and the distresses under the coverage, show through."""
+
+SECTION_MM = 1.2
+"""A section is a wide outline, which shows from afar and leaves its units their own colours."""
 
 RATED_ALPHA = 170
 """Of 255: neighbouring ratings stay apart over imagery."""
@@ -115,10 +119,11 @@ def _symbol(parent: Element, name: str, layer: Layer, value: str) -> None:
         )
     elif layer in DISTRESS_LAYERS:
         _fill(symbol, _rgba(colour, FILL_ALPHA), solid, STROKE_MM, "solid")
-    elif layer in PCI_LAYERS and value:
-        _fill(symbol, _rgba(colour, RATED_ALPHA), _rgba(OTHER_COLOUR), THIN_MM, "solid")
+    elif layer == SECTIONS:
+        _fill(symbol, solid, solid if value else _rgba(NOT_RATED_COLOUR), SECTION_MM, "no")
     elif layer in PCI_LAYERS:
-        _fill(symbol, _rgba(NOT_RATED_COLOUR), _rgba(OTHER_COLOUR), THIN_MM, "f_diagonal")
+        inside = _rgba(colour if value else NOT_RATED_COLOUR, RATED_ALPHA)
+        _fill(symbol, inside, _rgba(OTHER_COLOUR), THIN_MM / 2, "solid" if value else "f_diagonal")
     elif value == NOT_SURVEYED:
         _fill(symbol, solid, solid, THIN_MM, "b_diagonal")
     else:

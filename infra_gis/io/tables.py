@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import csv
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ def write_rows(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]
         writer.writerows(rows)
 
 
+@lru_cache(4096)
 def guarded(text: str) -> str:
     """A user's text as a cell that no spreadsheet takes for a formula.
 

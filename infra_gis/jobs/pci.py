@@ -21,6 +21,7 @@ from infra_gis.jobs.pci_scores import RESULTS, Scores, drop_stale_results, score
 from infra_gis.jobs.survey import check_inputs_kept, parse_date
 from infra_gis.model.frame import Frame
 from infra_gis.model.pci import Inspection
+from infra_gis.model.road import TRACED
 from infra_gis.report.html import write_report
 
 LAYERS, REPORT = "pci.gpkg", "report.html"
@@ -101,6 +102,9 @@ def _score(paths: Sequence[Path], day: datetime.date | None, rule: str) -> tuple
 
                 found, remarks, frame, placed = inspect_geopackage(path)
                 maps.append((frame, placed))
+                if sum(other.suffix.lower() == ".gpkg" for other in paths) > 1:
+                    for one in found:  # every file numbers its traced roads from 1
+                        one.branch_id = path.as_posix() if one.section_id.startswith(TRACED) else ""
             else:
                 found, remarks = read_inspections(path), []
         except InputError as error:

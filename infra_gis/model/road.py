@@ -15,6 +15,9 @@ from infra_gis.model.distress_types import ASPHALT
 from infra_gis.model.frame import Floats
 from infra_gis.model.survey import Distress
 
+TRACED = "road-"
+"""With a number, the ID of a road that no inventory names."""
+
 STEP_M = 0.5
 """The longest piece that a centre line is searched in. Two parts of one road are never this close."""
 
