@@ -205,7 +205,9 @@ def test_edits_to_the_units_and_the_surface_count(path):
 
 def test_a_tilted_survey_in_degrees_reads_back_unchanged(tmp_path):
     def tilt(shape):
-        return shapely.transform(shapely.force_3d(shape), lambda xyz: xyz[:, [0, 1, 1]] * (1, 0.8, 0.6), True)
+        return shapely.transform(
+            shapely.force_3d(shape), lambda xyz: xyz[:, [0, 1, 1]] * (1, 0.8, 0.6), include_z=True
+        )
 
     road = replace(ROAD, frame=Frame(pyproj.CRS(4326), origin=(-93.2, 45.0, 0.0), curved=True))
     rated = write_rated(tmp_path, road, lay_out(Streets(), road), place=tilt)
