@@ -1,6 +1,6 @@
 """Crack lengths and widths on generated orthophotos, and the speed and memory of `infra-gis defects`.
 
-python benchmarks/orthophotos.py accuracy [--seed 6000] [--count 40] [--in-light]
+python benchmarks/orthophotos.py accuracy [--seed 6000] [--count 40] [--in-light [--unsaid]]
 python benchmarks/orthophotos.py speed [--side 8192] [--pixel 0.002] [--paper-python PYTHON]
 """
 
@@ -55,7 +55,8 @@ def measured(seed, options, folder):
     made = make_orthophoto(seed, (720, 2400), widths, look)
     crs, lon, lat = PLACES[name]
     write_orthophoto(folder / "a.tif", made.image, ground_grid(crs, lon, lat, pixel, dice(0, 360)), crs)
-    result = detect_defects(folder / "a.tif", folder / "out", model=options.model, overwrite=True)
+    lens = options.in_light and not options.unsaid
+    result = detect_defects(folder / "a.tif", folder / "out", model=options.model, lens=lens, overwrite=True)
     found = [each for each in result.images[0].findings.found if each.kind == "crack"]
     for crack in made.cracks:
         near = [each for each in found if shapely.distance(each.geometry, crack.line) < 5]
@@ -136,6 +137,7 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=6000)
     parser.add_argument("--count", type=int, default=40)
     parser.add_argument("--in-light", action="store_true", help="blur the light, and not the file's values")
+    parser.add_argument("--unsaid", action="store_true", help="with --in-light: measure without --lens")
     parser.add_argument("--side", type=int, default=8192, help=f"pixels, a multiple of {BLOCK}")
     parser.add_argument("--pixel", type=float, default=0.002, help="metres")
     parser.add_argument("--masks", action="store_true")

@@ -38,7 +38,7 @@ def wall(height=200, width=300):
     return rgb
 
 
-def photo(path, rgb=None, *, orientation=None, gps=None, taken=None):
+def photo(path, rgb=None, *, orientation=None, gps=None, taken=None, exposed=False):
     exif = Image.Exif()
     if orientation:
         exif[ExifTags.Base.Orientation] = orientation
@@ -46,6 +46,8 @@ def photo(path, rgb=None, *, orientation=None, gps=None, taken=None):
         exif[ExifTags.IFD.GPSInfo] = dict(enumerate(gps, 1))
     if taken:
         exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: taken}
+    if exposed:
+        exif[ExifTags.IFD.Exif] = {ExifTags.Base.ExposureTime: 0.004}
     path.parent.mkdir(parents=True, exist_ok=True)
     quality = {"quality": 98, "subsampling": 0} if path.suffix.lower() == ".jpg" else {}
     Image.fromarray(wall() if rgb is None else rgb).save(path, exif=exif, **quality)

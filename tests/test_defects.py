@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+import rasterio
 import shapely
 from image_files import (
     BLUE,
@@ -43,14 +44,16 @@ def of_kind(survey, kind):
     return [each for each in survey.distresses if each.kind == kind]
 
 
-def found_with(rgb, mask):
-    """What the stage makes of an image when a network gives this mask of cracks."""
+def found_with(rgb, mask, *, from_afar=None, **areas):
+    """What the stage makes of an image when a network gives these masks of cracks, and of other kinds."""
 
     class Given:
-        kinds = ("crack",)
+        kinds = ("crack", *areas)
 
-        def predict(self, _):
-            return mask[None].astype(np.float32)
+        def predict(self, seen):
+            cracks = mask if seen.shape == rgb.shape or from_afar is None else from_afar
+            size = seen.shape[1::-1]
+            return np.array([cv2.resize(np.float32(each), size) for each in (cracks, *areas.values())])
 
     raster = Raster(rgb.shape[1], rgb.shape[0], open=None)
     sighting, _ = examine(
@@ -91,6 +94,75 @@ def test_a_crack_is_followed_through_a_gap_in_its_mask_only_where_it_goes_on():
     assert crack.length_px == pytest.approx(made.cracks[0].line.length, rel=0.03)
     made.image[:, 280:420] = make_orthophoto(3, (160, 700), []).image[:, 280:420]
     assert len(found_with(made.image, mask)) == 2
+
+
+@pytest.mark.parametrize("width", [4.0, 12.0])
+def test_a_stark_crack_is_whole_although_the_network_marks_little_and_only_one_side(width):
+    made = make_orthophoto(5, (200, 800), [width], Look(0.5, 0.85, 0.03))
+    mask = mask_of(made, 0)
+    mask &= np.roll(mask, int(width / 3), 0)
+    mask[:, :350] = mask[:, 420:] = False
+    (crack,) = found_with(made.image, mask)
+    assert crack.length_px == pytest.approx(made.cracks[0].line.length, rel=0.04)
+    assert crack.width_px == pytest.approx(width, abs=0.3)
+
+
+def test_a_crack_too_wide_for_the_network_is_found_from_afar_and_is_no_pothole():
+    made = make_orthophoto(4, (140, 300), [15.0], Look(0.4, 0.8, 0.04))
+    rgb, band = (cv2.resize(each, None, fx=4, fy=4) for each in (made.image, np.float32(mask_of(made, 0))))
+    holes = band.copy()
+    holes[:, 600:], holes[5:30, 900:1000] = 0, 1
+    crack, pothole = found_with(rgb, band < 0, from_afar=band, pothole=holes)
+    assert crack.length_px == pytest.approx(4 * made.cracks[0].line.length, rel=0.05)
+    assert crack.width_px == pytest.approx(60, abs=1)
+    assert (pothole.kind, pothole.area_px) == ("pothole", pytest.approx(2500, rel=0.01))
+
+
+@pytest.mark.parametrize(("chance", "kind"), [(0.7, "spalling"), (0.95, "pothole")])
+def test_one_hole_is_a_spall_or_a_pothole_and_may_hold_rust(chance, kind):
+    rgb, (spall, pothole, rust) = np.full((200, 400, 3), GREY, np.uint8), np.zeros((3, 200, 400))
+    spall[50:150, 50:150], pothole[55:155, 50:150], rust[80:100, 80:100] = 0.8, chance, 0.9
+    assert [each.kind for each in found_with(rgb, rust < 0, spalling=spall, pothole=pothole, rust=rust)] == [
+        kind,
+        "rust",
+    ]
+    pothole[55:155, 50:120], pothole[55:155, 120:350] = 0, chance
+    found = found_with(rgb, rust < 0, spalling=spall, pothole=pothole)
+    assert len(found) == 2
+    assert sum(each.area_px for each in found) == pytest.approx(((spall + pothole) > 0).sum(), rel=0.01)
+
+
+@pytest.mark.parametrize("said_by", ["exposure", "software", "option"])
+def test_widths_are_right_where_a_lens_has_mixed_the_light(tmp_path, survey_of, said_by):
+    image = make_orthophoto(7, (160, 600), [4.0], Look(0.9, 0.85, 0.02, in_light=True)).image
+    image = np.uint8(np.repeat(image[..., :1] * (200 / np.median(image[..., 0])), 3, 2).clip(0, 255))
+    path = photo(tmp_path / "a.png", image, exposed=said_by == "exposure")
+    if said_by == "software":
+        with rasterio.open(path := geotiff(tmp_path / "a.tif", image), "r+") as file:
+            file.update_tags(TIFFTAG_SOFTWARE="ODM 3.5.1")
+    (crack,) = survey_of(path, lens=said_by == "option").distresses
+    assert crack.width_px == pytest.approx(4, abs=0.3)
+
+
+def test_a_crack_as_black_as_nodata_is_still_a_crack(tmp_path, survey_of):
+    rgb = np.full((200, 300, 3), GREY, np.uint8)
+    rgb[48:54, 50:250], rgb[49:53, 51:249] = DARK, 0
+    survey = survey_of(geotiff(tmp_path / "a.tif", rgb, nodata=0))
+    assert [round(crack.length_px, -1) for crack in survey.distresses] == [200]
+    assert [part.surveyed for part in survey.coverage] == [True]
+
+
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_blank_photo_is_not_surveyed(tmp_path, survey_of, level):
+    survey = survey_of(photo(tmp_path / "a.jpg", np.full((200, 300, 3), level, np.uint8)))
+    assert not survey.distresses and [part.surveyed for part in survey.coverage] == [False]
+
+
+def test_a_mask_holds_no_speck_that_the_layers_leave_out(tmp_path, survey_of):
+    rgb = wall()
+    rgb[170:174, 200:206] = DARK
+    survey_of(photo(tmp_path / "a.png", rgb), masks=True)
+    assert Image.open(tmp_path / "out/masks/a.crack.png").getbbox() == (50, 50, 250, 54)
 
 
 def test_a_speck_does_not_claim_the_joint_that_it_lies_on():

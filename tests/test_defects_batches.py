@@ -15,7 +15,7 @@ from infra_gis.errors import InputError, OutputError, UsageError
 from infra_gis.io.geopackage import read_survey
 from infra_gis.jobs.defects import detect_defects
 from infra_gis.jobs.defects_notes import describe_image
-from infra_gis.synth.surfaces import make_photo
+from infra_gis.synth.orthophotos import make_orthophoto
 
 HERE = ("N", (50, 0, 0), "E", (9, 0, 36))
 
@@ -142,7 +142,7 @@ def test_a_bad_row_of_the_scale_table_stops_the_job_before_it_starts(tmp_path, r
 
 
 def test_the_shipped_model_needs_no_option(cli, tmp_path):
-    Image.fromarray(make_photo("synthcrack", 9_000_001, size=384).image).save(tmp_path / "wall.png")
+    Image.fromarray(make_orthophoto(1, (200, 400), [3.0]).image).save(tmp_path / "wall.png")
     run = cli("defects", "wall.png", "--pixel-size", "0.5mm", "-o", "out")
     assert run.returncode == 0, run.stderr
     survey = read_survey(tmp_path / "out/distress.gpkg")

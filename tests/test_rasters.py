@@ -191,6 +191,7 @@ def test_a_folder_gives_each_image_once_and_nothing_else(tmp_path):
     [
         ("photo,pixel_size\nx/a.jpg,0.5 mm\n\nb.jpg,\n", "0.5 mm"),
         ("\ufeffFile name;Pixel size (mm);Remark\r\nX\\A.JPG;0,5;north\r\n", "0,5mm"),
+        ("Pier 3, north\n\nphoto;GSD (mm/px)\nx/a.jpg;0.5\n", "0.5mm"),
         ("gsd_m\timage\n0.0005\tx/a\n", "0.0005m"),
     ],
 )
@@ -210,9 +211,28 @@ def test_scale_tables_as_they_are_saved(tmp_path, text, size):
         ("photo,pixel_size_mm\nx/a.jpg,1,5", "line 2 has more cells"),
         ("x/a.jpg,1mm", "head them"),
         ("", "head them"),
+        ("photo,pixel size (µm)\nx/a.jpg,500", "head them"),
     ],
 )
 def test_an_ambiguous_scale_table_is_refused(tmp_path, text, cause):
     (table := tmp_path / "scales.csv").write_text(text)
     with pytest.raises(InputError, match=cause):
         match_scales(table, read_scales(table), [tmp_path / "x/a.jpg", tmp_path / "y/a.jpg"])
+
+
+def test_a_scale_table_finds_a_name_however_its_accents_and_spaces_are_stored(tmp_path):
+    (table := tmp_path / "scales.csv").write_text("photo,pixel_size\nBr\u00fccke\u00a02.jpg,1mm", "utf-8")
+    assert len(match_scales(table, read_scales(table), [tmp_path / "Bru\u0308cke 2.jpg"])) == 1
+
+
+def test_a_prj_gives_a_world_file_its_crs(tmp_path):
+    (tmp_path / "a.jgw").write_text("0.002\n0\n0\n-0.002\n500000\n5500000\n")
+    (tmp_path / "a.prj").write_text(UTM.to_wkt("WKT1_ESRI"))
+    raster = read_raster(photo(tmp_path / "a.jpg"))
+    assert raster.frame.crs.to_epsg() == 25832 and raster.pixel_size == pytest.approx(0.002, rel=1e-3)
+
+
+def test_a_tiff_in_which_white_is_zero(tmp_path):
+    raster = read_raster(geotiff(tmp_path / "a.tif", 255 - wall()[..., 1], photometric="miniswhite"))
+    with raster.open() as read:
+        assert np.array_equal(read(raster.whole)[0][..., 1], wall()[..., 1])

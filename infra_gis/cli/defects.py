@@ -24,6 +24,9 @@ def defects(
     crs: options.Crs = None,
     model: options.Model = None,
     masks: Annotated[bool, Option("--masks", help="Also write a mask for each image and kind.")] = False,
+    lens: Annotated[
+        bool, Option("--lens", help="The images are from a camera, although their tags no longer say so.")
+    ] = False,
     date: options.Date = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
@@ -40,6 +43,7 @@ def defects(
         crs=crs,
         model=model,
         masks=masks,
+        lens=lens,
         date=date,
         overwrite=overwrite,
     )

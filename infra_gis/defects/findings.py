@@ -48,7 +48,9 @@ def gather(raster: Raster, plan: Plan, sightings: Sequence[Sighting]) -> Finding
     networks = [] if plan.piece else find_networks(trace.points, raster)
     areas = join_pieces(pieces + networks, raster.whole, plan.step)
     cracks = join_cracks(outside(trace.points, [area.shape for area in areas if area.kind == NETWORK]))
-    optics = shared_optics([trace.profiles[crack.stretches] for crack in cracks[:OPTICS_CRACKS]], raster.in_light)
+    optics = shared_optics(
+        [trace.profiles[crack.stretches] for crack in cracks[:OPTICS_CRACKS]], raster.in_light
+    )
     if plan.piece:
         cracks = [piece for crack in cracks for piece in crack.cut(plan.piece)]
     distresses = [_line(raster, crack, trace.profiles, optics) for crack in cracks]

@@ -25,6 +25,15 @@ PLAIN = 4.0
 REACH, LONGEST = 2.0, 600.0
 """A branch is carried on by at most this many times its length, and these pixels: a speck claims no joint."""
 
+STARK, STARK_REACH = 8.0, 8.0
+"""A crack that stands out by this many standard deviations cannot be mistaken, and has this reach."""
+
+WIDEST = 3.0
+"""Times its mask, which may hold only one side of it, that the dark band may be wide."""
+
+BAND_SHADE = 0.6
+"""Share of the surface's brightness that an open crack has at most."""
+
 RULED = 0.03
 """Scatter across a line for each unit along it. A line that is straighter from end to end is a joint."""
 
@@ -74,7 +83,29 @@ def _best(grey: np.ndarray, x: float, y: float, heading: float, radius: float) -
 
 
 @numba.njit(cache=True, nogil=True)
-def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, reach: float) -> Floats:
+def _on_band(grey: np.ndarray, tail: Floats, radius: float) -> tuple[Floats, float]:
+    """The points of a line and its half width, or those of the dark band about it if that is wider."""
+    steps, span = np.arange(int(2 * WIDEST * radius + 4)), min(int(4 + radius), len(tail) // 3)
+    moved, halves = tail.copy(), np.zeros(len(tail))
+    for index, (x, y) in enumerate(tail):
+        east, south = tail[min(index + span, len(tail) - 1)] - tail[max(index - span, 0)]
+        east, south = np.array([east, south]) / max(math.hypot(east, south), 1e-9)
+        left = np.array([_at(grey, x + step * south, y - step * east) for step in steps])
+        right = np.array([_at(grey, x - step * south, y + step * east) for step in steps])
+        surface = min(left.max(), right.max())
+        if left[0] < BAND_SHADE * surface:
+            edges = np.argmax(2 * left > left[0] + surface), np.argmax(2 * right > left[0] + surface)
+            halves[index], shift = (edges[0] + edges[1] - 1) / 2, (edges[0] - edges[1]) / 2
+            moved[index] = x + shift * south, y - shift * east
+    half = np.median(halves)
+    if half < radius + 1:
+        return tail, radius
+    alike = np.abs(halves - half) < half / 2
+    return (moved[alike], half) if 2 * alike.sum() > len(tail) else (tail, radius)
+
+
+@numba.njit(cache=True, nogil=True)
+def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, length: float) -> Floats:
     """The way on from the last points of a line, up to where it fades or rejoins a crack. It may be empty."""
     span = min(int(4 + radius), len(tail) // 3)
     looks = np.empty((len(tail) - 2 * span, 3))
@@ -82,6 +113,7 @@ def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, reach: fl
         east, south = tail[index + span] - tail[index]
         looks[index] = _best(grey, tail[index, 0], tail[index, 1], math.atan2(south, east), radius)
     contrast, texture = np.median(looks[:, 1]), 1.05 * np.median(np.abs(looks[:, 2]))
+    reach = min((STARK_REACH if contrast > STARK * max(texture, 1.0) else REACH) * length, LONGEST)
     way = np.empty((int(2 * reach / STEP) + 100, 2))
     if contrast < PLAIN * max(texture, 1.0):
         return way[:0]
@@ -117,12 +149,16 @@ def carry_on(
     longer, changed = mask.copy(), False
     for tree in sorted(trees, key=lambda tree: -len(tree[0])):
         for chain in (tree[0][::-1], *tree):
-            reach = min(REACH * len(chain), LONGEST)
             radius = float(np.percentile(radii[chain[-200:]], 70))
             if len(chain) >= 12 + 2 * radius:
-                way = _follow(grey, longer, pixels[chain[-int(50 + 6 * radius) :]], radius, reach)
+                tail, half = _on_band(grey, pixels[chain[-int(50 + 6 * radius) :]], radius)
+                way = _follow(grey, longer, tail, half, len(chain))
                 if len(way) and not _is_ruled(np.vstack([pixels[chain[-200:]], way])):
-                    line, thickness = np.rint(way * 16).astype(np.int32), max(round(2 * radius) - 1, 2)
-                    cv2.polylines(longer.view(np.uint8), [line], False, 1, thickness, cv2.LINE_8, 4)
+                    lines = [
+                        np.rint(16 * line).astype(np.int32) for line in (way, tail)[: 1 + (half > radius)]
+                    ]
+                    cv2.polylines(
+                        longer.view(np.uint8), lines, False, 1, max(round(2 * half) - 1, 2), cv2.LINE_8, 4
+                    )
                     changed = True
     return longer if changed else None

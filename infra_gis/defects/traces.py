@@ -30,6 +30,9 @@ REACH = 2 * STRETCH * LARGEST_STEP
 SPUR, SPUR_PER_RADIUS = 5.0, 2.5
 """A branch shorter than these pixels, plus this many half widths, is only a bump in the mask."""
 
+ROUNDS = 2
+"""Of following. Pieces that the first has joined reach further in the second."""
+
 WIDE, WIDE_SHRUNK = 14.0, 2.0
 """Pixels of the image, and of its shrunk view. The inside of a crack this wide may pass for a shadow."""
 
@@ -54,7 +57,8 @@ def shortest_branch(radii: Floats) -> Floats:
     return SPUR + SPUR_PER_RADIUS * radii
 
 
-def _centre_lines(mask: Mask) -> tuple[Floats, Floats, list[list[Integers]]]:
+def _branches(mask: Mask) -> tuple[Floats, Floats, list[list[Integers]]]:
+    """The pixels of a mask's skeleton, their half widths, and the chains of each crack."""
     pixels, radii = skeleton(mask)
     return pixels, radii, trace(pixels, 1.5, shortest_branch(radii))
 
@@ -65,10 +69,12 @@ def trace_cracks(tile: Tile, rgb: Rgb, valid: Mask, chances: np.ndarray) -> tupl
     if not mask.any():
         return Trace(), mask
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    found = _centre_lines(mask)
-    if (longer := carry_on(grey, mask, *found)) is not None:
+    found = _branches(mask)
+    for _ in range(ROUNDS):
+        if (longer := carry_on(grey, mask, *found)) is None:
+            break
         mask = longer & valid
-        found = _centre_lines(mask)
+        found = _branches(mask)
     return _measured(tile, grey, chances, *found), mask
 
 

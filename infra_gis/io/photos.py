@@ -21,9 +21,12 @@ FIRST_YEAR = 2001
 
 
 class Tags(NamedTuple):
+    """``exposed`` is whether it states an exposure time, as every camera does."""
+
     orientation: int = 1
     camera: tuple[float, float] | None = None
     taken_on: datetime.date | None = None
+    exposed: bool = False
 
 
 def read_tags(path: Path) -> Tags:
@@ -31,12 +34,13 @@ def read_tags(path: Path) -> Tags:
     try:
         with _opened(path) as image:
             exif = image.getexif()
-            taken = exif.get_ifd(IFD.Exif).get(Base.DateTimeOriginal)
+            shot = exif.get_ifd(IFD.Exif)
             orientation = exif.get(Base.Orientation, 1)
             position = _position(exif.get_ifd(IFD.GPSInfo))
     except InputError:
         return Tags()
-    return Tags(orientation if orientation in range(1, 9) else 1, position, _day(taken))
+    day, exposed = _day(shot.get(Base.DateTimeOriginal)), Base.ExposureTime in shot
+    return Tags(orientation if orientation in range(1, 9) else 1, position, day, exposed)
 
 
 def _position(gps: Mapping[int, Any]) -> tuple[float, float] | None:

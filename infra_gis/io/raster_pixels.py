@@ -95,9 +95,14 @@ def _gain(dataset: DatasetReader, bands: list[int]) -> float:
     return 255 / 2 ** math.ceil(math.log2(max(top, 1.0)))
 
 
-def _palette(dataset: DatasetReader, band: int) -> Rgb:
+def _palette(dataset: DatasetReader, band: int) -> Rgb | None:
+    """GDAL also gives one for a grey TIFF in which white is zero."""
+    try:
+        colours = dataset.colormap(band)
+    except ValueError:
+        return None
     table = np.zeros((2**16, 4), np.uint8)
-    for index, colour in dataset.colormap(band).items():
+    for index, colour in colours.items():
         table[index] = colour
     return table
 
@@ -119,9 +124,7 @@ def open_pixels(path: Path) -> Iterator[Reader]:
             > LARGEST_BLOCK
         ):
             raise InputError(f"{path}: is stored in one piece that is too large; save it as a tiled GeoTIFF")
-        palette = (
-            _palette(dataset, bands[0]) if dataset.colorinterp[bands[0] - 1] == ColorInterp.palette else None
-        )
+        palette = _palette(dataset, bands[0]) if len(bands) == 1 else None
         with _reading(path):
             gain = None if palette is not None or dataset.dtypes[0] == "uint8" else _gain(dataset, bands)
             if dataset.driver == "GTiff":  # A file that was cut off fails now, and not after an hour.

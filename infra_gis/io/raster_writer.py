@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+import cv2
 import numpy as np
 import rasterio
 import rasterio.features
@@ -18,6 +19,9 @@ from rasterio.io import DatasetWriter
 
 from infra_gis.io.raster_tiles import windows
 from infra_gis.model.raster import Mask, Raster, Transform, Window
+
+CONTEXT = 128
+"""Pixels about a window that hold the middle of any crack whose edge is in it."""
 
 
 def create_geotiff(
@@ -31,6 +35,18 @@ def create_geotiff(
         return rasterio.open(path, "w+", driver="GTiff", dtype="uint8", **size, **place, **layout)
 
 
+def _spans(window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
+    return (window.top, window.bottom), (window.left, window.right)
+
+
+def _covered(tree: shapely.STRtree, window: Window) -> Mask:
+    near = tree.geometries[tree.query(shapely.box(*np.subtract(window, 0.5)))]
+    if not len(near):
+        return np.zeros(window.shape, bool)
+    grid = rasterio.Affine.translation(window.left - 0.5, window.top - 0.5)
+    return rasterio.features.rasterize(near, window.shape, transform=grid) > 0
+
+
 class MaskWriter:
     """One mask for each kind, in scratch files, since a mask may be larger than memory."""
 
@@ -39,16 +55,24 @@ class MaskWriter:
 
     def write(self, kind: str, window: Window, mask: Mask) -> None:
         if mask.any():
-            spans = (window.top, window.bottom), (window.left, window.right)
-            self._files[kind].write(mask * np.uint8(255), 1, window=spans)
+            self._files[kind].write(mask * np.uint8(255), 1, window=_spans(window))
 
     def draw(self, kind: str, shapes: Sequence[shapely.Geometry]) -> None:
         """Fill polygons that are in columns and rows."""
         tree = shapely.STRtree(shapes)
         for window in windows(self._whole):
-            if len(near := tree.geometries[tree.query(shapely.box(*np.subtract(window, 0.5)))]):
-                grid = rasterio.Affine.translation(window.left - 0.5, window.top - 0.5)
-                self.write(kind, window, rasterio.features.rasterize(near, window.shape, transform=grid) > 0)
+            self.write(kind, window, _covered(tree, window))
+
+    def keep(self, kind: str, shapes: Sequence[shapely.Geometry]) -> None:
+        """Clear the patches of a mask that none of these shapes touches."""
+        tree, file = shapely.STRtree(shapes), self._files[kind]
+        for window in windows(self._whole):
+            around = window.grown(CONTEXT, self._whole)
+            if (mask := file.read(1, window=_spans(around))).any():
+                count, labels = cv2.connectedComponents(mask)
+                levels = np.zeros(count, np.uint8)
+                levels[labels[_covered(tree, around) & (mask > 0)]] = 255
+                file.write(levels[labels[window.within(around)]], 1, window=_spans(window))
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -20,13 +21,19 @@ from infra_gis.io.scan_units import METRE
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Raster, Reader, Window
 
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".jp2", ".webp", ".bmp")
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".jp2", ".webp", ".bmp")
 
 UNDEVELOPED = (".heic", ".heif", ".avif", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".orf", ".raf", ".rw2")
 """What cameras write and this cannot read. Some of them would open as their small preview."""
 
 MOST_PIXELS = 1e11
 """In one file: hours of work, and far more than a survey flight gives."""
+
+PHOTOGRAMMETRY = re.compile(
+    r"pix4d|agisoft|metashape|photoscan|\bodm\b|dronemap|dronedeploy|dji|reality|contextcapture|correlator3d",
+    re.IGNORECASE,
+)
+"""Programs that make orthophotos from a camera's photos, as they sign a TIFF."""
 
 _CONTROL = "its control points are not used; warp it to a GeoTIFF to place it."
 _PAGES = "it has several pages, and only the first is surveyed; save each as a file."
@@ -55,6 +62,13 @@ def _open_turned(path: Path, orientation: int, stored: Window) -> Iterator[Reade
         yield photos.turned(read, orientation, stored)
 
 
+def _sidecar_crs(path: Path) -> str:
+    """The .prj that goes with a world file. GDAL does not look for it beside an image."""
+    beside = [file for suffix in (".prj", ".PRJ") if (file := path.with_suffix(suffix)).is_file()]
+    with naming(path):
+        return beside[0].read_text("utf-8-sig", "replace") if beside else ""
+
+
 def read_header(path: Path) -> Header:
     """Read no pixels. A georeference, in the file or in a world file beside it, wins over a camera's tags."""
     if not path.is_file():
@@ -65,6 +79,7 @@ def read_header(path: Path) -> Header:
         raster = Raster(dataset.width, dataset.height, partial(open_pixels, path))
         header = Header(raster, Stated(), dataset.count, dataset.dtypes[0], is_picture(dataset))
         grid, driver, wkt = dataset.transform, dataset.driver, dataset.crs and dataset.crs.to_wkt()
+        mosaic = bool(PHOTOGRAMMETRY.search(dataset.tags().get("TIFFTAG_SOFTWARE", "")))
         notes = [
             text for text, holds in ((_CONTROL, dataset.gcps[0]), (_PAGES, dataset.subdatasets)) if holds
         ]
@@ -72,8 +87,8 @@ def read_header(path: Path) -> Header:
     if not (grid.is_identity or in_pixels):
         if not (np.isfinite(grid).all() and grid.determinant):
             raise InputError(f"{path}: its georeference gives pixels no size; correct it or remove it")
-        header = replace(header, raster=replace(raster, transform=tuple(grid)[:6]))
-        return replace(header, stated=Stated.written(wkt or "").checked(_centre(header)))
+        header = replace(header, raster=replace(raster, transform=tuple(grid)[:6], in_light=mosaic))
+        return replace(header, stated=Stated.written(wkt or _sidecar_crs(path)).checked(_centre(header)))
     tags = photos.read_tags(path)
     opener = partial(_open_turned, path, tags.orientation, raster.whole)
     width, height = (raster.height, raster.width) if tags.orientation > 4 else (raster.width, raster.height)
@@ -84,6 +99,7 @@ def read_header(path: Path) -> Header:
         camera=tags.camera,
         taken_on=tags.taken_on,
         notes=tuple(notes),
+        in_light=tags.exposed or mosaic,
     )
     return replace(header, raster=raster)
 

@@ -126,6 +126,12 @@ def _survey(batch: _Batch, day: datetime.date | None, facts: Mapping[str, object
         coverage += placer.coverage(image.findings, fewer, words.coverage_note(image))
     days = {image.shot.raster.taken_on for image in images}
     day = day or (days.pop() if len(days) == 1 else None)
+    rasters = {image.shot.file.name: image.shot.raster for image in images}
+    facts = {
+        **facts,
+        "pixel_size_m": {name: raster.pixel_size for name, raster in rasters.items()},
+        "through_a_lens": [name for name, raster in rasters.items() if raster.in_light],
+    }
     return Survey(frame, METHOD, distresses, coverage, kinds, False, day, batch.inputs, facts, components)
 
 
@@ -151,6 +157,7 @@ def detect_defects(
     crs: str | None = None,
     model: PathLike | None = None,
     masks: bool = False,
+    lens: bool = False,
     date: str | datetime.date | None = None,
     overwrite: bool = False,
 ) -> DefectsResult:
@@ -170,6 +177,8 @@ def detect_defects(
         Of rasters that have a georeference but state no CRS.
     model
         An ONNX model in place of the shipped one.
+    lens
+        Measure widths as for a camera's images, although the files' tags do not say that they are.
     """
     folder, day, notes = Path(output), surveys.parse_date(date), list[str]()
     size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
@@ -184,6 +193,7 @@ def detect_defects(
     for file in tracked(files, "opening", len(files)):
         try:
             raster = read_raster(file.path, crs=given, pixel_size=sizes.get(file.path, size))
+            raster = replace(raster, in_light=True) if lens else raster
             shots.append(Shot(file, raster, make_plan(raster, network.kinds)))
         except (InputError, UsageError) as error:
             failures.append(str(error))
@@ -200,10 +210,7 @@ def detect_defects(
         batch.check()
         batch.inputs += surveys.hash_inputs("weights", [network.path])
         batch.inputs += surveys.hash_inputs("scales", [Path(scales)] if scales else [])
-        scaled = {image.shot.file.name: image.shot.raster.pixel_size for image in batch.images}
-        survey = _survey(
-            batch, day, {"weights": network.path.name, "pixel_size_m": scaled, "not_read": failures}
-        )
+        survey = _survey(batch, day, {"weights": network.path.name, "not_read": failures})
         notes += words.survey_notes(batch.images, survey)
         names = [*surveys.write_layers(scratch, survey), REPORT]
         _write_report(scratch / REPORT, batch, survey, notes)

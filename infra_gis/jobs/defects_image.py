@@ -17,13 +17,13 @@ import shapely
 from numpy.typing import NDArray
 
 from infra_gis.defects.findings import Findings, gather, nothing_seen
-from infra_gis.defects.plan import CRACK, Plan
+from infra_gis.defects.plan import CRACK, NETWORK, Plan
 from infra_gis.defects.tiles import Sighting, examine
 from infra_gis.defects.traces import Stroke, wide_strokes
 from infra_gis.inference.photos import PhotoModel
 from infra_gis.io.image_files import ImageFile
 from infra_gis.io.raster_tiles import Tiling, without_collar
-from infra_gis.io.raster_writer import mask_files
+from infra_gis.io.raster_writer import MaskWriter, mask_files
 from infra_gis.jobs.progress import tracked
 from infra_gis.model.raster import Mask, Raster, Rgb, Tile
 from infra_gis.model.survey import KINDS, Distress
@@ -76,7 +76,11 @@ class Surveyed:
     def reason(self) -> str | None:
         """Why some kinds, or all, were not looked for."""
         plan = self.shot.plan
-        return "it holds nothing but nodata" if plan.looked_for and not self.looked_for else plan.reason
+        return (
+            "it is blank, or holds nothing but nodata"
+            if plan.looked_for and not self.looked_for
+            else plan.reason
+        )
 
 
 class _InTurn:
@@ -100,6 +104,15 @@ def _examined(tiles: Iterable[Tile], look: Callable[[Tile], Seen]) -> Iterator[t
             if len(waiting) > (AT_ONCE if tile else 0):
                 first, seen = waiting.popleft()
                 yield first, seen.result()
+
+
+def _finish_masks(writer: MaskWriter, kinds: Iterable[str], found: list[Distress]) -> None:
+    """So that a mask holds what the layers hold, and no speck that was too small to count."""
+    for kind in kinds:
+        if kind == CRACK:
+            writer.keep(kind, [each.geometry for each in found if each.kind in (CRACK, NETWORK)])
+        else:
+            writer.draw(kind, [each.geometry for each in found if each.kind == kind])
 
 
 def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Findings, Overlay | None]:
@@ -130,6 +143,5 @@ def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Fin
                 writer.write(CRACK, tile.core, cracks)
         findings = gather(raster, plan, sightings)
         if writer:
-            for kind in paths.keys() - {CRACK}:
-                writer.draw(kind, [each.geometry for each in findings.found if each.kind == kind])
+            _finish_masks(writer, paths, findings.found)
     return findings, overlay

@@ -103,6 +103,8 @@ def survey_notes(images: Sequence[Surveyed], survey: Survey) -> list[str]:
         if image.looked_for and not raster.frame:
             remedy = "--crs" if raster.transform else "--pixel-size or --scales"
             said.append(f"it has no scale, so sizes are in pixels; give {remedy} for metres.")
+        if not raster.in_light and any(each.width_error_px for each in image.distresses):
+            said.append("its tags name no camera; if it is from one, add --lens, or cracks read too thin.")
         for text in filter(None, said):
             remarks.setdefault(text, []).append(name)
     notes = [

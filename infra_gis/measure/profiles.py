@@ -13,8 +13,14 @@ from infra_gis.model.frame import Floats
 BINS, FINEST_BIN = 64, 0.25
 """Bins of distance from the centre line, and their size in pixels, which doubles for wide lines."""
 
-PROFILE = np.dtype([("bin", "f4"), ("counts", "f4", BINS), ("sums", "f4", BINS), ("squares", "f8")])
-"""Of a stretch of a line: its bins' size, the pixels and their sum in each, and their sum of squares."""
+GAMMA = 2.2
+"""The power of a file's values that is the light."""
+
+PROFILE = np.dtype(
+    [("bin", "f4"), ("counts", "f4", BINS), ("sums", "f4", BINS), ("lights", "f4", BINS), ("squares", "f8")]
+)
+"""Of a stretch of a line: its bins' size, the pixels in each, the sums of their values and of their light,
+and the sum of all their squares."""
 
 FLANK = 5.0
 """Pixels beyond a line's mask that show the surface beside it."""
@@ -80,6 +86,7 @@ def _gather(
                 place = min(int(off / profile.bin), BINS - 1)
                 profile.counts[place] += 1
                 profile.sums[place] += value
+                profile.lights[place] += value**GAMMA
                 profile.squares += value * value
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import cv2
 import numba
 import numpy as np
@@ -20,12 +22,17 @@ EDGE = 24
 """Pixels by which a mask is continued past its image, so that a line runs to the edge and does not fork."""
 
 
-def _without_pinholes(part: np.ndarray) -> np.ndarray:
-    """A hole would split a centre line in two, and double its length."""
-    rings, links = cv2.findContours(part.view(np.uint8), cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
-    holes = [ring for ring, link in zip(rings, links[0], strict=True) if link[3] >= 0]
-    narrow = [ring for ring in holes if 2 * cv2.contourArea(ring) < PINHOLE * cv2.arcLength(ring, True)]
-    return cv2.fillPoly(part.view(np.uint8), narrow, 1).view(bool) if narrow else part
+def _patches(mask: np.ndarray) -> Iterator[tuple[np.ndarray, int, int]]:
+    """Each patch with a blank border, and its first column and row. A pinhole would double a centre line."""
+    rings, links = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    patches = {index: [ring] for index, ring in enumerate(rings) if links[0, index, 3] < 0}
+    for index, ring in enumerate(rings):
+        if index not in patches and 2 * cv2.contourArea(ring) >= PINHOLE * cv2.arcLength(ring, True):
+            patches[links[0, index, 3]].append(ring)
+    for edges in reversed(patches.values()):
+        left, top, width, height = cv2.boundingRect(edges[0])
+        patch = np.zeros((height + 2, width + 2), np.uint8)
+        yield cv2.fillPoly(patch, edges, 1, offset=(1 - left, 1 - top)), left - 1, top - 1
 
 
 def skeleton(mask: np.ndarray) -> tuple[Floats, Floats]:
@@ -35,15 +42,12 @@ def skeleton(mask: np.ndarray) -> tuple[Floats, Floats]:
     >>> len(points), set(points[:, 1].tolist()), set(radii.tolist())
     (40, {6.0}, {2.5})
     """
-    padded = np.pad(np.pad(mask, EDGE, "edge"), 1).astype(np.uint8)
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(padded)
+    padded = cv2.copyMakeBorder(mask.astype(np.uint8), EDGE, EDGE, EDGE, EDGE, cv2.BORDER_REPLICATE)
     found = [np.empty((0, 3))]
-    for label, (left, top, width, height, _) in enumerate(boxes[1:], 1):
-        part = labels[top - 1 : top + height + 1, left - 1 : left + width + 1] == label
-        part = _without_pinholes(part)
-        rows, columns = np.nonzero(skeletonize(part))
-        radii = cv2.distanceTransform(part.view(np.uint8), cv2.DIST_L2, 5)[rows, columns] - 0.5
-        found.append(np.column_stack([columns + left - EDGE - 2, rows + top - EDGE - 2, radii]))
+    for patch, left, top in _patches(padded):
+        rows, columns = np.divmod(np.flatnonzero(skeletonize(patch.view(bool))), patch.shape[1])
+        radii = cv2.distanceTransform(patch, cv2.DIST_L2, 5)[rows, columns] - 0.5
+        found.append(np.column_stack([columns + left - EDGE, rows + top - EDGE, radii]))
     points = np.concatenate(found)
     points = points[((points[:, :2] >= 0) & (points[:, :2] < mask.shape[::-1])).all(1)]
     return points[:, :2], points[:, 2]

@@ -3,6 +3,9 @@
 A line is a dark band that has been blurred. Its profile fixes width times darkness well, but a thin black
 line looks much like a wider grey one. So every blur and darkness is weighed: the stretches of a line share
 its darkness, the lines of an image share its blur, and what stays open becomes the uncertainty.
+
+A lens mixes light, and resampling mixes a file's values. A line that was blurred ``in_light`` looks just like
+one that is thinner by about the blur and was blurred in values, so the caller must know which it was.
 """
 
 from __future__ import annotations
@@ -15,7 +18,7 @@ import numba
 import numpy as np
 from scipy import special
 
-from infra_gis.measure.profiles import BINS
+from infra_gis.measure.profiles import BINS, GAMMA
 from infra_gis.model.frame import Floats
 
 BLURS = np.geomspace(0.28, 3.0, 24)
@@ -45,9 +48,12 @@ LEAST_CONTRAST = 3.0
 MODEL_ERROR, MODEL_ERROR_SHARE = 0.1, 0.03
 """Pixels, and share of the width, for a real crack not being a plain band."""
 
-TONE_ERROR = 0.55
-"""Share of the blur. Resampling mixes a file's values, as is taken here, but a lens mixes light. The same
-line then looks thinner by about the blur, and its profile does not tell which of the two happened."""
+UNKNOWN_TONE_ERROR, LENS_TONE_ERROR = 0.55, 0.25
+"""Shares of the blur. An image of unknown origin may have come through a lens, and one that did has been
+sharpened or resampled as well."""
+
+DIM = 0.3
+"""Share of the surface's brightness below which a pixel's light is no better known."""
 
 NEGLIGIBLE = 14.0
 """The logarithm of a million, to which a likelihood may fall and still count."""
@@ -57,51 +63,56 @@ MOST_STRETCHES = 32
 
 
 @cache
-def _templates(bin_size: float) -> tuple[Floats, Floats]:
-    """The widths to try, and the profile of each under each blur: (blurs, widths, bins)."""
+def _templates(bin_size: float) -> tuple[Floats, Floats, Floats]:
+    """The widths to try, and the profile of each under each blur, and its square: (widths x blurs, bins)."""
     widths = bin_size * np.concatenate([np.geomspace(0.8, 10, 52)[:-1], np.arange(10, 1.7 * BINS, 0.5)])
-    off, half = (np.arange(BINS) + 0.5) * bin_size, widths[:, None] / 2
-    blur = np.sqrt(BLURS**2 + bin_size**2 / 12)[:, None, None]
-    return widths, special.ndtr((half - off) / blur) + special.ndtr((half + off) / blur) - 1
+    off, half = (np.arange(BINS) + 0.5) * bin_size, widths[:, None, None] / 2
+    blur = np.sqrt(BLURS**2 + bin_size**2 / 12)[:, None]
+    shapes = (special.ndtr((half - off) / blur) + special.ndtr((half + off) / blur) - 1).reshape(-1, BINS)
+    return widths, shapes, shapes**2
 
 
 @numba.njit(cache=True, nogil=True)
-def _moments(excess: Floats, darkness: Floats, widths: Floats) -> Floats:
-    """From the misfit and the darkness of each blur and width. Every factor of width is as likely as any."""
-    moments = np.zeros((3, len(BLURS), len(DARKNESS)))
-    for blur in range(len(BLURS)):
-        for place in range(1, len(widths)):
-            for level in range(len(DARKNESS) if excess[blur, place] < NEGLIGIBLE else 0):
-                cost = 0.5 * ((darkness[blur, place] - DARKNESS[level]) / ALONG_A_LINE) ** 2
-                if cost < NEGLIGIBLE:
-                    weight = math.exp(-excess[blur, place] - cost) * (1 - widths[place - 1] / widths[place])
-                    for power in range(3):
-                        moments[power, blur, level] += weight
-                        weight *= widths[place]
+def _moments(excess: Floats, darkness: Floats, widths: Floats, levels: Floats) -> Floats:
+    """From the misfit and the darkness of each width and blur. Every factor of width is as likely as any."""
+    moments = np.zeros((3, len(BLURS), len(levels)))
+    for index in range(len(BLURS), len(excess)):
+        place, blur = divmod(index, len(BLURS))
+        for level in range(len(levels) if excess[index] < NEGLIGIBLE else 0):
+            cost = 0.5 * ((darkness[index] - levels[level]) / ALONG_A_LINE) ** 2
+            if cost < NEGLIGIBLE:
+                weight = math.exp(-excess[index] - cost) * (1 - widths[place - 1] / widths[place])
+                for power in range(3):
+                    moments[power, blur, level] += weight
+                    weight *= widths[place]
     return moments
 
 
-def _weigh(profile: np.void) -> Floats | None:
+def _weigh(profile: np.void, in_light: bool) -> Floats | None:
     """For each blur and darkness: the likelihood, and its products with the mean width and squared width."""
-    counts, sums = profile["counts"].astype(float), profile["sums"].astype(float)
-    used, total = np.flatnonzero(counts), counts.sum()
+    used, total = np.flatnonzero(profile["counts"]), float(profile["counts"].sum())
     if len(used) < 4 or total < 3 * len(used):
         return None
-    widths, shapes = _templates(float(profile["bin"]))
-    fitting = np.searchsorted(widths, 1.8 * used[-1] * profile["bin"])
-    widths, shapes, counts, sums = widths[:fitting], shapes[:, :fitting, used], counts[used], sums[used]
-    mean = sums.sum() / total
-    cover = shapes @ counts / total
-    spread = np.maximum(shapes**2 @ counts - total * cover**2, 1e-9)
-    drop = np.maximum(shapes @ (counts * mean - sums), 0) / spread
-    between = (sums**2 / counts).sum()
-    misfit = between - total * mean**2 - drop**2 * spread
-    scatter = max((profile["squares"] - between) / (total - len(used)), 1.0)
+    counts, sums, lights = (
+        profile[name][: used[-1] + 1].astype(float) for name in ("counts", "sums", "lights")
+    )
+    widths, shapes, squares = _templates(float(profile["bin"]))
+    tried = np.s_[: len(BLURS) * np.searchsorted(widths, 1.8 * used[-1] * profile["bin"]), : len(counts)]
+    power, values = GAMMA if in_light else 1.0, sums / counts.clip(1)
+    mixed = lights / counts.clip(1) if in_light else values
+    # The blur is linear in what it mixed. These weights keep the misfit in the file's values, like the noise.
+    weights = counts / (power * values.clip(DIM * values.max() + 1) ** (power - 1)) ** 2
+    mass, mean = weights.sum(), np.average(mixed, weights=weights)
+    cover, match = shapes[tried] @ (weights / mass), shapes[tried] @ (weights * (mean - mixed))
+    spread = np.maximum(squares[tried] @ weights - mass * cover**2, 1e-12 * mass)
+    drop = match.clip(0) / spread
+    misfit = weights @ (mean - mixed) ** 2 - drop**2 * spread
+    scatter = max((profile["squares"] - sums @ values) / (total - len(used)), 1.0)
     noise = TEXTURE * max(scatter, misfit.min() / len(used))
     if (drop**2 * spread).max() < LEAST_CONTRAST**2 * noise:
         return None
     darkness = drop / np.maximum(mean + drop * cover, 1)
-    moments = _moments((misfit - misfit.min()) / (2 * noise), darkness, widths)
+    moments = _moments((misfit - misfit.min()) / (2 * noise), darkness, widths, 1 - (1 - DARKNESS) ** power)
     return moments / moments[0].max() if moments[0].max() > 1e-12 else None
 
 
@@ -116,9 +127,9 @@ def _loosened(table: Floats) -> Floats:
     return table / table.max() + ODD_SHARE
 
 
-def _tables(profiles: np.ndarray) -> Floats:
+def _tables(profiles: np.ndarray, in_light: bool) -> Floats:
     chosen = np.unique(np.linspace(0, len(profiles) - 1, min(len(profiles), MOST_STRETCHES)).astype(int))
-    return np.array([table for index in chosen if (table := _weigh(profiles[index])) is not None])
+    return np.array([table for index in chosen if (table := _weigh(profiles[index], in_light)) is not None])
 
 
 def _together(likelihoods: Floats) -> Floats:
@@ -127,16 +138,17 @@ def _together(likelihoods: Floats) -> Floats:
     return np.exp(logs - logs.max())
 
 
-def shared_optics(lines: Sequence[np.ndarray]) -> Floats:
+def shared_optics(lines: Sequence[np.ndarray], in_light: bool = False) -> Floats:
     """How likely each blur and darkness is for a line of an image, from the profiles of some of its lines."""
     usual = np.exp(-0.5 * ((DARKNESS - USUAL_DARKNESS) / DARKNESS_SPREAD) ** 2) + FAINT_SHARE
-    seen = [_loosened(_together(each[:, 0] + ODD_SHARE)) for each in map(_tables, lines) if len(each)]
+    tables = (_tables(line, in_light) for line in lines)
+    seen = [_loosened(_together(each[:, 0] + ODD_SHARE)) for each in tables if len(each)]
     return usual * _loosened(_together(np.array(seen))) if len(seen) > 1 else usual
 
 
-def measure_width(profiles: np.ndarray, optics: Floats) -> tuple[float, float] | None:
+def measure_width(profiles: np.ndarray, optics: Floats, in_light: bool = False) -> tuple[float, float] | None:
     """Pixels: the median width of a line's stretches, and its standard error. None if it is not dark."""
-    tables = _tables(profiles)
+    tables = _tables(profiles, in_light)
     if not len(tables):
         return None
     odds = optics * _together(tables[:, 0] + ODD_SHARE)
@@ -144,5 +156,6 @@ def measure_width(profiles: np.ndarray, optics: Floats) -> tuple[float, float] |
     means, squares = (moments[:, 1:] / moments[:, :1]).T
     width, blur = float(np.median(means)), min(np.average(BLURS, weights=odds.sum(1)), np.median(means) / 2)
     variance = np.median((squares - means**2).clip(0)) + means.var() / len(means)
-    modelled = MODEL_ERROR**2 + (MODEL_ERROR_SHARE * width) ** 2 + (TONE_ERROR * blur) ** 2
+    tone = LENS_TONE_ERROR if in_light else UNKNOWN_TONE_ERROR
+    modelled = MODEL_ERROR**2 + (MODEL_ERROR_SHARE * width) ** 2 + (tone * blur) ** 2
     return width, float(np.sqrt(variance + modelled))

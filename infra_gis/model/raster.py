@@ -67,6 +67,8 @@ class Raster:
         From those coordinates to metres on the surface. None without a scale.
     camera
         Longitude and latitude of a geotagged photo, in WGS 84.
+    in_light
+        Whether its blur is known to be a lens's, which mixes light and not the file's values.
     """
 
     width: int
@@ -77,6 +79,7 @@ class Raster:
     camera: tuple[float, float] | None = None
     taken_on: datetime.date | None = None
     notes: tuple[str, ...] = ()
+    in_light: bool = False
 
     @property
     def whole(self) -> Window:
