@@ -1,4 +1,4 @@
-"""Orthophotos and surface models of one site in one Frame, and a surface model's pixels as coloured points."""
+"""Orthophotos and surface models of one site in one Frame, and the models' pixels as coloured points."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Site:
 
 
 def read_site(paths: Sequence[Path], given: Stated, pixel_size: float | None = None) -> Site:
-    """Tell pictures from heights by their bands. ``given`` and ``pixel_size`` serve where a file is silent."""
+    """Tell pictures from heights by their bands. ``given`` and ``pixel_size`` serve where files do not."""
     headers = {path: read_header(path) for path in paths}
     if loose := [path for path, header in headers.items() if header.raster.transform is None]:
         if len(headers) > 1 or pixel_size is None or not headers[loose[0]].is_picture:
@@ -123,23 +123,19 @@ def _heights(path: Path, side: int) -> Iterator[tuple[Window, Floats]]:
 def _colours(model: Raster, window: Window, readers: list[tuple[Raster, Reader]]) -> tuple[Rgb, Mask]:
     """The photos on the grid of a window of the model. The first that shows a place gives its colour."""
     colour, shown = np.zeros((*window.shape, 3), np.uint8), np.zeros(window.shape, bool)
-    centres = rasterio.Affine.translation(0.5, 0.5)
+    corner, size = np.array(window[:2]), window.shape[::-1]
+    places = model.to_source(corner + np.array([(0, 0), (size[0], 0), (0, size[1]), size]))
     for photo, read in readers:
-        assert photo.transform and model.transform
-        onto = ~(rasterio.Affine(*photo.transform) * centres) * rasterio.Affine(*model.transform) * centres
-        corners = np.array([onto * (x, y) for x in window[::2] for y in window[1::2]])
-        step = abs(onto.determinant) ** 0.5
+        origin, *ends = photo.to_source([(0, 0), (photo.width, 0), (0, photo.height)])
+        corners = np.linalg.solve((ends - origin).T, (places - origin).T).T * (photo.width, photo.height)
+        axes = (corners[1:3] - corners[0]).T / size
+        step = abs(np.linalg.det(axes)) ** 0.5
         part = Window(*map(int, corners.min(0)), *map(int, corners.max(0))).grown(int(step) + 2, photo.whole)
         if min(part.shape) <= 0:
             continue
         rgb, valid = read(part)
         rgb = cv2.blur(rgb, (round(step) | 1,) * 2) if step >= 2 else rgb
-        shifted = (
-            rasterio.Affine.translation(-part.left, -part.top)
-            * onto
-            * rasterio.Affine.translation(*window[:2])
-        )
-        matrix, size = np.reshape(shifted[:6], (2, 3)), window.shape[::-1]
+        matrix = np.column_stack([axes, corners[0] - part[:2]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         new = (cv2.warpAffine(valid * np.uint8(255), matrix, size, flags=flags) == 255) & ~shown
         colour[new] = cv2.warpAffine(rgb, matrix, size, flags=flags)[new]

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from infra_gis.defects.plan import CRACK, Plan, make_plan
+from infra_gis.defects.plan import CRACK, make_plan
 from infra_gis.errors import InputError
 from infra_gis.inference.photos import load_photo_model
 from infra_gis.io.image_files import ImageFile

@@ -11,7 +11,7 @@ from scipy import ndimage
 
 from infra_gis.model.frame import Floats
 from infra_gis.pavement.heights import Heights
-from infra_gis.pavement.strips import Strip, quantile, windows_along
+from infra_gis.pavement.strips import TRACK, Strip, quantile, windows_along
 
 ALONG, ACROSS = 0.1, 0.04
 """Metres between the rows and the columns of the grid."""
@@ -53,7 +53,7 @@ class Relief:
     Attributes
     ----------
     across
-        Heights without the longitudinal profile, and so without grades, sags and full-width humps.
+        Heights without the longitudinal profile, and so without grades, sags, twists and full-width humps.
     sharp, local
         Those without the usual cross-section too, and so without crowns and gutters; and those smoothed.
     """
@@ -78,8 +78,9 @@ class Relief:
 
     @classmethod
     def _parted(cls, strip: Strip, stations: Floats, offsets: Floats, grid: Floats) -> Relief:
-        rises = np.nan_to_num(quantile(np.diff(grid, axis=0)))
-        across = grid - np.append(0, rises.cumsum())[:, None]
+        across = grid - _twist(grid)[:, None] * np.arange(len(offsets))
+        rises = np.nan_to_num(quantile(np.diff(across, axis=0)))
+        across -= np.append(0, rises.cumsum())[:, None]
         usual = np.ones(grid.shape, bool)
         for _ in range(3):
             section = _usual_section(np.where(usual, across, np.nan))
@@ -104,6 +105,14 @@ class Relief:
     def unevenness(self) -> float:
         """Metres: the robust standard deviation of ``local``, from noise and from rough paving alike."""
         return 1.4826 * float(quantile(np.abs(self.local).ravel()))
+
+
+def _twist(grid: Floats) -> Floats:
+    """How the rise from one column to the next has changed since the first row, as on entering a curve."""
+    apart = max(min(round(TRACK / ACROSS), grid.shape[1] // 2), 1)
+    rates = quantile(np.diff(grid[:, apart:] - grid[:, :-apart], axis=0)) / apart
+    steady = quantile(windows_along(rates, round(SECTION / ALONG / 2)))
+    return np.append(0, np.nan_to_num(steady).cumsum())
 
 
 def _usual_section(across: Floats) -> Floats:

@@ -25,6 +25,10 @@ car feels most fit into that."""
 BRIDGED = 1.0
 """Metres of a pothole or a hole in the scan that a profile runs straight across."""
 
+RAGGED = 0.25
+"""The share by which the seen width may vary along a traced centre line. With more, the line follows the
+scan's outline and not the traffic."""
+
 NOISIEST = 0.5
 """The share of the IRI that noise alone may give. That much adds an eighth to it, which is taken off."""
 
@@ -66,7 +70,8 @@ def measure_roughness(strip: Strip, heights: Heights) -> list[Roughness]:
     """One figure for each lane and each 100 m of chainage, where enough was seen clearly enough."""
     start, end = strip.span
     edges = float(np.median(strip.left)), float(np.median(strip.right))
-    if end - start + FOOTPRINT < SHORTEST:
+    ragged = np.ptp(np.quantile(strip.right - strip.left, [0.1, 0.9])) > RAGGED * (edges[1] - edges[0])
+    if end - start + FOOTPRINT < SHORTEST or (ragged and strip.road.derived):
         return []
     paths = wheel_paths(*edges) if edges[1] - edges[0] > TRACK + FOOTPRINT else [sum(edges) / 2] * 2
     stations = np.arange(start + STEP / 2, end, STEP)

@@ -17,12 +17,12 @@ from infra_gis.pavement.relief import ACROSS, ALONG, Relief, mean_about
 from infra_gis.pavement.severity import RIM
 from infra_gis.pavement.strips import quantile, windows_along
 
-STRAIGHTEDGE, LONGER = 2.0, 3.0
-"""Metres. The first spans a wheel path. The second tells a rut from a valley that drains the road."""
+STRAIGHTEDGE = 2.0
+"""Metres, which span a wheel path."""
 
-VALLEY, KINKED = 1.25, 0.08
-"""A valley is that many times deeper under the longer straightedge, where an even V has 1.5, and its sides
-are straight to that share of its depth, and not curved. A real rut may pass either test alone."""
+SIDE, STRAIGHT = (0.9, 1.8), 0.05
+"""A rut's sides round off into the road. A side that is straight to that share of the depth, for at least the
+first and up to the second number of metres, is a crossfall that ends in a valley or at a sloped kerb."""
 
 AVERAGED = 1.0
 """Metres along the road whose median is a cross-section, so that no stone lifts the straightedge."""
@@ -114,16 +114,13 @@ def _pieces(relief: Relief, first_row: int, gaps: Floats, sections: Floats) -> I
 
 
 def _is_valley(section: Floats, floor: int, depth: float) -> bool:
-    if straightedge_gaps(section[None], ACROSS, LONGER)[0, floor] < VALLEY * depth:
-        return False
-    away = (np.arange(len(section)) - floor) * ACROSS
-    near = (np.abs(away) <= STRAIGHTEDGE / 2) & np.isfinite(section)
-
-    def misfit(shape: Floats) -> float:
-        terms = np.column_stack([np.ones(len(away)), away, shape])[near]
-        return float(np.std(terms @ np.linalg.lstsq(terms, section[near])[0] - section[near]))
-
-    return misfit(np.abs(away)) < min(KINKED * depth, misfit(away**2))
+    for side in (section[floor:], section[floor::-1]):
+        known = np.flatnonzero(np.isfinite(side[: round(SIDE[1] / ACROSS)]))[2:]  # past the rounded floor
+        if len(known) * ACROSS >= SIDE[0]:
+            line = np.polyval(np.polyfit(known, side[known], 1), known)
+            if np.std(side[known] - line) < STRAIGHT * depth:
+                return True
+    return False
 
 
 def _rut(relief: Relief, rows: NDArray[np.intp], inside: NDArray[np.bool_], depth: float) -> Distress:

@@ -59,7 +59,7 @@ def windows_along(values: Floats, half: int) -> Floats:
     return sliding_window_view(np.pad(values, padding, constant_values=np.nan), 2 * half + 1, axis=0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Strip:
     """A road, with the least and the greatest offset of its surface at each of ``stations``."""
 
@@ -70,7 +70,7 @@ class Strip:
 
     @classmethod
     def of(cls, road: Road, seen: shapely.Geometry, *, bounded: bool = True) -> Strip | None:
-        """None where the road has nothing of the surface ``seen``, which takes in verges unless ``bounded``."""
+        """None if the road has nothing of ``seen``, which takes in the verges unless it is ``bounded``."""
         reach = REACH if road.width_m is None else road.width_m / 2 + SLACK * bounded
         stations = np.arange(road.start_m + STEP / 2, road.end_m, STEP)
         across = np.arange(-reach, reach, STEP / 10)
@@ -94,6 +94,12 @@ class Strip:
     @property
     def span(self) -> tuple[float, float]:
         return float(self.stations[0]) - STEP / 2, float(self.stations[-1]) + STEP / 2
+
+    @property
+    def shape(self) -> shapely.Geometry:
+        """In plan, with a margin for a ragged edge."""
+        start, end = self.span
+        return self.outline(shapely.box(start, self.left.min(), end, self.right.max())).buffer(2 * STEP)
 
     def edges(self, station: ArrayLike) -> tuple[Floats, Floats]:
         at = np.asarray(station, float)
