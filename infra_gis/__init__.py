@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from infra_gis.jobs.evaluate_change import evaluate_change
     from infra_gis.jobs.evaluate_defects import evaluate_defects
     from infra_gis.jobs.info import read_info
+    from infra_gis.jobs.pavement import Sensor, assess_pavement
+    from infra_gis.jobs.road_streets import Streets
     from infra_gis.jobs.pci import score_pci
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
@@ -43,7 +45,10 @@ __all__ = [
     "RoadSetting",
     "Route",
     "Scan",
+    "Sensor",
     "Setting",
+    "Streets",
+    "assess_pavement",
     "build_bridge",
     "detect_change",
     "detect_defects",
@@ -77,7 +82,10 @@ _MODULES = {
     "RoadSetting": "jobs.synth_roads",
     "Route": "jobs.bridge",
     "Scan": "model.scan",
+    "Sensor": "jobs.pavement",
     "Setting": "synth.scans",
+    "Streets": "jobs.road_streets",
+    "assess_pavement": "jobs.pavement",
     "build_bridge": "jobs.bridge",
     "detect_change": "jobs.change",
     "detect_defects": "jobs.defects",

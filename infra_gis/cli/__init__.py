@@ -14,6 +14,7 @@ from infra_gis.cli.bridge import bridge
 from infra_gis.cli.change import change
 from infra_gis.cli.defects import defects
 from infra_gis.cli.info import info
+from infra_gis.cli.pavement import pavement
 from infra_gis.cli.pci import pci
 from infra_gis.cli.sections import sections
 from infra_gis.errors import InfraGisError
@@ -28,6 +29,7 @@ app = typer.Typer(
 app.command()(change)
 app.command()(defects)
 app.command()(info)
+app.command()(pavement)
 app.command()(pci)
 app.command()(sections)
 app.command()(bridge)

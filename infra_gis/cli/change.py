@@ -23,9 +23,7 @@ def change(
     ] = None,
     no_register: Annotated[bool, Option("--no-register", help="Keep the files' own coordinates.")] = False,
     crs: options.Crs = None,
-    unit: Annotated[
-        str | None, Option(metavar="NAME", help="For scans that state none: m, cm, mm, ft, us-ft or in.")
-    ] = None,
+    unit: options.ScanUnit = None,
     height_offset: Annotated[
         float | None, Option(metavar="M", help="Metres to add to the later scan's heights.")
     ] = None,

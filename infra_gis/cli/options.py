@@ -23,4 +23,7 @@ PixelSize = Annotated[
 Method = Annotated[str, Option(metavar="default|paper", help="'paper' fits by CIoU and dual annealing.")]
 Model = Annotated[Path | None, Option(metavar="FILE", help="An ONNX model in place of the shipped one.")]
 Crs = Annotated[str | None, Option("--crs", metavar="CRS", help="The CRS of input that states none.")]
+ScanUnit = Annotated[
+    str | None, Option(metavar="NAME", help="For scans that state none: m, cm, mm, ft, us-ft or in.")
+]
 Date = Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The day of the survey.")]

@@ -81,7 +81,7 @@ class Outcome:
     chunks: Callable[[], Iterator[Chunk]]
 
 
-def _on_a_map(scan: Scan) -> bool:
+def on_a_map(scan: Scan) -> bool:
     own = scan.own_frame or scan.frame
     return own.crs is not None or float(np.hypot(*own.origin[:2])) > ON_A_MAP
 
@@ -111,7 +111,7 @@ def open_epochs(before: Paths | Scan, after: Paths | Scan, placement: Placement)
     scanners = np.reshape([_place(typed) for typed in placement.scanners], (-1, 3))
     earlier = read(before)
     later = read(after, earlier.frame, placement.height_offset)
-    mapped = _on_a_map(earlier), _on_a_map(later)
+    mapped = on_a_map(earlier), on_a_map(later)
     if later.own_frame and ((later.own_frame.crs and not earlier.frame.crs) or mapped == (False, True)):
         later = read(after)
         earlier = read(before, later.frame, placement.height_offset and -placement.height_offset)

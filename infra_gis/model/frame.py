@@ -74,6 +74,14 @@ class Frame:
         _, degrees, centre = self._ground
         return replace(self, crs=degrees, origin=centre, vertical_unit=1.0)
 
+    def flat(self) -> Frame:
+        """The same frame in memory, with a CRS that differs from it by only a shift and a unit."""
+        if not self.curved:
+            return self
+        onto, _, (_, _, height) = self._ground
+        assert onto.target_crs
+        return Frame(onto.target_crs.to_2d(), self.height_system, (0.0, 0.0, height))
+
     @cached_property
     def _ground(self) -> tuple[pyproj.Transformer, pyproj.CRS, tuple[float, float, float]]:
         """The way onto the ground, the datum in degrees, and the origin's longitude, latitude and metres."""

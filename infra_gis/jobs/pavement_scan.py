@@ -1,0 +1,198 @@
+"""A scan's way through the pavement stage, tile by tile, to cracks and potholes that are not yet graded."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from infra_gis.errors import InputError
+from infra_gis.geometry.rigid import move
+from infra_gis.io.buckets import MOST_POINTS, SIDE, Buckets
+from infra_gis.io.las import Chunk
+from infra_gis.jobs.epochs import on_a_map
+from infra_gis.jobs.progress import Progress, tracked
+from infra_gis.model.frame import Floats
+from infra_gis.model.scan import Points, Scan
+from infra_gis.model.survey import Survey
+from infra_gis.pavement import extent, findings, level, road_map
+from infra_gis.pavement.creases import CrackModel
+from infra_gis.pavement.grids import Window
+from infra_gis.pavement.ground import Ground, point_spacing, read_ground
+from infra_gis.pavement.heights import Heights
+
+T, R = TypeVar("T"), TypeVar("R")
+
+THREADS = min(os.cpu_count() or 1, 4)
+"""More would mostly wait for Python's lock, and each holds a tile."""
+
+SAMPLE = 60_000
+"""Points from which the way up is found."""
+
+TILE_POINTS = 1_000_000
+"""About the most in a tile, unless it is a single square of the scratch file."""
+
+PATCHES = 40
+"""Places at which the spacing of the points is measured."""
+
+FEWEST = 100
+"""Points. Fewer show no surface."""
+
+INTACT, CRACK, POTHOLE = range(3)
+
+
+@dataclass(frozen=True)
+class ScanSurvey:
+    """What a scan showed, in the frame that ``matrix`` levels it into.
+
+    Attributes
+    ----------
+    flagged
+        For ``CRACK`` and ``POTHOLE``, the sorted numbers of their points in the order of the scan.
+    """
+
+    scan: Scan
+    survey: Survey
+    heights: Heights
+    matrix: Floats | None
+    flagged: dict[int, np.ndarray]
+    notes: tuple[str, ...] = ()
+
+    def labelled(self) -> Iterator[Chunk]:
+        """Every point of the scan, in its own order and frame, with its ``label``."""
+        start = 0
+        for points in _ahead(self.scan.chunks()):
+            labels = np.full(len(points), INTACT, np.uint8)
+            for label, numbers in self.flagged.items():
+                first, last = np.searchsorted(numbers, [start, start + len(points)])
+                labels[numbers[first:last] - start] = label
+            start += len(points)
+            yield points, {"label": labels}
+
+
+def _ahead(chunks: Iterator[Points]) -> Iterator[Points]:
+    """Read the next chunk while the last is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, chunks, None)
+        while (points := coming.result()) is not None:
+            coming = pool.submit(next, chunks, None)
+            yield points
+
+
+def _each(work: Callable[[T], R], items: Sequence[T], what: str) -> Iterator[tuple[T, R]]:
+    """In threads and in order, with few results waiting."""
+    with ThreadPoolExecutor(THREADS) as pool:
+        waiting: deque[Future[R]] = deque(pool.submit(work, item) for item in items[: 2 * THREADS])
+        for number, item in enumerate(tracked(items, what, len(items)), 2 * THREADS):
+            waiting.extend(pool.submit(work, later) for later in items[number : number + 1])
+            yield item, waiting.popleft().result()
+
+
+def _find_up(scan: Scan, first: Points) -> Floats:
+    """A level start settles it. Otherwise the start may be a wall, and the whole scan is asked."""
+    up = level.find_up(first.xyz[:: len(first) // SAMPLE + 1] + _origin(scan), scan.stations + _origin(scan))
+    if up[2] == 1 or len(first) >= scan.count:
+        return up
+    sample = np.concatenate([points.xyz[:: scan.count // SAMPLE + 1].copy() for points in scan.chunks()])
+    return level.find_up(sample + _origin(scan), scan.stations + _origin(scan))
+
+
+def _origin(scan: Scan) -> Floats:
+    return -scan.frame.from_source(np.zeros(3))
+
+
+def _spill(scan: Scan, path: Path, up: Floats | None) -> tuple[Buckets, Floats | None]:
+    if scan.count > MOST_POINTS:
+        raise InputError(f"{scan.name}: it has over {MOST_POINTS:,} points; give one road at a time")
+    chunks, buckets, progress = _ahead(scan.chunks()), Buckets(path), Progress("Reading points", scan.count)
+    start: list[Points] = []
+    for points in chunks:
+        start.append(points)
+        if sum(map(len, start)) >= min(TILE_POINTS, scan.count):
+            break
+    if sum(map(len, start)) < FEWEST:
+        raise InputError(
+            f"{scan.name}: it has fewer than {FEWEST} points, which show no road; give a denser scan"
+        )
+    if up is None and (scan.own_frame or scan.frame).crs is None:
+        up = _find_up(scan, Points.join(start))
+        up = None if on_a_map(scan) and up[2] < level.UPRIGHT else up
+    matrix = None if up is None or up[2] == 1 else level.levelling(up)
+    for points in itertools.chain(start, chunks):
+        buckets.add(points if matrix is None else replace(points, xyz=move(matrix, points.xyz)))
+        progress.show(len(buckets))
+    return buckets, matrix
+
+
+def _read_ground(buckets: Buckets) -> Ground:
+    squares, counts = buckets.squares()
+    filled = squares[counts >= 0.1 * np.median(counts.repeat(1 + counts * PATCHES // counts.sum()))]
+    chosen = filled[np.random.default_rng(0).permutation(len(filled))[:PATCHES]]
+    reach = SIDE * (np.median(counts) < FEWEST)
+    patches = (buckets.read(at * SIDE - reach, (at + 1) * SIDE + reach)[0].xyz[:, :2] for at in chosen)
+    ground = Ground.for_spacing(point_spacing(patches))
+    side = 2 * int(
+        np.clip(np.sqrt(TILE_POINTS / np.quantile(counts, 0.9)) / 2, 1, 16 * ground.heights.cell / 0.02)
+    )
+    corners = np.unique(squares // side, axis=0) * side * SIDE
+    tiles = [Window.about(corner, corner + side * SIDE, ground.heights.cell) for corner in corners]
+
+    def work(tile: Window) -> tuple:
+        return read_ground(buckets.read(tile.low, tile.high)[0], tile, ground.step)
+
+    for tile, images in _each(work, tiles, "Finding the ground in tile"):
+        ground.put(tile, images)
+    return ground
+
+
+def _find_road(buckets: Buckets, name: str) -> tuple[road_map.RoadMap, float]:
+    ground = _read_ground(buckets)
+    districts = road_map.squares(ground.coarse, road_map.DISTRICT)
+    road = road_map.map_road(
+        ground, _each(lambda one: extent.find_road(ground, one), districts, "Finding the road")
+    )
+    if not road.heights.blocks or not road.spacing.blocks:
+        raise InputError(f"{name}: it shows no smooth, wide surface like a road; check --unit and --up")
+    point_noise, cell_noise = road_map.noise_of(ground, road)
+    return replace(road, heights=replace(road.heights, noise=cell_noise)), point_noise
+
+
+def survey_scan(
+    scan: Scan, scratch: Path, *, model: CrackModel | None = None, up: Floats | None = None
+) -> ScanSurvey:
+    """Find and measure a scan's cracks and potholes. ``scratch`` is a folder with room for its points."""
+    buckets, matrix = _spill(scan, scratch / "points", up)
+    road, noise = _find_road(buckets, scan.name)
+    tiles = road_map.squares(road.heights, findings.HOLLOW_BLOCKS)
+    found = _each(lambda tile: findings.potholes_in(tile, road, buckets.read), tiles, "Potholes in tile")
+    potholes = findings.distinct([pothole for _, some in found for pothole in some])
+    pixel, tiles = findings.crack_tiles(road)
+    holes = findings.Holes(potholes)
+    seen = _each(
+        lambda tile: findings.creases_in(tile, pixel, road, buckets.read, holes, model),
+        tiles,
+        "Cracks in tile",
+    )
+    cracks, covers, in_cracks = findings.join_cracks([tile for _, tile in seen if tile], road.heights, pixel)
+    potholes, covers = findings.apart_from_covers(potholes, covers)
+    in_potholes = np.concatenate([np.empty(0, np.uint32), *(pothole.numbers for pothole in potholes)])
+    coverage = road_map.coverage(road)
+    survey = Survey(
+        scan.frame,
+        "default",
+        [*(pothole.distress for pothole in potholes), *cracks],
+        coverage,
+        [kind for kind in road_map.LIMITS if any(kind in (part.looked_for or ()) for part in coverage)],
+        surveyed_on=scan.surveyed_on,
+        facts={"points": len(buckets), "spacing_m": road.usual_spacing(), "noise_m": noise},
+        components=covers,
+    )
+    flagged = {CRACK: np.sort(in_cracks).astype(np.int64), POTHOLE: np.sort(in_potholes).astype(np.int64)}
+    return ScanSurvey(scan, survey, road.heights, matrix, flagged)

@@ -1,0 +1,115 @@
+"""The creases of every tile as measured cracks. Gaps are bridged for the length, but not for the width."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from infra_gis.geometry.voxels import Integers
+from infra_gis.measure.lines import resample, smooth, stations
+from infra_gis.measure.skeletons import facing_ends, trace
+from infra_gis.model.survey import Distress
+from infra_gis.pavement.creases import Creases
+from infra_gis.pavement.heights import Heights
+
+LINK, BRIDGE, FACING = 5.0, 0.15, 0.75
+"""Pixels of gap that never part a crack, and metres that do not if the ends face to within this cosine."""
+
+SPUR = 0.025
+"""Metres, beyond a crack's own width, that a branch must have."""
+
+SHORTEST, SHORTEST_DOUBTFUL, ELONGATION = 0.15, 0.6, 6.0
+"""Metres of a crack, metres of a dark line that nothing confirms, and the least widths in either's length."""
+
+STRAIGHT = 0.004
+"""Metres by which such a line must stray from straight, unless a laser saw it. A wire's shadow does not."""
+
+SEALANT = 0.02
+"""Metres. A dark band this wide that has no depth is sealant. A narrower one may be too fine to show any."""
+
+SMOOTHING = 1.5
+"""Pixels over which a line is evened out, so that the steps of the grid add no length."""
+
+
+def _is_crack(creases: Creases, chains: list[Integers], shadeless: bool) -> bool:
+    members = np.concatenate(chains)
+    length = sum(stations(creases.xy[chain[::3]])[-1] for chain in chains)
+    if length < max(SHORTEST, ELONGATION * creases.area[members].sum() / max(length, 1e-6)):
+        return False
+    if creases.confirmed[members].mean() > 0.5:
+        return True
+    main = creases.xy[chains[0]] - creases.xy[chains[0]].mean(0)
+    stray = np.linalg.svd(main, compute_uv=False)[1] / np.sqrt(len(main))
+    radii = creases.radius[members]
+    even = np.subtract(*np.quantile(radii, [0.8, 0.2])) < 0.6 * np.median(radii)
+    return bool(stations(main[::3])[-1] > SHORTEST_DOUBTFUL and even and (shadeless or stray > STRAIGHT))
+
+
+def _branches(chains: list[Integers]) -> Iterator[Integers]:
+    """From each junction or end to the next."""
+    forks = [chain[0] for chain in chains[1:]]
+    for chain in chains:
+        cuts = [0, *np.flatnonzero(np.isin(chain[1:-1], forks)) + 1, len(chain) - 1]
+        yield from (chain[start : end + 1] for start, end in zip(cuts, cuts[1:], strict=False))
+
+
+def _closed(chains: list[Integers], creases: Creases, pixel: float) -> list[Integers]:
+    """Carry each loose end on to a line just ahead of it. Tracing cuts every loop, and this mends them."""
+    members = np.concatenate(chains)
+    tree, meetings, closed = KDTree(creases.xy[members]), np.bincount(members), []
+    for chain in chains:
+        for _ in range(2):
+            end = creases.xy[chain[-1]]
+            ahead, reach = end - creases.xy[chain[-min(len(chain), 6)]], SPUR + 4 * creases.radius[chain[-1]]
+            near = members[tree.query_ball_point(end, reach + LINK * pixel)]
+            away = creases.xy[near] - end
+            distance = np.hypot(*away.T)
+            facing = away @ ahead > FACING * distance * np.hypot(*ahead)
+            if facing.any() and meetings[chain[-1]] == 1:
+                chain = np.append(chain, near[facing][distance[facing].argmin()])
+                meetings[chain[-2:]] += 1
+            chain = chain[::-1]
+        closed.append(chain)
+    return closed
+
+
+def _measure(creases: Creases, branch: Integers, area: float, heights: Heights, pixel: float) -> Distress:
+    raw = creases.xy[branch]
+    line = resample(smooth(resample(raw, pixel), SMOOTHING), 2 * pixel)
+    z = heights.at(line)
+    known, along = np.isfinite(z), stations(line)
+    z = np.interp(along, along[known], z[known]) if known.any() else np.zeros(len(line))
+    knots = np.linspace(0, along[-1], int(along[-1] / 0.25) + 2)
+    line = np.column_stack([line, np.interp(along, knots, np.interp(knots, along, z))])
+    length, steps = float(stations(line)[-1]), np.diff(stations(raw))
+    width = area / max(length - float(steps[steps > LINK * pixel].sum()), pixel)
+    depth = float(np.median(creases.depth[branch])) if creases.grooved[branch].mean() > 0.5 else None
+    return Distress(
+        "crack",
+        shapely.LineString(line).simplify(pixel / 8),
+        length_m=length,
+        width_m=width,
+        depth_m=0.0 if depth is None and width > SEALANT else depth,
+    )
+
+
+def measure_cracks(
+    creases: Creases, heights: Heights, pixel: float, shadeless: bool
+) -> tuple[list[Distress], np.ndarray]:
+    """One crack from each junction or end to the next, and which of the creases lie in one."""
+    xy, shortest, link = creases.xy, SPUR + 2 * creases.radius, LINK * pixel
+    bridges = facing_ends(xy, trace(xy, link, shortest), BRIDGE, FACING)
+    trees = [tree for tree in trace(xy, link, shortest, bridges) if _is_crack(creases, tree, shadeless)]
+    branches = [branch for tree in trees for branch in _branches(tree)]
+    if not branches:
+        return [], np.zeros(len(creases), bool)
+    members = np.concatenate(branches)
+    distance, nearest = KDTree(xy[members]).query(xy)
+    within = distance < np.maximum(creases.radius[members[nearest]], link)
+    owner = np.repeat(np.arange(len(branches)), [len(branch) for branch in branches])[nearest]
+    areas = np.bincount(owner[within], creases.area[within], len(branches))
+    measured = zip(_closed(branches, creases, pixel), areas, strict=True)
+    return [_measure(creases, branch, float(area), heights, pixel) for branch, area in measured], within

@@ -1,0 +1,93 @@
+"""Places on the road's grid that may be potholes: lower than the road on every line across them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from infra_gis.model.frame import Floats
+from infra_gis.pavement import grids
+from infra_gis.pavement.grids import Image, Window
+
+MARGIN = 1.28
+"""Metres about a tile that are looked at with it: half the widest pothole."""
+
+SPANS = ((0.18, 0.008), (0.6, 0.011), (2.2, 0.018))
+"""Metres: lengths of a straightedge, and the gap under it that is worth a closer look."""
+
+LEAST_CELLS = 9
+"""Along a straightedge. Longer ones are laid on a coarser grid."""
+
+TREND = 0.48
+"""Metres, of which five take the road's own shape out of its heights."""
+
+AROUND = 0.1
+"""Metres about a hollow's deepest cell in which its shape is judged."""
+
+CLEAR = 6.0
+"""Times the scatter of the cells about it that a gap must be, too."""
+
+
+@dataclass(frozen=True)
+class Hollow:
+    """The middles of the cells that lie below half of its depth."""
+
+    xy: Floats
+    cell: float
+    depth: float
+
+
+def _gaps(relief: Image, cells: int) -> Image:
+    """The least gap under a straightedge in four directions, so that ruts, gutters and cracks have none."""
+    slant = np.eye(int(cells / np.sqrt(2)) | 1, dtype=np.uint8)
+    edges = np.ones((1, cells), np.uint8), np.ones((cells, 1), np.uint8), slant, slant[::-1].copy()
+    padded = np.pad(relief, cells)
+    closed = np.minimum.reduce([cv2.morphologyEx(padded, cv2.MORPH_CLOSE, edge) for edge in edges])
+    return closed[cells:-cells, cells:-cells] - relief
+
+
+def _is_broad(relief: Image, row: int, column: int, depth: float, cell: float) -> bool:
+    """Whether the ground is low over a width, or else in one small round spot. A crack is neither."""
+    reach = int(AROUND / cell) + 1
+    top, left = max(row - reach, 0), max(column - reach, 0)
+    near, here = relief[top : row + reach + 1, left : column + reach + 1], (row - top, column - left)
+    labels, boxes = grids.pieces(near < near[here] + depth / 2)
+    low, (_, _, width, height, area) = labels == labels[here], boxes[labels[here]]
+    if labels[here] and grids.shrink(np.pad(low, 1), 1).sum() > 1:
+        return True
+    return bool(
+        labels[here]
+        and area >= 3
+        and min(width, height) > 1
+        and max(width, height) <= 4
+        and area > width * height / 2
+    )
+
+
+def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
+    """Those whose deepest cell is in ``core``. The same pothole may be found under several straightedges."""
+    known, cell = np.isfinite(z), window.size
+    if known.sum() < LEAST_CELLS:
+        return []
+    relief, hollows = grids.fill(grids.relief(z, max(int(TREND / cell), 2))), []
+    uneven = np.where(known, np.abs(relief - grids.blur(relief, 1.5)), np.nan)
+    scatter = 1.5 * grids.median_near(uneven, 8, 2)
+    for span, least in SPANS:
+        step = max(int(span / cell / (2 * LEAST_CELLS)), 1)
+        small = cv2.blur(relief, (step, step))[::step, ::step]
+        gaps = _gaps(np.ascontiguousarray(small), max(int(span / cell / step) | 1, 3))
+        deep = (gaps > np.maximum(least, CLEAR * scatter[::step, ::step])) & known[::step, ::step]
+        labels, boxes = grids.pieces(deep)
+        for label, (left, top, width, height, _) in enumerate(boxes[1:], 1):
+            box = np.s_[top : top + height, left : left + width]
+            depths = np.where(labels[box] == label, gaps[box], 0)
+            lower = grids.pieces(depths > depths.max() / 2)[0]
+            for part in range(1, lower.max() + 1):
+                pixels = np.argwhere(lower == part)
+                xy, own = window.place((pixels[:, ::-1] + (left, top)) * step), depths[tuple(pixels.T)]
+                row, column = (pixels[own.argmax()] + (top, left)) * step
+                if core.holds(xy[own.argmax()]) and _is_broad(relief, row, column, own.max(), cell):
+                    hollows.append(Hollow(xy, cell * step, float(own.max())))
+    return hollows
