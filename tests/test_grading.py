@@ -126,6 +126,17 @@ def test_no_crack_counts_twice():
     assert totals == pytest.approx({(3, "L"): 22, (1, "M"): 2, (10, "L"): 6}, rel=0.04)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_any_tangle_of_cracks_keeps_its_length_and_its_areas_do_not_overlap(seed):
+    random = np.random.default_rng(seed)
+    walks = random.normal(0, 0.05 * (seed + 1), (60, 8, 2)).cumsum(1) + random.uniform(0, 3, (60, 1, 2))
+    tangle = [crack(*walk, width=random.uniform(0.003, 0.05)) for walk in walks]
+    found = graded(tangle).distresses
+    assert sum(each.length_m for each in found) == pytest.approx(sum(each.length_m for each in tangle))
+    areas = [each.geometry for each in found if each.area_m2]
+    assert shapely.union_all(areas).area == pytest.approx(sum(area.area for area in areas), abs=0.01)
+
+
 def test_potholes_count_from_100_mm_and_their_rims_are_no_cracks():
     def hole(x, across, depth):
         shape = shapely.Point(x, 0).buffer(across / 2)

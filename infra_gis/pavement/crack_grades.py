@@ -88,7 +88,7 @@ class _Cracks:
         note = ", ".join(filter(None, [note, sealed * self.is_sealed(segments)]))
         note = ". ".join(filter(None, [note, main.note]))
         length = float(segments.length.sum())
-        return replace(main, geometry=shape, length_m=length, length_px=None, note=note or None, **sizes)  # type: ignore[arg-type]
+        return replace(main, geometry=shape, length_m=length, length_px=None, note=note or None, **sizes)
 
 
 def grade_cracks(

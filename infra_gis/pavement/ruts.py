@@ -75,7 +75,7 @@ def find_ruts(relief: Relief) -> tuple[list[Distress], Floats]:
     sections = mean_about(quantile(windows_along(across, half)), (1, 3))
     gaps = straightedge_gaps(sections, ACROSS)
     labels = _troughs(gaps)
-    ruts = []
+    ruts: list[Distress] = []
     for label, box in enumerate(ndimage.find_objects(labels), 1):
         if (box[0].stop - box[0].start) * ALONG >= LEAST_LENGTH:
             inside = labels[box[0]] == label
@@ -131,4 +131,4 @@ def _rut(relief: Relief, rows: NDArray[np.intp], inside: NDArray[np.bool_], dept
     outline = relief.strip.outline(shapely.Polygon([*sides[0], *sides[1][::-1]]).simplify(ACROSS / 4))
     length = float(stations[-1] - stations[0])
     sizes = {"length_m": length, "width_m": outline.area / length, "area_m2": outline.area, "depth_m": depth}
-    return Distress("rutting", outline, RUTTING, depth_severity(RUTTING, depth), **sizes)  # type: ignore[arg-type]
+    return Distress("rutting", outline, RUTTING, depth_severity(RUTTING, depth), **sizes)

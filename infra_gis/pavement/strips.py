@@ -105,7 +105,7 @@ class Strip:
         at = np.asarray(station, float)
         return np.interp(at, self.stations, self.left), np.interp(at, self.stations, self.right)
 
-    def inset(self, station: ArrayLike, offset: ArrayLike) -> Floats:
+    def inset(self, station: Floats, offset: Floats) -> Floats:
         """Metres from the nearer edge."""
         left, right = self.edges(station)
         return np.minimum(offset - left, right - offset)
