@@ -86,10 +86,8 @@ def _alligators(lines: np.ndarray, near: shapely.Geometry) -> Iterator[Pattern]:
     whole = _grow(shapely.union_all([crowded, *closed, *beside]), SEALS[0], -CROWDED - SEALS[0], CROWDED)
     for part in shapely.get_parts(whole):
         if (area := _filled(part, 4 * PIECE) if part.area else part).area >= LEAST_AREA:
-            inside = pieces[shapely.intersects(area, pieces)]
-            yield Pattern(
-                "alligator_crack", area, (shapely.union_all(inside) & area).area >= CLOSED * area.area
-            )
+            enclosed = shapely.union_all(pieces[shapely.intersects(area, pieces)]) & area
+            yield Pattern("alligator_crack", area, enclosed.area >= CLOSED * area.area)
 
 
 def _blocks(lines: np.ndarray, alligators: shapely.Geometry) -> Iterator[Pattern]:
@@ -129,9 +127,7 @@ def find_patterns(lines: Sequence[shapely.Geometry]) -> list[Pattern]:
     blocks = sorted((it for it in found if it.kind == "block_crack"), key=lambda it: -it.shape.area)
     kept = [it for it in found if it.kind != "block_crack"]
     for block in blocks:  # a block may enclose a pattern that it does not touch
-        if (
-            rest := block.shape
-            - shapely.union_all([it.shape for it in kept if it.shape.intersects(block.shape)])
-        ).area >= LEAST_AREA:
+        rest = block.shape - shapely.union_all([it.shape for it in kept if it.shape.intersects(block.shape)])
+        if rest.area >= LEAST_AREA:
             kept.append(block._replace(shape=rest))
     return kept
