@@ -107,6 +107,23 @@ def test_a_stark_crack_is_whole_although_the_network_marks_little_and_only_one_s
     assert crack.width_px == pytest.approx(width, abs=0.3)
 
 
+@pytest.mark.parametrize(("darkness", "count"), [(0.7, 1), (0.15, 0)])
+def test_a_line_that_is_a_crack_only_from_afar_counts_if_it_is_stark(darkness, count):
+    made = make_orthophoto(6, (200, 700), [2.0], Look(0.4, darkness, 0.02))
+    found = found_with(made.image, mask_of(made) & False, from_afar=mask_of(made, 3))
+    assert [each.length_px for each in found] == pytest.approx([made.cracks[0].line.length] * count, rel=0.03)
+
+
+@pytest.mark.parametrize(("wander", "length"), [(4, 815), (0, 100)])
+def test_a_crack_that_wanders_gently_is_followed_and_a_bowed_joint_is_not(wander, length):
+    rgb, x = np.full((100, 900, 3), GREY, np.uint8), np.arange(50, 851, 10)
+    line = np.c_[x, 50 + wander * np.sin(x / 25) + 5 * ((x - 450) / 400) ** 2]
+    cv2.polylines(rgb, [np.int32(16 * line)], False, DARK, 2, cv2.LINE_AA, 4)
+    mask = rgb[..., 0] < 120
+    mask[:, :400] = mask[:, 500:] = False
+    assert [each.length_px for each in found_with(rgb, mask)] == pytest.approx([length], rel=0.04)
+
+
 def test_a_crack_too_wide_for_the_network_is_found_from_afar_and_is_no_pothole():
     made = make_orthophoto(4, (140, 300), [15.0], Look(0.4, 0.8, 0.04))
     rgb, band = (cv2.resize(each, None, fx=4, fy=4) for each in (made.image, np.float32(mask_of(made, 0))))
@@ -122,7 +139,7 @@ def test_a_crack_too_wide_for_the_network_is_found_from_afar_and_is_no_pothole()
 def test_one_hole_is_a_spall_or_a_pothole_and_may_hold_rust(chance, kind):
     rgb, (spall, pothole, rust) = np.full((200, 400, 3), GREY, np.uint8), np.zeros((3, 200, 400))
     spall[50:150, 50:150], pothole[55:155, 50:150], rust[80:100, 80:100] = 0.8, chance, 0.9
-    assert [each.kind for each in found_with(rgb, rust < 0, spalling=spall, pothole=pothole, rust=rust)] == [
+    assert [each.kind for each in found_with(rgb, rust < 0, rust=rust, spalling=spall, pothole=pothole)] == [
         kind,
         "rust",
     ]

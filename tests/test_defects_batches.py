@@ -15,6 +15,7 @@ from infra_gis.errors import InputError, OutputError, UsageError
 from infra_gis.io.geopackage import read_survey
 from infra_gis.jobs.defects import detect_defects
 from infra_gis.jobs.defects_notes import describe_image
+from infra_gis.jobs.synth_defects import generate_defects
 from infra_gis.synth.orthophotos import make_orthophoto
 
 HERE = ("N", (50, 0, 0), "E", (9, 0, 36))
@@ -148,3 +149,12 @@ def test_the_shipped_model_needs_no_option(cli, tmp_path):
     survey = read_survey(tmp_path / "out/distress.gpkg")
     assert {"crack", "spalling", "exposed_rebar", "rust", "pothole"} <= set(survey.looked_for)
     assert max(each.length_m for each in survey.distresses if each.kind == "crack") > 0.05
+
+
+def test_synth_does_not_delete_a_photo_that_was_added_to_its_set(tmp_path):
+    generate_defects(tmp_path, count=1, size=64)
+    generate_defects(tmp_path, count=1, size=64, seed=1, overwrite=True)
+    mine = photo(tmp_path / "images/pier.jpg")
+    with pytest.raises(OutputError, match=r"pier\.jpg: was not generated"):
+        generate_defects(tmp_path, count=1, size=64, overwrite=True)
+    assert mine.exists()

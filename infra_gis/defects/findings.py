@@ -54,7 +54,9 @@ def gather(raster: Raster, plan: Plan, sightings: Sequence[Sighting]) -> Finding
     if plan.piece:
         cracks = [piece for crack in cracks for piece in crack.cut(plan.piece)]
     distresses = [_line(raster, crack, trace.profiles, optics) for crack in cracks]
-    distresses += [_area(raster, area) for area in without_repeats(areas, cracks)]
+    # A GIS draws rows in order, so rust in a spall must come after it.
+    areas = sorted(without_repeats(areas, cracks), key=lambda area: -area.shape.area)
+    distresses += [_area(raster, area) for area in areas]
     frame = frame_of(raster.whole)
     seen = polygons(shapely.union_all([sighting.seen for sighting in sightings]) & frame)
     return Findings(distresses, seen, polygons(frame - seen))

@@ -34,8 +34,9 @@ WIDEST = 3.0
 BAND_SHADE = 0.6
 """Share of the surface's brightness that an open crack has at most."""
 
-RULED = 0.03
-"""Scatter across a line for each unit along it. A line that is straighter from end to end is a joint."""
+RULED, RULED_MOST = 0.03, 1.2
+"""Scatter across a line for each unit along it, and pixels of scatter about an even bow. A line within both
+is a joint or a cable."""
 
 TURNS = np.radians(np.arange(-70.0, 71.0, 10.0))
 """The changes of heading that each step tries."""
@@ -138,8 +139,9 @@ def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, length: f
 
 
 def _is_ruled(points: Floats) -> bool:
-    across, along = np.sqrt(np.linalg.eigvalsh(np.cov(points.T)).clip(0))
-    return bool(across < RULED * along)
+    across, along = ((points - points.mean(0)) @ np.linalg.eigh(np.cov(points.T))[1]).T
+    bow = np.polynomial.Polynomial.fit(along, across, 2)
+    return bool(across.std() < RULED * along.std() and (across - bow(along)).std() < RULED_MOST)
 
 
 def carry_on(

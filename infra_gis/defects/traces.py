@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from infra_gis.measure.profiles import PROFILE, centred, gather_profiles, normal
 from infra_gis.measure.skeletons import skeleton, trace
 from infra_gis.measure.widths import measure_width, shared_optics
 from infra_gis.model.frame import Floats
-from infra_gis.model.raster import Mask, Rgb, Tile
+from infra_gis.model.raster import Mask, Tile
 
 POINT = np.dtype([("xy", "f8", 2), ("radius", "f4"), ("chance", "f4"), ("stretch", "i4")])
 """A point of a centre line, its mask's half width, the network's probability, and its profile's number."""
@@ -35,6 +35,9 @@ ROUNDS = 2
 
 WIDE, WIDE_SHRUNK = 14.0, 2.0
 """Pixels of the image, and of its shrunk view. The inside of a crack this wide may pass for a shadow."""
+
+Branches = tuple[Floats, Floats, list[list[Integers]]]
+"""The pixels of a mask's skeleton, their half widths, and the chains of each crack."""
 
 
 @dataclass(frozen=True)
@@ -57,24 +60,30 @@ def shortest_branch(radii: Floats) -> Floats:
     return SPUR + SPUR_PER_RADIUS * radii
 
 
-def _branches(mask: Mask) -> tuple[Floats, Floats, list[list[Integers]]]:
-    """The pixels of a mask's skeleton, their half widths, and the chains of each crack."""
+def _branches(mask: Mask) -> Branches:
     pixels, radii = skeleton(mask)
     return pixels, radii, trace(pixels, 1.5, shortest_branch(radii))
 
 
-def trace_cracks(tile: Tile, rgb: Rgb, valid: Mask, chances: np.ndarray) -> tuple[Trace, Mask]:
-    """Also returns the cracks' pixels."""
-    mask = (chances > THRESHOLD) & valid
-    if not mask.any():
-        return Trace(), mask
-    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+def _followed(grey: np.ndarray, valid: Mask, mask: Mask) -> tuple[Mask, Branches]:
     found = _branches(mask)
     for _ in range(ROUNDS):
         if (longer := carry_on(grey, mask, *found)) is None:
             break
         mask = longer & valid
         found = _branches(mask)
+    return mask, found
+
+
+def trace_cracks(
+    tile: Tile, chances: np.ndarray, again: Callable[[np.ndarray, Mask], np.ndarray | None] | None = None
+) -> tuple[Trace, Mask]:
+    """Also returns the cracks' pixels. ``again`` takes the grey tile and those pixels, and may find more."""
+    grey = cv2.cvtColor(tile.rgb, cv2.COLOR_RGB2GRAY)
+    mask, found = _followed(grey, tile.valid, (chances > THRESHOLD) & tile.valid)
+    if again and (more := again(grey, mask)) is not None and (new := (more > THRESHOLD) & ~mask).any():
+        chances = np.maximum(chances, more)
+        mask, found = _followed(grey, tile.valid, (mask | new) & tile.valid)
     return _measured(tile, grey, chances, *found), mask
 
 

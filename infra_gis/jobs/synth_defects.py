@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -25,6 +26,9 @@ SIZES = range(64, 2049)
 """Pixels across: room for a defect, and no more than a second's work."""
 
 PARTS = ("images", "masks", "unknown")
+
+GENERATED = re.compile(r"\d{7,}\.|Thumbs\.db$")
+"""The name of a generated photo or mask starts with its seed."""
 
 
 def _sources(backgrounds: Sequence[PhotoSet], real: Sequence[PhotoSet], classes: Sequence[str]) -> Sources:
@@ -68,6 +72,12 @@ def _check_folder(folder: Path, inputs: Sequence[PhotoSet], overwrite: bool) -> 
         not ours and any((folder / part).exists() for part in (*PARTS, "SOURCE.json"))
     ):
         raise OutputError(f"{folder}: holds a data set that would be lost; choose another folder")
+    if ours and b", seeds " in source.read_bytes():
+        files = (path for part in PARTS for path in sorted((folder / part).rglob("[!.]*")) if path.is_file())
+        if added := next((path for path in files if not GENERATED.match(path.name)), None):
+            raise OutputError(
+                f"{added}: was not generated, and would be lost; move it or choose another folder"
+            )
 
 
 def generate_defects(
