@@ -83,47 +83,70 @@ def _best(grey: np.ndarray, x: float, y: float, heading: float, radius: float) -
     return found
 
 
-@numba.njit(cache=True, nogil=True)
+def _ahead(tail: Floats, radius: float) -> tuple[int, Floats]:
+    """A number of points over which a line's course is steady, and the way from each to that many on."""
+    span = min(int(4 + radius), len(tail) // 3)
+    return span, tail[span:] - tail[:-span]
+
+
 def _on_band(grey: np.ndarray, tail: Floats, radius: float) -> tuple[Floats, float]:
     """The points of a line and its half width, or those of the dark band about it if that is wider."""
-    steps, span = np.arange(int(2 * WIDEST * radius + 4)), min(int(4 + radius), len(tail) // 3)
-    moved, halves = tail.copy(), np.zeros(len(tail))
-    for index, (x, y) in enumerate(tail):
-        east, south = tail[min(index + span, len(tail) - 1)] - tail[max(index - span, 0)]
-        east, south = np.array([east, south]) / max(math.hypot(east, south), 1e-9)
-        left = np.array([_at(grey, x + step * south, y - step * east) for step in steps])
-        right = np.array([_at(grey, x - step * south, y + step * east) for step in steps])
-        surface = min(left.max(), right.max())
-        if left[0] < BAND_SHADE * surface:
-            edges = np.argmax(2 * left > left[0] + surface), np.argmax(2 * right > left[0] + surface)
-            halves[index], shift = (edges[0] + edges[1] - 1) / 2, (edges[0] - edges[1]) / 2
-            moved[index] = x + shift * south, y - shift * east
-    half = np.median(halves)
-    if half < radius + 1:
-        return tail, radius
+    span, ahead = _ahead(tail, radius)
+    ahead = ahead[(np.arange(len(tail)) - span // 2).clip(0, len(ahead) - 1)]
+    across = ahead[:, ::-1] * (1, -1) / np.hypot(*ahead.T)[:, None]
+    steps = np.outer((1, -1), np.arange(int(2 * WIDEST * radius + 4)))
+    places = (tail[:, None, None] + steps[..., None] * across[:, None, None]).round().astype(int)
+    sides = grey[places[..., 1].clip(0, len(grey) - 1), places[..., 0].clip(0, grey.shape[1] - 1)].astype(
+        float
+    )
+    middle, surface = sides[:, 0, 0], sides.max(2).min(1)
+    left, right = (2 * sides > (middle + surface)[:, None, None]).argmax(2).T
+    halves = np.where(middle < BAND_SHADE * surface, (left + right - 1) / 2, 0)
+    half = float(np.median(halves))
     alike = np.abs(halves - half) < half / 2
-    return (moved[alike], half) if 2 * alike.sum() > len(tail) else (tail, radius)
+    if half < radius + 1 or 2 * alike.sum() <= len(tail):
+        return tail, radius
+    return (tail + across * (left - right)[:, None] / 2)[alike], half
 
 
 @numba.njit(cache=True, nogil=True)
+def _survey(grey: np.ndarray, points: Floats, headings: Floats, radius: float, looks: Floats) -> None:
+    for index in range(len(looks)):
+        looks[index, 0], looks[index, 1], looks[index, 2] = _best(
+            grey, points[index, 0], points[index, 1], headings[index], radius
+        )
+
+
 def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, length: float) -> Floats:
     """The way on from the last points of a line, up to where it fades or rejoins a crack. It may be empty."""
-    span = min(int(4 + radius), len(tail) // 3)
+    span, ahead = _ahead(tail, radius)
     looks = np.empty((len(tail) - 2 * span, 3))
-    for index in range(len(looks)):
-        east, south = tail[index + span] - tail[index]
-        looks[index] = _best(grey, tail[index, 0], tail[index, 1], math.atan2(south, east), radius)
-    contrast, texture = np.median(looks[:, 1]), 1.05 * np.median(np.abs(looks[:, 2]))
-    reach = min((STARK_REACH if contrast > STARK * max(texture, 1.0) else REACH) * length, LONGEST)
-    way = np.empty((int(2 * reach / STEP) + 100, 2))
-    if contrast < PLAIN * max(texture, 1.0):
-        return way[:0]
-    (x, y), heading = tail[len(looks) - 1], looks[-1, 0]
+    _survey(grey, tail, np.arctan2(ahead[:, 1], ahead[:, 0]), radius, looks)
+    contrast, texture = np.median(looks[:, 1]), max(1.05 * float(np.median(np.abs(looks[:, 2]))), 1.0)
+    if contrast < PLAIN * texture:
+        return tail[:0]
+    reach = min((STARK_REACH if contrast > STARK * texture else REACH) * length, LONGEST)
+    way, start = np.empty((int(2 * reach / STEP) + 100, 2)), (*tail[len(looks) - 1], looks[-1, 0])
+    return way[: _walk(grey, mask, start, radius, contrast, reach, way)]
+
+
+@numba.njit(cache=True, nogil=True)
+def _walk(
+    grey: np.ndarray,
+    mask: Mask,
+    start: tuple[float, ...],
+    radius: float,
+    contrast: float,
+    reach: float,
+    way: Floats,
+) -> int:
+    """From a place and a heading. Fills ``way``, and returns how many of its points are the same crack."""
+    x, y, heading = start
     count, inside, outside, faded, total, counted = 0, 0.0, 0.0, 0.0, 0.0, 0
     for index in range(len(way)):
         heading, seen, _ = _best(grey, x, y, heading, radius)
         x, y = x + STEP * math.cos(heading), y + STEP * math.sin(heading)
-        way[index] = x, y
+        way[index, 0], way[index, 1] = x, y
         if not (0 <= x <= mask.shape[1] - 1 and 0 <= y <= mask.shape[0] - 1):
             break
         known = mask[round(y), round(x)]
@@ -135,7 +158,7 @@ def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, length: f
             count = index + 1
         if inside > 30 + 5 * radius or faded > 4 + 2 * radius or outside > reach:
             break
-    return way[: count if counted > 1 and total > ALIKE_OVERALL * contrast * counted else 0]
+    return count if counted > 1 and total > ALIKE_OVERALL * contrast * counted else 0
 
 
 def _is_ruled(points: Floats) -> bool:

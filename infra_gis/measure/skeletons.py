@@ -54,9 +54,13 @@ def skeleton(mask: np.ndarray) -> tuple[Floats, Floats]:
 
 
 @numba.njit(cache=True, nogil=True)
-def _chains(parents: Integers, distances: Floats, shortest: Floats) -> tuple[Integers, Integers]:
-    """Split rooted trees into the longest ways down. Returns their nodes in a row, and where each ends."""
-    order = np.argsort(distances)
+def _chains(
+    parents: Integers, distances: Floats, order: Integers, shortest: Floats
+) -> tuple[Integers, Integers]:
+    """Split rooted trees into the longest ways down. Returns their nodes in a row, and where each ends.
+
+    ``order`` sorts the distances from the roots. Sorting here would take seconds to compile.
+    """
     farthest, heirs = distances.copy(), np.full(len(order), -1)
     for place in range(len(order) - 1, -1, -1):
         node = order[place]
@@ -112,7 +116,7 @@ def trace(
     distances, parents, _ = csgraph.dijkstra(
         forest, directed=False, indices=tips, min_only=True, return_predecessors=True
     )
-    nodes, ends = _chains(parents.astype(np.int64), distances, shortest.astype(float))
+    nodes, ends = _chains(parents.astype(np.int64), distances, np.argsort(distances), shortest.astype(float))
     trees: dict[int, list[Integers]] = {}
     for chain in np.split(nodes, ends)[:-1]:
         trees.setdefault(labels[chain[0]], []).append(chain)
