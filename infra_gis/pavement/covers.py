@@ -28,8 +28,11 @@ SIDES = (0.25, 1.2)
 CELL, TILE = 0.02, 5.12
 """Metres: of the grid on which circles are voted for, and of the squares that are searched at a time."""
 
-TRUE_TO, ROUND = 0.006, 0.7
+TRUE_TO, ROUND = 0.006, 0.55
 """Metres within which a line keeps to a cover's edge, and the share of the edge that it must follow."""
+
+VOTES = 0.3
+"""The share of a circle's cells that must hold a line for it to be fitted."""
 
 FRAME = 0.06
 """Metres of frame about a cover's joint."""
@@ -67,32 +70,34 @@ def _circle(xy: Floats, centre: Floats, radius: float) -> shapely.Polygon | None
 
 def _circles(xy: Floats, window: Window) -> Iterator[shapely.Polygon]:
     pixels = np.column_stack(np.unravel_index(np.unique(window.index(xy)), window.shape))
-    for radius in RADII:
-        reach = int(radius / CELL) + 2
-        steps = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
-        ring = steps[np.abs(np.hypot(*steps.T) - radius / CELL) < 0.75]
-        votes = _votes(pixels, ring, *window.shape)
+    reach = int(RADII[-1] / CELL) + 5
+    steps = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
+    rings = [steps[np.abs(np.hypot(*steps.T) - RADII[0] / CELL - out) < 0.75] for out in range(len(RADII) + 3)]
+    shares = [_votes(pixels, ring, *window.shape) / np.float32(len(ring)) for ring in rings]
+    for radius, on, outside in zip(RADII, shares, shares[3:], strict=False):
+        votes = on - outside  # Dense cracking votes for every circle alike.
         for _ in range(3):
             row, column = np.unravel_index(votes.argmax(), votes.shape)
-            if votes[row, column] < 0.4 * len(ring):
+            if votes[row, column] < VOTES:
                 break
-            votes[max(row - reach, 0) : row + reach, max(column - reach, 0) : column + reach] = 0
+            votes[max(row - 5, 0) : row + 6, max(column - 5, 0) : column + 6] = 0
             if circle := _circle(xy, window.place(np.array([column, row])), radius):
                 yield circle
 
 
 def _grates(creases: Creases, window: Window, pixel: float) -> Iterator[shapely.Polygon]:
     index, count = window.index(creases.xy), window.shape[0] * window.shape[1]
+    steps = 1 / np.sqrt((1 + np.abs(creases.heading.real)) / 2)  # The pixels of a slanting line lie further apart.
     reach = grids.disc(SLOT_REACH / CELL).astype(np.float32)
     lines, along, across = (
         cv2.filter2D(np.bincount(index, weights, count).reshape(window.shape).astype("f4"), -1, reach)
-        for weights in (None, creases.heading.real, creases.heading.imag)
+        for weights in (steps, steps * creases.heading.real, steps * creases.heading.imag)
     )
-    density = lines * 1.1 * pixel / (reach.sum() * CELL**2)
+    density = lines * pixel / (reach.sum() * CELL**2)
     dense = (density > RIBS) | ((density > SLOTS) & (np.hypot(along, across) > PARALLEL * lines))
     labels, boxes = grids.pieces(grids.grow(dense, 1.5 * SLOT_REACH / CELL))
     for label in range(1, len(boxes)):
-        if (dense & (labels == label)).sum() * CELL**2 > SLOT_REACH**2:
+        if (dense & (labels == label)).sum() * CELL**2 > SLOT_REACH**2 / 2:
             hull = shapely.multipoints(creases.xy[labels.flat[index] == label]).oriented_envelope
             if hull.length < 4 * SIDES[1]:
                 yield hull.buffer(FRAME, join_style="mitre")

@@ -29,6 +29,9 @@ DEEP, LEAST_DEPTH = 0.9, 0.002
 SHALLOW = 0.08
 """A groove is also this share of its width deep. Anything shallower is a dip."""
 
+STRAY = 0.45
+"""A point with less than this share of the evidence of the line about it is a stone beside the line."""
+
 DARK, CLEARLY_DARK = 0.1, 0.3
 """Logarithms of brightness: by which a line must be darker than its sides for the photo model to be asked,
 and by which it may be crack or sealant without the model."""
@@ -137,20 +140,22 @@ def _judge(lines: _Lines, cues: Cues, noise: Floats, model: CrackModel | None) -
     contrast = stretch @ lines.contrast
     width = 2 * (stretch @ lines.radius) * cues.window.size
     narrow, least = width < WIDEST, np.maximum(max(DEEP * noise[0], LEAST_DEPTH), SHALLOW * width)
+    strength = np.linalg.norm(np.maximum(lines.contrast, 0) / noise, axis=1)
+    narrow &= strength * (stretch @ strength) > STRAY * (stretch @ strength**2)
     grooved = narrow & (contrast[:, 0] > least) & (lines.contrast[:, 0] > least / 3)
     if len(noise) == 1:
         return grooved, grooved, grooved
-    paint = np.maximum(_sample(cues.bare, lines.xy) - lines.sides[:, :, 1:].max(1) - DARK, 0)
-    own = (lines.contrast[:, 1:] - np.where(paint > DARK, paint + DARK, paint)).min(1)
-    darkness = stretch @ own
-    dark = narrow & (darkness > DARK) & (own > DARK / 2)
+    paint = _sample(cues.bare, lines.xy) - lines.sides[:, :, 1:].max(1)
+    tones = lines.contrast[:, 1:] - np.where(paint > DARK, paint, 0)
+    darkness = stretch @ tones
+    dark = narrow & (darkness.max(1) > DARK) & (tones.max(1) > DARK / 2)
     confirmed = grooved | (dark & (contrast[:, 0] > 0.6 * least))
     doubtful = np.flatnonzero(dark & ~confirmed & (np.diff(stretch.indptr) > STRETCH))
     if model and len(doubtful):
         chances = confirmed.astype(float)
         chances[doubtful] = _chances(cues, lines.xy[doubtful], model)
         confirmed |= dark & (stretch @ chances > LIKELY)
-    return grooved, confirmed, confirmed | (dark & (darkness > CLEARLY_DARK))
+    return grooved, confirmed, confirmed | (dark & (darkness.min(1) > CLEARLY_DARK))
 
 
 def _members(
@@ -171,7 +176,9 @@ def _members(
     share = np.clip(0.5 + across / (2 * lines.radius[owner] + 5), 0, 1)[:, None]
     excess = cues.values[points] - lines.sides[owner, 0] * (1 - share) - lines.sides[owner, 1] * share
     near, stretch, count = _averager(lines.xy, 2.5), _averager(lines.xy, NEAR + 2), len(lines)
-    weights = np.maximum(stretch @ lines.contrast, 0) / noise
+    uneven = stretch @ np.abs(lines.sides[:, 0] - lines.sides[:, 1])  # as at the edge of paint or of a shadow
+    weights = np.maximum(stretch @ lines.contrast, 0) * noise / (noise**2 + uneven**2)
+    weights[:, 1:] /= max(len(noise) - 1, 1)  # Both tones show the same stones.
     weights /= np.linalg.norm(weights, axis=1, keepdims=True) + 1e-9
     score = (excess / noise * weights[owner]).sum(1)
 

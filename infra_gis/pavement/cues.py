@@ -32,6 +32,9 @@ WORTH_A_LOOK, WEAK, STRONG = 1.5, 2.6, 4.2
 FLANK = 0.35
 """Below this share of the strongest evidence beside it, a pixel is only a crack's blur."""
 
+MOST_TONE, CLEAR_GROOVE = 6.0, 4.0
+"""Standard deviations: the most that tone counts for, and the depth beside which it counts half."""
+
 LEAST_EXTENT = 8
 """Pixels along which a piece must run. Anything shorter is a stone or a pore."""
 
@@ -175,9 +178,17 @@ def _along_lines(excess: Image, road: Mask, offsets: np.ndarray) -> Image:
     return lines
 
 
+def _tone_evidence(tone: Image, depth: Image) -> Image:
+    """Paint, stains and shadows can be as dark as they like, so tone gives way to a clear groove."""
+    tone = tone / np.maximum(cv2.dilate(tone, np.ones((5, 5), np.uint8)) / MOST_TONE, 1)
+    groove = np.square(cv2.dilate(grids.blur(depth, 0.7), np.ones((9, 9), np.uint8)) / CLEAR_GROOVE)
+    return tone / (1 + groove * groove)
+
+
 def candidates(cues: Cues) -> Mask:
     """The pixels that may be crack."""
-    excess = np.stack([_excess(cues, cue) for cue in range(len(cues.images))])
+    depth, *tones = (_excess(cues, cue) for cue in range(len(cues.images)))
+    excess = np.stack([depth, _tone_evidence(np.maximum.reduce(tones), depth)] if tones else [depth])
     turns, steps = np.arange(DIRECTIONS) * np.pi / DIRECTIONS, np.arange(-REACH, REACH + 1)
     offsets = np.rint(np.stack([np.outer(turn(turns), steps) for turn in (np.sin, np.cos)], -1)).astype(int)
     lines = _along_lines(excess, cues.road, offsets)

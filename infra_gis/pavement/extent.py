@@ -34,10 +34,10 @@ GREEN = 0.15
 ROOF, VEHICLE = 0.6, 3.2
 """A surface this many metres above its surroundings, and narrower than the second figure, is a vehicle's."""
 
-KERB, KERB_LENGTH, FOOTWAY = (0.055, 0.3), 1.5, 4.0
+KERB, KERB_LENGTH, FOOTWAY = (0.05, 0.3), 2.0, 4.0
 """Metres: the height of a kerb, its least length, and how far behind it the ground is taken for footway."""
 
-GUTTER_WIDTH, GUTTER_DEPTH = 0.56, 0.008
+GUTTER_WIDTH, GUTTER_DEPTH = 0.46, 0.009
 """Metres: within which of a kerb a gutter lies, and by which it is dished."""
 
 LARGEST_HOLE, NOTCH = 12.0, 0.6
@@ -47,7 +47,7 @@ it is a notch in the edge with up to this radius in metres."""
 STANDING = 0.045
 """Metres above the road about it at which such ground is an object or an island."""
 
-BRIM = 0.012
+BRIM = 0.01
 """Metres within which a fine cell beside the road must lie on it, to be road."""
 
 
@@ -77,27 +77,28 @@ def _wide(smooth: Mask, z: Image, cell: float) -> tuple[Mask, Image]:
 
 
 def _footways(paved: Mask, inside: Image, steps: Mask, z: Image, cell: float) -> Mask:
-    """What lies behind a kerb. A line of kerb carries on across a driveway, where it is dropped."""
+    """What lies squarely behind a kerb, also where a dropped kerb joins it to the road."""
     carriageway = paved & grids.grow(paved & (inside >= HALF_WIDTH), HALF_WIDTH / cell + 1)
-    beside = grids.grow(steps, 2) & ~steps
-    reach = grids.disc(4)
-    lowest = cv2.erode(np.where(carriageway & beside, z, np.float32(np.inf)), reach)
-    top = beside & (z - lowest > KERB[0]) & (z - lowest < KERB[1])
+    pits = grids.without_holes(grids.close(steps, 2), LARGEST_HOLE / 4 / cell**2)  # Their walls are no kerbs.
+    foot = carriageway & grids.grow(steps, GUTTER_WIDTH / cell) & ~pits
+    reach, low = grids.disc(GUTTER_WIDTH / cell), grids.mean_near(z, foot, 2.0)
+    top = grids.grow(steps, 1.5) & ~steps & (z - low > KERB[0]) & (cv2.dilate(z, reach) - low < KERB[1])
     labels, boxes = grids.pieces(grids.grow(top, 1))
     top &= (np.hypot(boxes[:, 2], boxes[:, 3]) * cell > KERB_LENGTH)[labels]
-    highest = cv2.dilate(np.where(top, z, np.float32(-np.inf)), reach)
-    foot = carriageway & beside & (highest - z > KERB[0])
+    foot &= grids.mean_near(z, top, 2.0) - z > KERB[0] / 2
     behind = grids.distance_to(top)
-    return (behind < grids.distance_to(foot)) & (behind * cell < FOOTWAY)
+    return (behind + 2 < grids.distance_to(foot)) & (behind * cell < FOOTWAY)
 
 
 def _gutters(paved: Mask, footways: Mask, z: Image, cell: float) -> Mask:
     """A long dished channel at the foot of a kerb."""
-    side, beside = int(GUTTER_WIDTH / cell) | 1, grids.distance_to(footways) * cell < GUTTER_WIDTH - cell
-    surface = np.where(paved, z, extended(z, paved & ~beside)) if (paved & ~beside).any() else z
-    dish = cv2.morphologyEx(surface, cv2.MORPH_BLACKHAT, grids.disc(side / 2))
-    labels, boxes = grids.pieces(paved & beside & (dish > GUTTER_DEPTH))
-    long = np.hypot(boxes[:, 2], boxes[:, 3]) * cell > KERB_LENGTH
+    beside = grids.grow(footways, GUTTER_WIDTH / cell + 1.5)
+    if not (paved & ~beside).any():
+        return footways
+    surface = np.minimum(z, extended(z, paved & ~beside))
+    dish = cv2.morphologyEx(surface, cv2.MORPH_BLACKHAT, grids.disc(GUTTER_WIDTH / cell / 2))
+    labels, boxes = grids.pieces(beside & ~footways & (dish > GUTTER_DEPTH))
+    long = np.hypot(boxes[:, 2], boxes[:, 3]) * cell > KERB_LENGTH / 2
     long[0] = False
     return grids.grow(long[labels], 1)
 
@@ -155,9 +156,10 @@ def _choose(z: Image, seen: Mask, rough: Image, green: Mask, cell: float) -> tup
     surface = extended(z, paved)
     enclosed = grids.without_holes(grids.close(paved, NOTCH / cell), LARGEST_HOLE / cell**2)
     standing = grids.grow(seen & (z - surface > max(STANDING, 10 * usual)), 1)
-    road = paved | (enclosed & seen & ~standing & ~footways)
-    beyond = grids.grow(road, 2) & ~road & seen
-    return road, np.where(beyond & (steps | standing), surface, np.float32(np.nan))
+    road = paved | (enclosed & seen & ~standing & ~footways & ~(green & ~grids.without_holes(paved)))
+    beyond = grids.grow(road, 2) & ~road & seen & (steps | standing)
+    beyond |= paved & grids.grow(seen & ~road & ~steps & ~smooth, 1.5)
+    return road, np.where(beyond, surface, np.float32(np.nan))
 
 
 def road_heights(ground: Image, spacing: Image, brim: Image, step: int) -> Image:

@@ -100,6 +100,11 @@ def fill(image: Floats, known: Mask | None = None) -> Image:
     return np.where(known, sums, cv2.pyrUp(coarse, dstsize=sums.shape[::-1]))
 
 
+def slope(image: Image) -> Image:
+    """The rise in one pixel."""
+    return np.hypot(*(cv2.Sobel(image, -1, *axis, scale=1 / 8) for axis in ((1, 0), (0, 1))))
+
+
 def disc(radius: float) -> np.ndarray:
     steps = np.arange(-int(radius), int(radius) + 1)
     return (np.hypot(steps, steps[:, None]) <= radius + 0.25).astype(np.uint8)
@@ -131,16 +136,19 @@ def pieces(mask: Mask, connectivity: int = 8) -> tuple[np.ndarray, np.ndarray]:
 
 def touching(mask: Mask, seeds: Mask, connectivity: int = 8) -> Mask:
     """The pieces of a mask that hold a seed."""
-    labels, boxes = pieces(mask, connectivity)
-    chosen = np.zeros(len(boxes), bool)
+    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
+    chosen = np.zeros(count, bool)
     chosen[labels[seeds & mask]] = True
-    return chosen[labels]
+    return chosen.take(labels)
 
 
 def without_holes(mask: Mask, largest: float = np.inf) -> Mask:
     """Fill the holes of up to this many pixels."""
-    labels, boxes = pieces(np.pad(~mask, 1, constant_values=True), 4)
-    filled = boxes[:, 4] <= largest
+    gaps = cv2.copyMakeBorder((~mask).view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=1)
+    count, labels = cv2.connectedComponents(gaps, connectivity=4)
+    if count <= 2:
+        return mask
+    filled = np.bincount(labels.ravel()) <= largest
     filled[0], filled[labels[0, 0]] = True, False
     return filled[labels[1:-1, 1:-1]]
 

@@ -14,7 +14,7 @@ from infra_gis.pavement.grids import Image, Window
 MARGIN = 1.28
 """Metres about a tile that are looked at with it: half the widest pothole."""
 
-SPANS = ((0.18, 0.008), (0.6, 0.011), (2.2, 0.018))
+SPANS = ((0.18, 0.008), (0.6, 0.01), (2.2, 0.012))
 """Metres: lengths of a straightedge, and the gap under it that is worth a closer look."""
 
 LEAST_CELLS = 9
@@ -25,6 +25,9 @@ TREND = 0.48
 
 AROUND = 0.1
 """Metres about a hollow's deepest cell in which its shape is judged."""
+
+GENTLE = 0.07
+"""A hollow with sides of less than this gradient is a depression."""
 
 CLEAR = 6.0
 """Times the scatter of the cells about it that a gap must be, too."""
@@ -59,27 +62,29 @@ def _is_broad(relief: Image, row: int, column: int, depth: float, cell: float) -
         return True
     return bool(
         labels[here]
-        and area >= 3
-        and min(width, height) > 1
+        and area >= 2
+        and min(width, height) > max(width, height) - 2
         and max(width, height) <= 4
         and area > width * height / 2
     )
 
 
 def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
-    """Those whose deepest cell is in ``core``. The same pothole may be found under several straightedges."""
+    """Those that reach ``core``. One pothole may be found in several tiles and under several straightedges."""
     known, cell = np.isfinite(z), window.size
     if known.sum() < LEAST_CELLS:
         return []
     relief, hollows = grids.fill(grids.relief(z, max(int(TREND / cell), 2))), []
     uneven = np.where(known, np.abs(relief - grids.blur(relief, 1.5)), np.nan)
     scatter = 1.5 * grids.median_near(uneven, 8, 2)
+    slopes = grids.slope(grids.blur(relief, 0.8)) / cell
     for span, least in SPANS:
         step = max(int(span / cell / (2 * LEAST_CELLS)), 1)
         small = cv2.blur(relief, (step, step))[::step, ::step]
         gaps = _gaps(np.ascontiguousarray(small), max(int(span / cell / step) | 1, 3))
         deep = (gaps > np.maximum(least, CLEAR * scatter[::step, ::step])) & known[::step, ::step]
         labels, boxes = grids.pieces(deep)
+        steepest = cv2.dilate(slopes, np.ones((step + 2, step + 2), np.uint8))[::step, ::step]
         for label, (left, top, width, height, _) in enumerate(boxes[1:], 1):
             box = np.s_[top : top + height, left : left + width]
             depths = np.where(labels[box] == label, gaps[box], 0)
@@ -88,6 +93,8 @@ def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
                 pixels = np.argwhere(lower == part)
                 xy, own = window.place((pixels[:, ::-1] + (left, top)) * step), depths[tuple(pixels.T)]
                 row, column = (pixels[own.argmax()] + (top, left)) * step
-                if core.holds(xy[own.argmax()]) and _is_broad(relief, row, column, own.max(), cell):
+                edge = (lower == part) & ~grids.shrink(np.pad(lower == part, 1), 1)[1:-1, 1:-1]
+                wall = np.median(steepest[box][edge])
+                if wall > GENTLE and core.widened(2).holds(xy).any() and _is_broad(relief, row, column, own.max(), cell):
                     hollows.append(Hollow(xy, cell * step, float(own.max())))
     return hollows

@@ -37,7 +37,8 @@ CLEAR_PER_METRE = 9.0
 CLEAR = 9.0
 """Times the unevenness of the rim that a pothole is deep. Cobbles have hollows, but none that stands out."""
 
-WALL, FLAT = 0.11, 0.04
+WALLS = (0.4, 0.8), (0.08, 0.15)
+FLAT = 0.04
 """Gradients: a pothole's wall is steeper than the first, and its rim is where it eases to the second."""
 
 LEAST_EDGE = 0.0015
@@ -49,14 +50,14 @@ RING, RING_SHARE = 0.025, 0.25
 RIM_SEEN = 0.5
 """The share of the rim that must have been seen."""
 
-SLENDER = 6.0
+SLENDER, SLENDER_AT_EDGE = 6.0, 2.5
 """A hollow this many times as long as it is wide is a crack or a channel."""
 
 COVER_ACROSS, COVER_DEPTH, COVER_FIT = (0.4, 1.0), 0.03, 0.93
 """A sunken cover is this many metres across and at most this deep. It fills this share of its circle or
 rectangle, and its floor is flat."""
 
-PIXELS, FINEST = 300, 0.002
+PIXELS, FINEST = 200, 0.002
 """At most along a window, and their least size in metres."""
 
 OVERHEAD = 0.12
@@ -66,6 +67,7 @@ NECK = 0.25
 """A way out of a pothole that is narrower than this share of its width is no part of it."""
 
 ROUNDS = 7
+LIP,LIP_SHARE,RUN,PLUS=.006,.2,1.5,.5
 EASED = 0.25
 STEPS = 6
 
@@ -90,6 +92,7 @@ class _Patch:
     seen: Mask
     within: Mask
     known: Mask
+    road: Mask
 
 
 def _plane(z: Image, known: Mask) -> Image:
@@ -121,7 +124,7 @@ def _patch(xyz: Floats, window: Window, spacing: float, road: Mask) -> _Patch:
     stray = np.abs(own - middle) > 0.01 + 2 * cv2.morphologyEx(middle, cv2.MORPH_GRADIENT, np.ones((3, 3)))
     own, seen = np.where(stray, middle, own), grids.close(known, 1.5 * reach)
     within = grids.without_holes(grids.close(seen, 0.08 * min(window.shape)))
-    return _Patch(window, plane, own, grids.blur(own, 0.9 * reach), seen, within, known)
+    return _Patch(window, plane, own, grids.blur(own, 0.9 * reach), seen, within, known, road)
 
 
 def _ring(mask: Mask, size: float) -> tuple[Mask, float]:
@@ -190,12 +193,19 @@ def _walled_in(patch: _Patch, mask: Mask, lower: Mask, deepest: float) -> bool:
     rim, wall = ring & patch.seen, lower & ~grids.shrink(lower, 1)
     if rim.sum() < max(RIM_SEEN * ring.sum(), 12) or grids.shrink(patch.within, 2)[wall].mean() < ENCLOSED:
         return False
+    pixels = cv2.findNonZero(lower.view(np.uint8))
+    short, long = sorted(cv2.minAreaRect(pixels)[1])
+    if long > (SLENDER if patch.road[ring].mean() > 0.9 else SLENDER_AT_EDGE) * (short + 1):
+        return False
     level = patch.smooth - _plane(patch.smooth, rim)
-    held = np.quantile(level[rim], OUTLET) - np.quantile(level[mask], 0.02)
-    slopes = cv2.dilate(np.hypot(*np.gradient(patch.smooth)) / size, np.ones((3, 3)))
-    hull = cv2.contourArea(cv2.convexHull(cv2.findNonZero(lower.view(np.uint8))))
+    water = _trunk((level < np.quantile(level[mask], 0.02) + HELD * deepest) & patch.within, lower)
+    if water[ring & ~grids.shrink(ring | grids.grow(mask, 2), 1.5)].any() or patch.road[rim].mean() < ENCLOSED:
+        return False
+    slopes = grids.slope(grids.blur(level, max(_radius(lower) / 12, 0.5))) / size
+    steep = np.interp(2 * _radius(lower) * size, *WALLS)
+    hull = cv2.contourArea(cv2.convexHull(pixels))
     return bool(
-        held > HELD * deepest and np.quantile(slopes[wall], 0.25) > WALL and lower.sum() > SOLID * hull
+        np.quantile(slopes[wall], 0.25) > steep and lower.sum() > SOLID * hull
     )
 
 
@@ -220,6 +230,10 @@ def _is_cover(mask: Mask, depths: Image, across: float, deepest: float) -> bool:
 
 def _measure(patch: _Patch, mask: Mask, surface: Image, spacing: float) -> tuple[Distress, Mask, bool] | None:
     window, depths, own = patch.window, surface - patch.smooth, surface - patch.own
+    level = min(LIP_SHARE * float(depths[mask].max()), LIP)
+    certain = mask & (depths > level)
+    wall = np.median(grids.slope(depths)[certain & ~grids.shrink(certain, 1)])
+    mask = mask & grids.grow(certain, RUN * level / max(wall, 1e-6) + PLUS)
     body = grids.close(mask & (own > 0.4 * depths), 1)
     body = grids.without_holes(grids.touching(body, depths > 0.7 * depths[mask].max()))
     if not body.any():
@@ -236,7 +250,8 @@ def _measure(patch: _Patch, mask: Mask, surface: Image, spacing: float) -> tuple
 
     area = measure_area(body, place)
     across, thickest = 2 * np.sqrt(area.area / np.pi), 2 * grids.distance_to(~body).max() * window.size
-    deepest = float(depths[body & patch.seen].max(initial=0) * upright)
+    floor = grids.blur(own, np.clip(_radius(body) / 9, max(0.8 * spacing / window.size, 0.8), 3))
+    deepest = float(floor[body & patch.seen].max(initial=0) * upright)
     narrow = across < max(0.9 * LEAST_ACROSS, LEAST_SPACINGS * spacing) or thickest < 0.6 * LEAST_ACROSS
     if narrow or area.area > SLENDER * thickest**2 or deepest < LEAST_DEPTH:
         return None
