@@ -36,7 +36,7 @@ from infra_gis.pavement.roughness import measure_roughness
 from infra_gis.pavement.ruts import find_ruts, straightedge_gaps
 from infra_gis.pavement.strips import Strip
 from infra_gis.synth.roads import make_road
-from infra_gis.synth.roads.ground import SEALANT
+from infra_gis.synth.roads.ground import CAR, SEALANT
 
 SHAPES = ((6.0, 24.0), (3.6, 40.0), (7.0, 22.0))
 """Width and length, in turn: one sample unit of about 150 m2."""
@@ -54,6 +54,13 @@ def quantities(distresses, codes):
             size = pothole_count(each.area_m2) if each.kind == "pothole" else each.area_m2
             totals[each.pci_code, each.severity] += each.length_m if each.kind == "crack" else size
     return totals
+
+
+def visible_area(road):
+    """No distress is put under or behind a car, so densities are those of the rest."""
+    station, across = np.mgrid[0.02 : road.layout.length : 0.04, 0.02 : road.layout.width : 0.04]
+    ground = road.along(station, across - road.layout.width / 2)
+    return road.carriageway.area * np.mean(~ground.hidden & (ground.part != CAR))
 
 
 def compare_areas(road, found, kind, errors, counts):
@@ -101,7 +108,7 @@ def accuracy(options, folder):
             path.unlink()
         codes = assessed_codes(road.survey.looked_for if options.source != "photo" else CRACKED)
         true, found = quantities(road.distresses, codes), quantities(survey.distresses, codes)
-        pci = score_unit([(*key, size) for key, size in true.items()], road.carriageway.area)
+        pci = score_unit([(*key, size) for key, size in true.items()], visible_area(road))
         keys = [key for key in sorted({*true, *found}) if abs(found[key] - true[key]) > 0.1 * true[key]]
         apart = ", ".join(
             f"{code}{grade} {found[code, grade]:.1f} for {true[code, grade]:.1f}" for code, grade in keys

@@ -119,6 +119,12 @@ def test_a_speck_of_crazing_is_no_alligator_cracking():
     assert {each.kind for each in found} == {"crack"}
 
 
+def test_a_block_with_a_gap_in_its_outline_is_still_a_block():
+    lines = mesh([2, 3, 4, 5], [-1, 0, 1])
+    lines[0] = crack((2, -1), (4.6, -1))
+    assert quantities(graded(lines).distresses)[3, "L"] == pytest.approx(6, rel=0.03)
+
+
 def test_no_crack_counts_twice():
     blocks = mesh([2, 4, 6, 8], [-2, 0, 2])
     alligator = mesh(np.linspace(4, 6, 9), np.linspace(0, 1, 5))

@@ -112,6 +112,11 @@ def _with_open_blocks(group: shapely.Geometry, lines: np.ndarray, side: float) -
     shape = group
     if len(stubs) >= LEAST_PIECES:
         shape = shapely.convex_hull(shapely.GeometryCollection([group, *stubs])) & _grow(group, 1.5 * side)
+    elif shapely.length(stubs).sum() > side:  # one block with a gap in its outline
+        joined = _grow(_union([group, *short], side / 2), -side / 2 - SEALS[1], SEALS[1])
+        shape = shapely.union_all(
+            [group, *(part for part in shapely.get_parts(joined) if part.intersects(group))]
+        )
     return shapely.union_all([_filled(part, BLOCKS[1]) for part in shapely.get_parts(shape)])
 
 
