@@ -50,7 +50,7 @@ def found_with(rgb, mask, *, from_afar=None, **areas):
     class Given:
         kinds = ("crack", *areas)
 
-        def predict(self, seen):
+        def predict(self, seen, whole=False):
             cracks = mask if seen.shape == rgb.shape or from_afar is None else from_afar
             size = seen.shape[1::-1]
             return np.array([cv2.resize(np.float32(each), size) for each in (cracks, *areas.values())])

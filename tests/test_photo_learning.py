@@ -66,6 +66,17 @@ def test_a_model_that_does_not_fit_is_explained(darkness_model, options, message
         load_photo_model(darkness_model(**options))
 
 
+def test_a_context_network_has_half_the_say_on_whole_photos(darkness_model):
+    context = darkness_model(shape="1,3,32,32", level=0.1)
+    context.rename(context.with_suffix(".context.onnx"))
+    model = load_photo_model(darkness_model(level=0.5))
+    for grey, alone, together in ((60, True, True), (100, True, False)):  # the mean level is 0.3, or 76
+        photo = np.full((64, 96, 3), grey, np.uint8)
+        assert (model.predict(photo) > 0.5).all() == alone
+        assert (model.predict(photo, whole=True) > 0.5).all() == together
+    assert (model.predict(np.full((64, 640, 3), 100, np.uint8), whole=True) > 0.5).all()  # too long a strip
+
+
 def test_the_shipped_model_finds_generated_cracks():
     model, photos = load_photo_model(), [make_photo("synthcrack", 9_000_000 + n, size=256) for n in range(12)]
     assert {"crack", "spalling", "exposed_rebar", "rust", "pothole"} <= set(model.kinds)
@@ -184,34 +195,23 @@ def test_training_learns_resumes_and_exports(tmp_path, squares, monkeypatch):
     assert sorted(path.name for path in model.parent.iterdir()) == ["defects.md", "defects.onnx"]
 
 
-def test_a_taught_network_learns_what_only_its_teacher_marks():
-    torch = pytest.importorskip("torch")
-    from infra_gis.learn.photo_teacher import lesson_loss
-
-    taught, features = torch.zeros(1, 1, 32, 32), torch.ones(1, 4, 2, 2)
-    taught[..., :16] = 1
-    right, blank = 16 * taught - 8, torch.zeros_like(taught)
-    unlabelled = [lesson_loss(logits, features, blank, blank, taught, features) for logits in (right, -right)]
-    assert unlabelled[0] < 0.05 < 10 < unlabelled[1]
-    assert (
-        lesson_loss(right, features, blank, blank + 1, taught, features) > 1
-    )  # a label outranks the teacher
-
-
-def test_the_taught_preset_trains_a_teacher_and_exports_its_pupil(tmp_path, squares, monkeypatch):
+def test_a_context_network_is_trained_beside_the_model_and_goes_with_it(tmp_path, squares, monkeypatch):
     pytest.importorskip("transformers")
-    monkeypatch.setitem(PRESETS, "taught", Preset(1e-2, ((4, 64),), lambda _: 3))
+    monkeypatch.setitem(PRESETS, "default", Preset(1e-2, ((2, 64),), lambda _: 2))
     monkeypatch.setattr("infra_gis.learn.photo_export.RANGE_CROPS", 4)
-    model = train_defects(squares, tmp_path / "model", preset="taught", pretrained=False)
-    assert load_photo_model(model).classes == ("Spalling",)
-    assert model.stat().st_size < 30e6  # the teacher is three times that
-    assert sorted(path.name for path in model.parent.iterdir()) == ["defects.md", "defects.onnx"]
+    monkeypatch.setattr("infra_gis.learn.photo_context.SHAPES", ((2, 56),))
+    monkeypatch.setattr("infra_gis.learn.photo_context.SIDE", 56)
+    model = load_photo_model(train_defects(squares, tmp_path / "model", context=True, pretrained=False))
+    assert [file.name for file in model.files] == ["defects.onnx", "defects.context.onnx"]
+    photo = dark_square().image
+    assert not np.allclose(model.predict(photo, whole=True), model.predict(photo))
+    train_defects(squares, tmp_path / "model", pretrained=False, overwrite=True)
+    assert sorted(path.name for path in model.path.parent.iterdir()) == ["defects.md", "defects.onnx"]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"preset": "taught", "encoder": "resnet34"}, "own network"),
         ({"classes": "rust"}, "mask of Rust"),
         ({"classes": "spaling"}, "'spaling' is no class"),
         ({"shares": [1, 2]}, "--share"),

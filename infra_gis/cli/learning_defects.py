@@ -64,16 +64,15 @@ def train_defects(
         Option(metavar="N", help="How often a set is drawn from; once for each, in order."),
     ] = None,
     preset: Annotated[
-        str,
-        Option(
-            metavar="default|taught|paper",
-            help="'taught' learns from DINOv2, on a GPU; 'paper' is FPN with MaxViT-Base.",
-        ),
+        str, Option(metavar="default|paper", help="'paper' is FPN with MaxViT-Base.")
     ] = "default",
     architecture: Annotated[
         str | None, Option(metavar="NAME", help="Of segmentation-models-pytorch, such as unet.")
     ] = None,
     encoder: Annotated[str | None, Option(metavar="NAME", help="Its encoder, such as resnet34.")] = None,
+    context: Annotated[
+        bool, Option("--context", help="Add a network that sees a photo whole, for areas.")
+    ] = False,
     pretrained: Annotated[bool, Option(help="Start from ImageNet weights, which are downloaded.")] = True,
     steps: Annotated[int | None, Option(metavar="N", help="Batches; 3000, or the paper's 30 epochs.")] = None,
     seed: Seed = 0,
@@ -91,6 +90,7 @@ def train_defects(
         preset=preset,
         architecture=architecture,
         encoder=encoder,
+        context=context,
         pretrained=pretrained,
         steps=steps,
         seed=seed,

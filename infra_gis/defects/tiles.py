@@ -22,7 +22,7 @@ from infra_gis.model.raster import Mask, Rgb, Tile
 class Model(Protocol):
     kinds: tuple[str, ...]
 
-    def predict(self, rgb: Rgb) -> NDArray[np.float32]: ...
+    def predict(self, rgb: Rgb, *, whole: bool = False) -> NDArray[np.float32]: ...
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ def examine(
         return Sighting(shapely.MultiPolygon()), cracks[core]
     tile = replace(tile, rgb=filled_in(tile.rgb, valid), valid=valid)
     pieces, trace = [], Trace()
-    for kind, chances in zip(model.kinds, model.predict(tile.rgb), strict=True) if kinds else ():
+    whole = tile.core == tile.window and set(kinds) != {CRACK}
+    for kind, chances in zip(model.kinds, model.predict(tile.rgb, whole=whole), strict=True) if kinds else ():
         if kind not in kinds:
             continue
         if kind == CRACK:

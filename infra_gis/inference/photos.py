@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import itertools
 import os
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as failures
@@ -24,6 +26,9 @@ MARGIN = 128
 WINDOW = 2048
 """Pixels. A larger photo goes through the network in overlapping windows, which bounds the memory."""
 
+CONTEXT_STRETCH = 2.0
+"""A photo's longer side over its shorter, beyond which a square for the context network distorts it."""
+
 _RUN_FAILURES = (failures.InvalidArgument, failures.Fail, failures.RuntimeException, failures.NotImplemented)
 
 _REMEDY = "make one with `infra-gis train defects`, or see docs/training-defects.md"
@@ -36,6 +41,11 @@ def _spans(length: int, window: int, margin: int) -> list[tuple[int, int, int]]:
     return list(zip(starts, cuts, cuts[1:], strict=False))
 
 
+def context_path(model: Path) -> Path:
+    """Where a model's context network lies, if it has one."""
+    return model.with_suffix(".context.onnx")
+
+
 class PhotoModel:
     """A segmentation network for photos. It pickles as its path, so it can be sent to other processes.
 
@@ -45,6 +55,8 @@ class PhotoModel:
         What it can find, in the order of its channels, by class name and by a survey's ``kind``.
     margin, stride
         Tiles join when each has ``margin`` pixels of context and starts at a multiple of ``stride``.
+    files
+        The network and, if it has one, its context network, which gives a second opinion on whole photos.
     """
 
     def __init__(self, path: Path, threads: int = 0):
@@ -68,6 +80,24 @@ class PhotoModel:
         trial = self.predict(np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8))
         if not (trial.min() >= 0 and trial.max() <= 1.001):
             raise self._misfit("gives values outside 0 to 1, so it lacks its sigmoid")
+        self.files = [file for file in (path, context_path(path)) if file.exists()]
+
+    @cached_property
+    def _context(self) -> PhotoModel:
+        context = PhotoModel(self.files[1], self._threads)
+        if not set(context.classes) <= set(self.classes) or None in context._fixed:
+            raise context._misfit(f"is not the context network of {self.path.name}")
+        return context
+
+    def _reconsider(self, rgb: Photo, found: NDArray[np.float32]) -> None:
+        """Take the mean of the two networks' logits."""
+        size = [side or WINDOW for side in self._context._fixed[::-1]]
+        shrunk = max(rgb.shape) > max(size)
+        view = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if shrunk else cv2.INTER_LINEAR)
+        for name, small in zip(self._context.classes, self._context.predict(np.asarray(view)), strict=True):
+            own, other = found[self.classes.index(name)], cv2.resize(small, rgb.shape[1::-1])
+            present, absent = np.sqrt(own * other), np.sqrt(np.abs((1 - own) * (1 - other)))
+            own[:] = present / (present + absent + 1e-12)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PhotoModel, (self.path.absolute(), self._threads)
@@ -92,10 +122,19 @@ class PhotoModel:
             raise self._misfit(f"does not give {len(self.classes)} masks at the size of its image")
         return masks[0, :, :height, :width]
 
-    def predict(self, rgb: Photo) -> NDArray[np.float32]:
-        """Probabilities of shape (classes, height, width) for a photo of any size. 0.5 is the threshold."""
+    def predict(self, rgb: Photo, *, whole: bool = False) -> NDArray[np.float32]:
+        """Probabilities of shape (classes, height, width) for a photo of any size. 0.5 is the threshold.
+
+        Only a ``whole`` photo goes to the context network too, since tiles that it saw apart would not join.
+        """
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
             raise ValueError(f"a photo is uint8 of shape (height, width, 3), not {rgb.dtype} of {rgb.shape}")
+        found = self._windowed(rgb)
+        if whole and self.files[1:] and max(rgb.shape[:2]) <= CONTEXT_STRETCH * min(rgb.shape[:2]):
+            self._reconsider(rgb, found)
+        return found
+
+    def _windowed(self, rgb: Photo) -> NDArray[np.float32]:
         tall, wide = (fixed or WINDOW for fixed in self._fixed)
         if rgb.shape[0] <= tall and rgb.shape[1] <= wide:
             return self._run(rgb)

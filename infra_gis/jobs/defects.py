@@ -208,7 +208,7 @@ def detect_defects(
                 failures.append(str(error))
         failures[:] = [str(text(failure)) for failure in failures]
         batch.check()
-        batch.inputs += surveys.hash_inputs("weights", [network.path])
+        batch.inputs += surveys.hash_inputs("weights", network.files)
         batch.inputs += surveys.hash_inputs("scales", [Path(scales)] if scales else [])
         survey = _survey(batch, day, {"weights": network.path.name, "not_read": failures})
         notes += words.survey_notes(batch.images, survey)

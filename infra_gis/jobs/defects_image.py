@@ -89,9 +89,9 @@ class _InTurn:
     def __init__(self, model: PhotoModel):
         self.kinds, self._model, self._turn = model.kinds, model, threading.Lock()
 
-    def predict(self, rgb: Rgb) -> NDArray[np.float32]:
+    def predict(self, rgb: Rgb, *, whole: bool = False) -> NDArray[np.float32]:
         with self._turn:
-            return self._model.predict(rgb)
+            return self._model.predict(rgb, whole=whole)
 
 
 def _examined(tiles: Iterable[Tile], look: Callable[[Tile], Seen]) -> Iterator[tuple[Tile, Seen]]:

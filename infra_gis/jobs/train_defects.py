@@ -20,7 +20,10 @@ from infra_gis.model.labelled import LabelledPhoto
 
 RESULTS = ("defects.onnx", "defects.md")
 
-CHECKPOINTS = ("checkpoint.pt", "checkpoint.teacher.pt")
+TOO_FINE = ("Crack", "ACrack", "Cavity")
+"""Classes that a context network cannot see."""
+
+CHECKPOINTS = ("checkpoint.pt", "checkpoint.context.pt")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,6 @@ class Preset:
 
 PRESETS = {
     "default": Preset(1.5e-3, ((16, 160), (10, 224), (16, 160), (6, 288)), lambda _: 3000),
-    "taught": Preset(1.5e-3, ((96, 160), (60, 224), (40, 288), (60, 224), (26, 352)), lambda _: 6000),
     "paper": Preset(
         1e-5, ((4, 512),), lambda photos: math.ceil(30 * photos / 4), "fpn", "tu-maxvit_base_tf_512"
     ),
@@ -50,10 +52,6 @@ def _preset(name: str, architecture: str | None, encoder: str | None) -> Preset:
     if name not in PRESETS:
         raise UsageError(f"--preset: {name!r} is none of {', '.join(PRESETS)}")
     preset = PRESETS[name]
-    if name == "taught" and (architecture or encoder):
-        raise UsageError(
-            "--preset taught trains the project's own network; drop --architecture and --encoder"
-        )
     if name == "default" and (architecture or encoder):
         preset = Preset(LIBRARY_RATE, LIBRARY_SHAPES, preset.steps, "unet", "resnet18")
     return replace(
@@ -83,6 +81,7 @@ def train_defects(
     preset: str = "default",
     architecture: str | None = None,
     encoder: str | None = None,
+    context: bool = False,
     pretrained: bool = True,
     steps: int | None = None,
     seed: int = 0,
@@ -92,14 +91,15 @@ def train_defects(
 
     A run that was stopped resumes from ``checkpoint.pt`` in the output folder. ``shares`` says how often
     each set is drawn from; without it, by the root of its size, so that a small real set is not drowned.
+    With ``context``, a second network is trained, which sees a photo whole.
     """
     folder, wanted, plan = Path(output), parse_classes(classes), _preset(preset, architecture, encoder)
     require_extra("train", "torch", "onnx", "huggingface_hub", "safetensors")
-    if preset == "taught":
+    if context:
         require_extra("train", "transformers")
     if plan.architecture:
         require_extra("paper", "segmentation_models_pytorch")
-    check_output(folder, RESULTS, overwrite=overwrite)
+    check_output(folder, [*RESULTS, "defects.context.onnx"], overwrite=overwrite)
     parts = divide_sets(open_sets(data, wanted))
     shares = shares or [math.sqrt(len(part.trained)) for part in parts]
     steps = plan.steps(sum(len(part.trained) for part in parts)) if steps is None else steps
@@ -118,20 +118,22 @@ def train_defects(
         raise InputError(
             f"no training photo has a mask of {missing[0]}; add a set that has, or change --classes"
         )
+    areas = [name for name in names if name not in TOO_FINE]
+    if context and not areas:
+        raise UsageError(f"--context is too coarse for {', '.join(names)}; drop it, or add a class of areas")
     if not any(part.held for part in parts):
         raise InputError("training needs a set of 10 photos, or one with a validation split; add photos")
 
     import torch
 
-    from infra_gis.inference.photos import load_photo_model
+    from infra_gis.inference.photos import context_path, load_photo_model
     from infra_gis.learn import losses, photo_batches
-    from infra_gis.learn import photo_teacher as taught
     from infra_gis.learn.loop import Batch, Recipe, train
-    from infra_gis.learn.photo_export import export_photo_model
+    from infra_gis.learn.photo_export import export_context, export_photo_model
     from infra_gis.learn.photo_networks import ENCODER, build_network
     from infra_gis.learn.photo_scores import count_photos, pooled_iou
 
-    paper, (checkpoint, teachers) = preset == "paper", (folder / name for name in CHECKPOINTS)
+    paper, (checkpoint, context_checkpoint) = preset == "paper", (folder / name for name in CHECKPOINTS)
     side = plan.shapes[0][1] if plan.architecture else None
     pools = [
         photo_batches.Pool(partial(part.photos.read, classes=names), part.trained, share)
@@ -152,14 +154,13 @@ def train_defects(
         module: torch.nn.Module,
         feed: Callable[[int], Iterator[Batch]],
         loss: Callable[..., torch.Tensor],
-        count: int,
         rate: float,
         saved: Path,
     ) -> None:
-        warm_up, average = min(100, count // 10 + 1), min(Recipe.average, 1 - 1 / (count / 20 + 1))
-        recipe = Recipe(count, rate, warm_up=warm_up, average=0 if paper else average)
+        warm_up, average = min(100, steps // 10 + 1), min(Recipe.average, 1 - 1 / (steps / 20 + 1))
+        recipe = Recipe(steps, rate, warm_up=warm_up, average=0 if paper else average)
         recipe = replace(recipe, cosine=paper, muon=not plan.architecture)
-        progress = Progress("teacher's step" if saved == teachers else "step", count)
+        progress = Progress("context step" if saved == context_checkpoint else "step", steps)
         trained = train(
             module, feed, loss, recipe, saved, lambda step, value: progress.show(step, f"loss {value:.3f}")
         )
@@ -170,21 +171,15 @@ def train_defects(
             folder,
             {"classes": names, "architecture": plan.architecture, "encoder": plan.encoder, "preset": preset},
         )
-        if preset == "taught":
-            teacher = taught.build_teacher(len(names), pretrained=pretrained and not teachers.exists())
-            fit(
-                teacher,
-                batches,
-                losses.partial_loss,
-                math.ceil(steps * taught.STEP_SHARE),
-                taught.RATE,
-                teachers,
-            )
-            lessons = partial(taught.lessons, teacher, batches)
-            fit(taught.Pupil(network), lessons, taught.lesson_loss, steps, plan.rate, checkpoint)
-        else:
-            loss = losses.paper_loss if paper else losses.partial_loss
-            fit(network, batches, loss, steps, plan.rate, checkpoint)
+        fit(network, batches, losses.paper_loss if paper else losses.partial_loss, plan.rate, checkpoint)
+        if context:
+            from infra_gis.learn import photo_context
+
+            torch.manual_seed(seed)
+            second = photo_context.ContextNetwork.build(len(areas), pretrained=pretrained)
+            crops = photo_batches.Crops(pools, areas, photo_batches.varied_crop, photo_context.SHAPES, seed)
+            feed = partial(second.batches, crops.batches)
+            fit(second.head, feed, photo_context.context_loss, photo_context.RATE, context_checkpoint)
     except OSError as error:
         raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
     with staged_output(folder, overwrite=overwrite) as scratch:
@@ -197,10 +192,15 @@ def train_defects(
             "Training": f"`infra-gis train defects --preset {preset} --steps {steps} --seed {seed}`",
             "Shifts of the logits": ", ".join(f"{shift:+.2f}" for shift in network.shift.flatten()),
         }
+        if context:
+            export_context(second.network, areas, model, validation, photo_context.SIDE)
+            facts["Context network"] = f"{photo_context.ENCODER}, frozen, for {', '.join(areas)}"
         scores = pooled_iou(
             count_photos(load_photo_model(model, threads=torch.get_num_threads()), validation())
         )
         card.write_text(model_card(parts, shares, facts, scores), encoding="utf-8")
-    for saved in (checkpoint, teachers, checkpoint.with_suffix(".json")):
+    if not context:  # one from an earlier run would be consulted
+        context_path(folder / RESULTS[0]).unlink(missing_ok=True)
+    for saved in (checkpoint, context_checkpoint, checkpoint.with_suffix(".json")):
         saved.unlink(missing_ok=True)
     return folder / RESULTS[0]

@@ -42,7 +42,7 @@ class Recipe:
         return self.rate * min(1, (step + 1) / self.warm_up, (1 - step / self.steps) / self.decay_share)
 
 
-def _has_bfloat16(device: torch.device) -> bool:
+def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported()
     return bool(torch.cpu._is_avx512_bf16_supported())
@@ -77,7 +77,7 @@ def train(
             holder.load_state_dict(state[name])
     for step, batch in zip(range(first, recipe.steps), batches(first), strict=False):
         inputs, *targets = (tensor.to(device) for tensor in batch)
-        with torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device)):
+        with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
             output = network(inputs)
         outputs = output if isinstance(output, tuple) else (output,)
         value = loss(*(part.float() for part in outputs), *targets)

@@ -20,24 +20,15 @@ def _matrix(kernel: Tensor) -> Tensor:
 
 
 class Optimiser:
-    """PyTorch's Muon takes only matrices, so it is given views of the kernels.
-
-    A module with a ``pace`` learns at that share of the rate and with AdamW, to keep what it was taught.
-    """
+    """PyTorch's Muon takes only matrices, so it is given views of the kernels."""
 
     def __init__(self, network: nn.Module, weight_decay: float, *, muon: bool = True):
-        paced = [module for module in network.modules() if "pace" in vars(module)]
-        paces: dict[Tensor, float] = {p: vars(m)["pace"] for m in paced for p in m.parameters()}
-        parameters = [p for p in network.parameters() if p not in paces]
+        parameters = list(network.parameters())
         kernels = [p for p in parameters if p.ndim == 4 and min(p.shape[:2]) >= MIN_SIDE]
         self._kernels = [kernel for kernel in kernels if muon and kernel.numel() <= MAX_WEIGHTS]
         self._matrices = [_matrix(kernel) for kernel in self._kernels]
-        paces |= {p: 1.0 for p in parameters if all(p is not kernel for kernel in self._kernels)}
+        others = [p for p in parameters if all(p is not kernel for kernel in self._kernels)]
         matrices = [{"params": self._matrices}]  # a group may be empty, and a bare list may not
-        others = [
-            {"params": [p for p, own in paces.items() if own == pace], "pace": pace}
-            for pace in sorted(set(paces.values()))
-        ]
         self._parts = (
             torch.optim.Muon(matrices, weight_decay=weight_decay, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
@@ -47,8 +38,7 @@ class Optimiser:
         for kernel, matrix in zip(self._kernels, self._matrices, strict=True):
             matrix.grad = None if kernel.grad is None else _matrix(kernel.grad)
         for part in self._parts:
-            for group in part.param_groups:
-                group["lr"] = rate * group.get("pace", 1)
+            part.param_groups[0]["lr"] = rate
             part.step()
 
     def state_dict(self) -> list[dict[str, Any]]:

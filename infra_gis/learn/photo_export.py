@@ -6,6 +6,7 @@ import itertools
 import logging
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 from onnxruntime import quantization
 
-from infra_gis.inference.photos import load_photo_model
+from infra_gis.inference.photos import context_path, load_photo_model
 from infra_gis.learn.export import export_onnx
 from infra_gis.learn.loop import Batch
 from infra_gis.learn.photo_networks import PhotoNetwork, SurfaceUNet
@@ -37,13 +38,22 @@ class _Crops(quantization.CalibrationDataReader):
         return next(({"image": image} for image in self._images), None)
 
 
+@contextmanager
+def _unadvised() -> Iterator[None]:
+    """The quantiser advises a preprocessing that the export has done."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
 def quantise(source: Path, target: Path, batches: Iterator[Batch]) -> None:
     """Write the model with 8-bit convolutions. The last, and all that lies outside them, stay in 32."""
     model = onnx.load(source)
     names = [node.name for node in model.graph.node]
     first, *_, last = (index for index, node in enumerate(model.graph.node) if node.op_type == "Conv")
-    logging.disable(logging.WARNING)  # it advises a preprocessing that the export has done
-    try:
+    with _unadvised():
         quantization.quantize_static(
             source,
             target,
@@ -53,8 +63,6 @@ def quantise(source: Path, target: Path, batches: Iterator[Batch]) -> None:
             activation_type=quantization.QuantType.QUInt8,
             nodes_to_exclude=names[:first] + names[last:],
         )
-    finally:
-        logging.disable(logging.NOTSET)
 
 
 def export_photo_model(
@@ -84,3 +92,27 @@ def export_photo_model(
         if kept := mean_iou(small) >= mean_iou(path) - QUANTISATION_LOSS:
             small.replace(path)
     return kept
+
+
+def export_context(
+    network: PhotoNetwork,
+    classes: Sequence[str],
+    model: Path,
+    validation: Callable[[], Iterable[LabelledPhoto]],
+    side: int,
+) -> None:
+    """Write a context network beside its ``model``, in 8 bits, calibrated on the mean of the two."""
+
+    def write() -> None:
+        export_onnx(network.cpu(), 3, classes, path, side=side)
+        with _unadvised():
+            quantization.quantize_dynamic(
+                path, path, op_types_to_quantize=["MatMul"], per_channel=True, reduce_range=True
+            )
+
+    path = context_path(model)
+    write()
+    both = load_photo_model(model, threads=torch.get_num_threads())
+    shifts = dict(zip(both.classes, best_shifts(both, validation()), strict=True))
+    network.shift += 2 * torch.tensor([shifts[name] for name in classes]).view(-1, 1, 1)
+    write()

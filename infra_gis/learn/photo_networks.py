@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import huggingface_hub
 import torch
-from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
@@ -33,21 +31,18 @@ class _Block(nn.Module):
         return (inner + self.downsample(x)).relu_()
 
 
-class ResNet(nn.Module):
+class _ResNet(nn.Module):
     """ResNet-18 without its last block, which holds two fifths of the weights and widens a tile's margin."""
 
     widths = (64, 64, 128, 256, 512)
 
-    def __init__(self, pretrained: bool) -> None:
+    def __init__(self) -> None:
         super().__init__()
         self.conv1, self.bn1, _ = _conv(3, 64, 7, 2)
         self.layer1 = nn.Sequential(_Block(64, 64), _Block(64, 64))
         self.layer2 = nn.Sequential(_Block(64, 128, 2), _Block(128, 128))
         self.layer3 = nn.Sequential(_Block(128, 256, 2), _Block(256, 256))
         self.layer4 = nn.Sequential(_Block(256, 512, 2))
-        if pretrained:
-            weights = load_file(huggingface_hub.hf_hub_download(ENCODER, "model.safetensors"))
-            self.load_state_dict({name: weights[name] for name in self.state_dict()})
 
     def forward(self, image: Tensor) -> list[Tensor]:
         levels = [self.bn1(self.conv1(image)).relu_()]
@@ -64,17 +59,17 @@ class SurfaceUNet(nn.Module):
     result depends only on its surroundings and tiles join. The last layer unfolds to single pixels.
     """
 
-    def __init__(self, classes: int, encoder: ResNet, widths: tuple[int, ...] = (32, 48, 64, 128, 128)):
+    def __init__(self, classes: int, widths: tuple[int, ...] = (32, 48, 64, 128, 128)):
         super().__init__()
-        self.encoder = encoder
-        self.skips = nn.ModuleList(_conv(*pair, 1) for pair in zip(encoder.widths, widths, strict=True))
+        self.encoder = _ResNet()
+        self.skips = nn.ModuleList(_conv(*pair, 1) for pair in zip(_ResNet.widths, widths, strict=True))
         self.narrow = nn.ModuleList(nn.Conv2d(*pair, 1) for pair in zip(widths[1:], widths, strict=False))
         self.mix = nn.ModuleList(_conv(width, width) for width in widths)
         self.head = nn.Conv2d(widths[0], 4 * classes, 1)
         nn.init.constant_(self.head.get_parameter("bias"), -3.0)
 
-    def decode(self, features: list[Tensor]) -> Tensor:
-        levels = [skip(level) for skip, level in zip(self.skips, features, strict=True)]
+    def forward(self, image: Tensor) -> Tensor:
+        levels = [skip(level) for skip, level in zip(self.skips, self.encoder(image), strict=True)]
         x = self.mix[-1](levels.pop())
         for index in reversed(range(len(levels))):
             x = self.mix[index](
@@ -82,8 +77,12 @@ class SurfaceUNet(nn.Module):
             )
         return torch.pixel_shuffle(self.head(x), 2)
 
-    def forward(self, image: Tensor) -> Tensor:
-        return self.decode(self.encoder(image))
+    def load_encoder(self) -> None:
+        from huggingface_hub import hf_hub_download
+        from safetensors.torch import load_file
+
+        weights = load_file(hf_hub_download(ENCODER, "model.safetensors"))
+        self.encoder.load_state_dict({name: weights[name] for name in self.encoder.state_dict()})
 
 
 class PhotoNetwork(nn.Module):
@@ -114,7 +113,10 @@ def build_network(
     """The project's network or, given an ``architecture``, one of segmentation-models-pytorch."""
     try:
         if architecture is None:
-            return PhotoNetwork(SurfaceUNet(classes, ResNet(pretrained)), classes)
+            own = SurfaceUNet(classes)
+            if pretrained:
+                own.load_encoder()
+            return PhotoNetwork(own, classes)
         import segmentation_models_pytorch as smp
 
         options: dict[str, Any] = {"aux_params": {"classes": classes}} if auxiliary else {}

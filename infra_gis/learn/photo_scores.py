@@ -50,7 +50,7 @@ def count_photos(model: PhotoModel, photos: Iterable[LabelledPhoto], tolerance: 
     """For each class, one row of counts for every photo that labels it."""
     rows = defaultdict(list)
     for photo in photos:
-        for name, found in zip(model.classes, model.predict(photo.image) > 0.5, strict=True):
+        for name, found in zip(model.classes, model.predict(photo.image, whole=True) > 0.5, strict=True):
             if (known := photo.known(name)).any():
                 rows[name].append(count_pixels(found, photo.masks[name], known, tolerance))
     return {name: np.array(rows[name]) for name in model.classes if name in rows}
@@ -66,7 +66,9 @@ def best_shifts(model: PhotoModel, photos: Iterable[LabelledPhoto]) -> Sequence[
     edges = np.r_[-1, 1 / (1 + np.exp(-SHIFTS)), 2]
     levels = np.zeros((len(model.classes), 2, len(edges) - 1))
     for photo in photos:
-        for counts, name, found in zip(levels, model.classes, model.predict(photo.image), strict=True):
+        for counts, name, found in zip(
+            levels, model.classes, model.predict(photo.image, whole=True), strict=True
+        ):
             if name in photo.masks:
                 known = photo.known(name)
                 counts += [
