@@ -41,6 +41,9 @@ def area_pieces(tile: Tile, kind: str, mask: Mask, chances: np.ndarray) -> list[
     part, corner = _overlapping(tile)
     if not mask[part].any():
         return []
+    left, top, width, height = cv2.boundingRect(mask[part].view(np.uint8))
+    corner = corner[0] + left, corner[1] + top
+    part = slice(corner[1], corner[1] + height), slice(corner[0], corner[0] + width)
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask[part].astype(np.uint8), connectivity=4)
     pieces = []
     for label, (left, top, width, height, _) in enumerate(boxes[1:], 1):

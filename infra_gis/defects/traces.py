@@ -33,6 +33,9 @@ SPUR, SPUR_PER_RADIUS = 5.0, 2.5
 ROUNDS = 2
 """Of following. Pieces that the first has joined reach further in the second."""
 
+LEAST_NEW = 40
+"""Pixels that a second look must add. Fewer do not make the shortest crack."""
+
 WIDE, WIDE_SHRUNK = 14.0, 2.0
 """Pixels of the image, and of its shrunk view. The inside of a crack this wide may pass for a shadow."""
 
@@ -81,7 +84,8 @@ def trace_cracks(
     """Also returns the cracks' pixels. ``again`` takes the grey tile and those pixels, and may find more."""
     grey = cv2.cvtColor(tile.rgb, cv2.COLOR_RGB2GRAY)
     mask, found = _followed(grey, tile.valid, (chances > THRESHOLD) & tile.valid)
-    if again and (more := again(grey, mask)) is not None and (new := (more > THRESHOLD) & ~mask).any():
+    more = again(grey, mask) if again else None
+    if more is not None and np.count_nonzero(new := (more > THRESHOLD) & ~mask) >= LEAST_NEW:
         chances = np.maximum(chances, more)
         mask, found = _followed(grey, tile.valid, (mask | new) & tile.valid)
     return _measured(tile, grey, chances, *found), mask

@@ -56,38 +56,48 @@ def centred(grey: np.ndarray, line: Floats, radius: float) -> Floats:
 
 
 @numba.njit(cache=True, nogil=True)
+def _about(place: float, reach: float, side: int) -> range:
+    return range(max(int(place - reach - 1), 0), min(int(place + reach + 1) + 1, side))
+
+
+@numba.njit(cache=True, nogil=True)
+def _claim(points: Floats, reaches: Floats, owners: np.ndarray) -> None:
+    """Give each pixel the number, from one, of the nearest point that reaches it."""
+    for index in range(len(points)):
+        x, y = points[index, 0], points[index, 1]
+        for row in _about(y, reaches[index], owners.shape[0]):
+            for column in _about(x, reaches[index], owners.shape[1]):
+                other = owners[row, column] - 1
+                former = (row - points[other, 1]) ** 2 + (column - points[other, 0]) ** 2
+                if other < 0 or (row - y) ** 2 + (column - x) ** 2 < former:
+                    owners[row, column] = index + 1
+
+
+@numba.njit(cache=True, nogil=True)
 def _gather(
     grey: np.ndarray,
+    owners: np.ndarray,
     points: Floats,
     across: Floats,
     reaches: Floats,
     stretches: Integers,
     profiles: np.ndarray,
 ) -> None:
-    height, width = grey.shape
-    nearest, owners = np.full(grey.shape, np.inf, np.float32), np.full(grey.shape, -1, np.int32)
     for index in range(len(points)):
-        (x, y), reach = points[index], reaches[index] + 1
-        for row in range(max(int(y - reach), 0), min(int(y + reach) + 1, height)):
-            for column in range(max(int(x - reach), 0), min(int(x + reach) + 1, width)):
-                distance = (row - y) ** 2 + (column - x) ** 2
-                if distance < nearest[row, column]:
-                    nearest[row, column], owners[row, column] = distance, index
-    for row in range(height):
-        for column in range(width):
-            index = owners[row, column]
-            if index < 0:
-                continue
-            east, south = column - points[index, 0], row - points[index, 1]
-            off = abs(east * across[index, 0] + south * across[index, 1])
-            along = abs(east * across[index, 1] - south * across[index, 0])
-            if off < reaches[index] and along < 1 + 0.1 * off:
-                profile, value = profiles[stretches[index]], float(grey[row, column])
-                place = min(int(off / profile.bin), BINS - 1)
-                profile.counts[place] += 1
-                profile.sums[place] += value
-                profile.lights[place] += value**GAMMA
-                profile.squares += value * value
+        for row in _about(points[index, 1], reaches[index], grey.shape[0]):
+            for column in _about(points[index, 0], reaches[index], grey.shape[1]):
+                if owners[row, column] != index + 1:
+                    continue
+                east, south = column - points[index, 0], row - points[index, 1]
+                off = abs(east * across[index, 0] + south * across[index, 1])
+                along = abs(east * across[index, 1] - south * across[index, 0])
+                if off < reaches[index] and along < 1 + 0.1 * off:
+                    profile, value = profiles[stretches[index]], float(grey[row, column])
+                    place = min(int(off / profile.bin), BINS - 1)
+                    profile.counts[place] += 1
+                    profile.sums[place] += value
+                    profile.lights[place] += value**GAMMA
+                    profile.squares += value * value
 
 
 def gather_profiles(
@@ -100,5 +110,7 @@ def gather_profiles(
     reaches = 1.3 * radii + FLANK
     profiles = np.zeros(len(radii), PROFILE)
     profiles["bin"] = FINEST_BIN * 2 ** np.ceil(np.log2(reaches / (BINS * FINEST_BIN))).clip(0)
-    _gather(np.ascontiguousarray(grey), points, across, reaches[stretches], stretches, profiles)
+    owners = np.zeros(grey.shape, np.int32)  # Only the pages that a line touches are ever filled.
+    _claim(points, reaches[stretches], owners)
+    _gather(np.ascontiguousarray(grey), owners, points, across, reaches[stretches], stretches, profiles)
     return profiles
