@@ -12,11 +12,14 @@ import csv
 import json
 import os
 import resource
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -82,52 +85,65 @@ def compare_areas(road, found, kind, errors, counts):
     counts[kind, "false"] += len(left)
 
 
+def score_road(options, folder, seed):
+    """Errors by name, counts by kind and outcome, and points by true and found label."""
+    errors, counts, confusion = defaultdict(list), Counter(), np.zeros((3, 3), int)
+    width, length = SHAPES[seed % len(SHAPES)]
+    setting = RoadSetting(length=length, width=width, colour=options.colour, intensity=options.intensity)
+    road, is_scan = make_road(seed, setting), options.source == "scan"
+    (files,) = generate_roads(folder, setting, seed=seed, orthophoto=not is_scan)
+    inputs = [files / name for name in SOURCES[options.source]]
+    streets = Streets(files / "centerline.gpkg")
+    result = assess_pavement(inputs, files / "out", streets=streets, overwrite=True)
+    survey, (section,) = result.survey, result.rated.sections
+    shift = survey.frame.to_source([0, 0])
+    assert not shift.any(), "the survey is not in the road's frame"
+    if is_scan:
+        labels = 3 * read_dimension(inputs[0], "label") + read_dimension(files / "out/labelled.laz", "label")
+        scored = read_dimension(inputs[0], "part") != SEALANT
+        confusion += np.bincount(labels[scored], minlength=9).reshape(3, 3)
+    shutil.rmtree(files)
+    codes = assessed_codes(road.survey.looked_for if options.source != "photo" else CRACKED)
+    true, found = quantities(road.distresses, codes), quantities(survey.distresses, codes)
+    pci = score_unit([(*key, size) for key, size in true.items()], visible_area(road))
+    keys = [key for key in sorted({*true, *found}) if abs(found[key] - true[key]) > 0.1 * true[key]]
+    apart = ", ".join(
+        f"{code}{grade} {found[code, grade]:.1f} for {true[code, grade]:.1f}" for code, grade in keys
+    )
+    print(f"{seed}: PCI {section['pci']} for {pci:.1f}; {apart}", flush=True)
+    errors["PCI"].append((float(section["pci"]) - pci, seed))
+    if cracked := sum(crack.length_m for crack in road.cracks):
+        measured = sum(each.length_m for each in survey.distresses if each.kind in CRACKED)
+        errors["crack length"].append((100 * (measured / cracked - 1), seed))
+    for kind in ("pothole", "alligator_crack", "block_crack", "rutting", "depression"):
+        if kind in survey.looked_for:
+            compare_areas(road, survey.distresses, kind, errors, counts)
+    paths = iter(road.layout.wheel_paths[::-1])
+    for lane in survey.facts.get("iri", []) if len(survey.facts.get("iri", [])) == round(width / 3.5) else []:
+        for side, path in zip(("left", "right"), paths, strict=False):
+            if lane[side] is not None:
+                errors["IRI"].append((lane[side] - road.iri(path), seed))
+    return errors, counts, confusion
+
+
 def accuracy(options, folder):
     errors, counts, confusion = defaultdict(list), Counter(), np.zeros((3, 3), int)
-    for seed in range(options.seed, options.seed + options.count):
-        width, length = SHAPES[seed % len(SHAPES)]
-        setting = RoadSetting(length=length, width=width, colour=options.colour, intensity=options.intensity)
-        road, is_scan = make_road(seed, setting), options.source == "scan"
-        (files,) = generate_roads(folder, setting, seed=seed, orthophoto=not is_scan)
-        inputs, streets = (
-            [files / name for name in SOURCES[options.source]],
-            Streets(files / "centerline.gpkg"),
-        )
-        result = assess_pavement(inputs, folder / "out", streets=streets, overwrite=True)
-        survey, (section,) = result.survey, result.rated.sections
-        shift = survey.frame.to_source([0, 0])
-        assert not shift.any(), "the survey is not in the road's frame"
-        if is_scan:
-            labels = 3 * read_dimension(inputs[0], "label") + read_dimension(
-                folder / "out/labelled.laz", "label"
-            )
-            confusion += np.bincount(
-                labels[read_dimension(inputs[0], "part") != SEALANT], minlength=9
-            ).reshape(3, 3)
-        for path in files.iterdir():
-            path.unlink()
-        codes = assessed_codes(road.survey.looked_for if options.source != "photo" else CRACKED)
-        true, found = quantities(road.distresses, codes), quantities(survey.distresses, codes)
-        pci = score_unit([(*key, size) for key, size in true.items()], visible_area(road))
-        keys = [key for key in sorted({*true, *found}) if abs(found[key] - true[key]) > 0.1 * true[key]]
-        apart = ", ".join(
-            f"{code}{grade} {found[code, grade]:.1f} for {true[code, grade]:.1f}" for code, grade in keys
-        )
-        print(f"{seed}: PCI {section['pci']} for {pci:.1f}; {apart}", flush=True)
-        errors["PCI"].append((float(section["pci"]) - pci, seed))
-        if cracked := sum(crack.length_m for crack in road.cracks):
-            measured = sum(each.length_m for each in survey.distresses if each.kind in CRACKED)
-            errors["crack length"].append((100 * (measured / cracked - 1), seed))
-        for kind in ("pothole", "alligator_crack", "block_crack", "rutting", "depression"):
-            if kind in survey.looked_for:
-                compare_areas(road, survey.distresses, kind, errors, counts)
-        paths = iter(road.layout.wheel_paths[::-1])
-        for lane in (
-            survey.facts.get("iri", []) if len(survey.facts.get("iri", [])) == round(width / 3.5) else []
-        ):
-            for side, path in zip(("left", "right"), paths, strict=False):
-                if lane[side] is not None:
-                    errors["IRI"].append((lane[side] - road.iri(path), seed))
+    seeds, deadline = (
+        range(options.seed, options.seed + options.count),
+        time.monotonic() + 60 * options.minutes,
+    )
+    with ProcessPoolExecutor(options.jobs) as pool:
+        for own, counted, confused in pool.map(partial(score_road, options, folder), seeds):
+            for name, pairs in own.items():
+                errors[name] += pairs
+            counts, confusion = counts + counted, confusion + confused
+            if time.monotonic() > deadline:
+                pool.shutdown(wait=False, cancel_futures=True)
+                break
+        report(errors, counts, confusion)
+
+
+def report(errors, counts, confusion):
     if confusion.any():
         ious = confusion.diagonal() / (confusion.sum(0) + confusion.sum(1) - confusion.diagonal())
         print(f"mIoU {ious.mean():.3f}: intact, crack and pothole {ious.round(3)}")
@@ -139,7 +155,7 @@ def accuracy(options, folder):
             f"{line}, worst {values[np.abs(values).argmax()]:+.2f}",
             *(["; missed by", *misses] if misses else []),
         )
-    print(*(f"{kind} {what}: {count}" for (kind, what), count in counts.items()), sep="\n")
+    print(*(f"{kind} {what}: {count}" for (kind, what), count in counts.items()), sep="\n", flush=True)
 
 
 def speed(options, folder):
@@ -206,6 +222,8 @@ if __name__ == "__main__":
     parser.add_argument("--source", choices=SOURCES, default="scan")
     parser.add_argument("--seed", type=int, default=5000)
     parser.add_argument("--count", type=int, default=24)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--minutes", type=float, default=np.inf, help="after which no more roads are scored")
     parser.add_argument("--no-colour", dest="colour", action="store_false")
     parser.add_argument("--no-intensity", dest="intensity", action="store_false")
     parser.add_argument("--length", type=float, default=1000, help="metres")

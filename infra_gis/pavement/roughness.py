@@ -25,6 +25,9 @@ car feels most fit into that."""
 BRIDGED = 1.0
 """Metres of a pothole or a hole in the scan that a profile runs straight across."""
 
+AGREE = 0.5
+"""Metres within which the edges seen confirm a stated width, whose lanes are then the same in every survey."""
+
 RAGGED = 0.25
 """The share by which the seen width may vary along a traced centre line. With more, the line follows the
 scan's outline and not the traffic."""
@@ -73,6 +76,9 @@ def measure_roughness(strip: Strip, heights: Heights) -> list[Roughness]:
     ragged = np.ptp(np.quantile(strip.right - strip.left, [0.1, 0.9])) > RAGGED * (edges[1] - edges[0])
     if end - start + FOOTPRINT < SHORTEST or (ragged and strip.road.derived):
         return []
+    half = (strip.road.width_m or 0) / 2
+    if not strip.road.derived and np.allclose(edges, (-half, half), atol=AGREE):
+        edges = -half, half
     paths = wheel_paths(*edges) if edges[1] - edges[0] > TRACK + FOOTPRINT else [sum(edges) / 2] * 2
     stations = np.arange(start + STEP / 2, end, STEP)
     grid = strip.sample(heights, stations, np.add.outer(paths, TYRE).ravel())
