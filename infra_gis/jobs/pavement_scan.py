@@ -45,6 +45,11 @@ PATCHES = 40
 FEWEST = 100
 """Points. Fewer show no surface."""
 
+LEAST_ROAD = 0.03
+"""Square metres: a small pothole with its rim."""
+
+IF_UPSIDE_DOWN = "This close-up shows no pothole. If its z axis points into the road, give --up=-z."
+
 INTACT, CRACK, POTHOLE = range(3)
 
 
@@ -158,7 +163,7 @@ def _find_road(buckets: Buckets, name: str) -> tuple[road_map.RoadMap, float]:
     road = road_map.map_road(
         ground, _each(lambda one: extent.find_road(ground, one), districts, "Finding the road")
     )
-    if not road.heights.blocks or not road.spacing.blocks:
+    if not road.heights.blocks or road.area < LEAST_ROAD:
         raise InputError(f"{name}: it shows no smooth, wide surface like a road; check --unit and --up")
     point_noise, cell_noise = road_map.noise_of(ground, road)
     return replace(road, heights=replace(road.heights, noise=cell_noise)), point_noise
@@ -195,4 +200,5 @@ def survey_scan(
         components=covers,
     )
     flagged = {CRACK: np.sort(in_cracks).astype(np.int64), POTHOLE: np.sort(in_potholes).astype(np.int64)}
-    return ScanSurvey(scan, survey, road.heights, matrix, flagged)
+    unsure = road.close_up and not potholes and up is None and not on_a_map(scan)
+    return ScanSurvey(scan, survey, road.heights, matrix, flagged, (IF_UPSIDE_DOWN,) * unsure)

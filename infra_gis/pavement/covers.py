@@ -72,7 +72,9 @@ def _circles(xy: Floats, window: Window) -> Iterator[shapely.Polygon]:
     pixels = np.column_stack(np.unravel_index(np.unique(window.index(xy)), window.shape))
     reach = int(RADII[-1] / CELL) + 5
     steps = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
-    rings = [steps[np.abs(np.hypot(*steps.T) - RADII[0] / CELL - out) < 0.75] for out in range(len(RADII) + 3)]
+    rings = [
+        steps[np.abs(np.hypot(*steps.T) - RADII[0] / CELL - out) < 0.75] for out in range(len(RADII) + 3)
+    ]
     shares = [_votes(pixels, ring, *window.shape) / np.float32(len(ring)) for ring in rings]
     for radius, on, outside in zip(RADII, shares, shares[3:], strict=False):
         votes = on - outside  # Dense cracking votes for every circle alike.
@@ -87,7 +89,9 @@ def _circles(xy: Floats, window: Window) -> Iterator[shapely.Polygon]:
 
 def _grates(creases: Creases, window: Window, pixel: float) -> Iterator[shapely.Polygon]:
     index, count = window.index(creases.xy), window.shape[0] * window.shape[1]
-    steps = 1 / np.sqrt((1 + np.abs(creases.heading.real)) / 2)  # The pixels of a slanting line lie further apart.
+    steps = 1 / np.sqrt(
+        (1 + np.abs(creases.heading.real)) / 2
+    )  # The pixels of a slanting line lie further apart.
     reach = grids.disc(SLOT_REACH / CELL).astype(np.float32)
     lines, along, across = (
         cv2.filter2D(np.bincount(index, weights, count).reshape(window.shape).astype("f4"), -1, reach)

@@ -29,6 +29,9 @@ AROUND = 0.1
 GENTLE = 0.07
 """A hollow with sides of less than this gradient is a depression."""
 
+SPOT = 5
+"""Cells: the longest side of a small pothole that is not three cells wide anywhere."""
+
 CLEAR = 6.0
 """Times the scatter of the cells about it that a gap must be, too."""
 
@@ -56,17 +59,10 @@ def _is_broad(relief: Image, row: int, column: int, depth: float, cell: float) -
     reach = int(AROUND / cell) + 1
     top, left = max(row - reach, 0), max(column - reach, 0)
     near, here = relief[top : row + reach + 1, left : column + reach + 1], (row - top, column - left)
-    labels, boxes = grids.pieces(near < near[here] + depth / 2)
-    low, (_, _, width, height, area) = labels == labels[here], boxes[labels[here]]
-    if labels[here] and grids.shrink(np.pad(low, 1), 1).sum() > 1:
-        return True
-    return bool(
-        labels[here]
-        and area >= 2
-        and min(width, height) > max(width, height) - 2
-        and max(width, height) <= 4
-        and area > width * height / 2
-    )
+    labels, boxes = grids.pieces(near < near[here] + 0.6 * depth)
+    _, _, width, height, area = boxes[labels[here]]
+    spot = area >= 2 and max(width, height) <= min(SPOT, 2 * min(width, height))
+    return bool(spot or grids.shrink(np.pad(labels == labels[here], 1), 1).any())
 
 
 def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
@@ -95,6 +91,10 @@ def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
                 row, column = (pixels[own.argmax()] + (top, left)) * step
                 edge = (lower == part) & ~grids.shrink(np.pad(lower == part, 1), 1)[1:-1, 1:-1]
                 wall = np.median(steepest[box][edge])
-                if wall > GENTLE and core.widened(2).holds(xy).any() and _is_broad(relief, row, column, own.max(), cell):
+                if (
+                    wall > GENTLE
+                    and core.widened(2).holds(xy).any()
+                    and _is_broad(relief, row, column, own.max(), cell)
+                ):
                     hollows.append(Hollow(xy, cell * step, float(own.max())))
     return hollows

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -23,6 +24,9 @@ point only every 13 mm of its length. At the second, a pothole of 0.2 m has nine
 
 DISTRICT = 8
 """Coarse blocks along the side of the squares in which the road is sought at a time."""
+
+CLOSE_UP = 5.0
+"""Square metres. A smaller scan was taken of one thing."""
 
 SMALLEST_PART = 0.25
 """Square metres. A denser or sparser speck than this goes with the road about it."""
@@ -51,6 +55,16 @@ class RoadMap:
     def mask(self, window: Window) -> Mask:
         fine = Window.about(window.low, window.high, self.heights.cell).widened(2)
         return _onto(grids.close(np.isfinite(self.heights.window(*fine.cells)), 2), fine, window)
+
+    @cached_property
+    def area(self) -> float:
+        return (
+            sum(np.count_nonzero(block > 0) for block in self.spacing.blocks.values()) * self.spacing.cell**2
+        )
+
+    @property
+    def close_up(self) -> bool:
+        return bool(self.area < CLOSE_UP)
 
     def usual_spacing(self) -> float:
         return float(np.nanmedian(np.stack(list(self.spacing.blocks.values()))))
