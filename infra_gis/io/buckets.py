@@ -72,6 +72,7 @@ class Buckets:
 
     def __init__(self, path: Path):
         self._path, self._count = path, 0
+        path.write_bytes(b"")
         self._added: list[Integers] = []
         self._runs = np.empty((0, 3), np.int64)
         self._has_intensity = self._has_colour = False

@@ -80,7 +80,7 @@ def _footways(paved: Mask, inside: Image, steps: Mask, z: Image, cell: float) ->
     """What lies squarely behind a kerb, also where a dropped kerb joins it to the road."""
     carriageway = paved & grids.grow(paved & (inside >= HALF_WIDTH), HALF_WIDTH / cell + 1)
     pits = grids.without_holes(grids.close(steps, 2), LARGEST_HOLE / 4 / cell**2)  # Their walls are no kerbs.
-    foot = carriageway & grids.grow(steps, GUTTER_WIDTH / cell) & ~pits
+    foot = carriageway & grids.grow(steps, GUTTER_WIDTH / cell) & ~pits & (z < grids.blur(z, 4))
     reach, low = grids.disc(GUTTER_WIDTH / cell), grids.mean_near(z, foot, 2.0)
     top = grids.grow(steps, 1.5) & ~steps & (z - low > KERB[0]) & (cv2.dilate(z, reach) - low < KERB[1])
     labels, boxes = grids.pieces(grids.grow(top, 1))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
@@ -9,7 +10,7 @@ import numpy as np
 
 from infra_gis.model.frame import Floats
 from infra_gis.pavement import grids
-from infra_gis.pavement.grids import Image, Window
+from infra_gis.pavement.grids import Image, Mask, Window
 
 MARGIN = 1.28
 """Metres about a tile that are looked at with it: half the widest pothole."""
@@ -38,7 +39,7 @@ CLEAR = 6.0
 
 @dataclass(frozen=True)
 class Hollow:
-    """The middles of the cells that lie below half of its depth."""
+    """The middles of the cells of its lower part."""
 
     xy: Floats
     cell: float
@@ -65,6 +66,16 @@ def _is_broad(relief: Image, row: int, column: int, depth: float, cell: float) -
     return bool(spot or grids.shrink(np.pad(labels == labels[here], 1), 1).any())
 
 
+def _parts(depths: Image, slopes: Image) -> Iterator[Mask]:
+    """The lower half of each basin with a wall, and a shelf about them that has a steep wall of its own."""
+    lower, shelf = depths > depths.max() / 2, depths > depths.max() / 5
+    labels = grids.pieces(lower)[0]
+    parts = [(labels == label, GENTLE) for label in range(1, labels.max() + 1)]
+    for part, least in parts + [(shelf, 1.5 * GENTLE)] * bool(shelf.sum() > 2.5 * lower.sum() + SPOT**2):
+        if np.median(slopes[part & ~grids.shrink(np.pad(part, 1), 1)[1:-1, 1:-1]]) > least:
+            yield part
+
+
 def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
     """Those that reach ``core``. One pothole may be found in several tiles and under several straightedges."""
     known, cell = np.isfinite(z), window.size
@@ -84,17 +95,10 @@ def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
         for label, (left, top, width, height, _) in enumerate(boxes[1:], 1):
             box = np.s_[top : top + height, left : left + width]
             depths = np.where(labels[box] == label, gaps[box], 0)
-            lower = grids.pieces(depths > depths.max() / 2)[0]
-            for part in range(1, lower.max() + 1):
-                pixels = np.argwhere(lower == part)
-                xy, own = window.place((pixels[:, ::-1] + (left, top)) * step), depths[tuple(pixels.T)]
-                row, column = (pixels[own.argmax()] + (top, left)) * step
-                edge = (lower == part) & ~grids.shrink(np.pad(lower == part, 1), 1)[1:-1, 1:-1]
-                wall = np.median(steepest[box][edge])
-                if (
-                    wall > GENTLE
-                    and core.widened(2).holds(xy).any()
-                    and _is_broad(relief, row, column, own.max(), cell)
-                ):
-                    hollows.append(Hollow(xy, cell * step, float(own.max())))
+            for part in _parts(depths, steepest[box]):
+                pixels = (np.argwhere(part) + np.array([top, left])) * step
+                xy, depth = window.place(pixels[:, ::-1]), float(depths[part].max())
+                deepest = pixels[depths[part].argmax()]
+                if core.widened(2).holds(xy).any() and _is_broad(relief, *deepest, depth, cell):
+                    hollows.append(Hollow(xy, cell * step, depth))
     return hollows

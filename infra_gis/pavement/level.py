@@ -45,9 +45,10 @@ def _relief(centres: Floats, normals: Floats, up: Floats) -> tuple[int, float, b
     over = np.hypot(x.mean(), y.mean()) < 2 * max(abs(np.median(heights)), np.hypot(x.std(), y.std()))
     x, y = ((along - along.mean()) / (along.std() + 1e-9) for along in (x, y))
     rows = np.column_stack([np.ones(len(x)), x, y])
-    off = heights - rows @ solve_robustly(rows, heights, (flat > ALIKE) + 1e-6, 6)[0]
+    outer = np.hypot(x, y) >= np.quantile(np.hypot(x, y), 0.7)  # A pothole may fill all the rest.
+    off = heights - rows @ solve_robustly(rows, heights, outer + 1e-6 * (flat > ALIKE), 6)[0]
     objects = off[(np.abs(off) > OBJECT) & (flat < UPRIGHT)]
-    marks = objects if len(objects) > 0.01 * len(off) else -off[np.abs(off) > 4 * spread(off[flat > ALIKE])]
+    marks = objects if len(objects) > 0.01 * len(off) else -off[np.abs(off) > 4 * spread(off[outer])]
     above, below = (np.square(marks[side]).sum() for side in (marks > 0, marks < 0))
     verdict = int(above > CLEARLY * below) - int(below > CLEARLY * above)
     return verdict, float(np.median(heights[flat >= min(ALIKE, flat.max())])), bool(over)

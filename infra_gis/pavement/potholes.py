@@ -43,6 +43,9 @@ CLEAR, CLEAR_PER_METRE, CLOSE_UP = 9.0, 9.0, 0.65
 """Times the unevenness of the road that a pothole is deep, and more for each metre across: cobbles have
 hollows, but none that stands out. A close-up has few places for chance to act, and needs only this share."""
 
+ROUGH = 0.0015
+"""Metres of unevenness. A road with more is paved with stones, and the factor grows with it, up to double."""
+
 SURE, SURE_OF_ONE = 3.5, 30.0
 """Times the noise that it is deep: the first, and the second over the root of the points that show it."""
 
@@ -62,6 +65,9 @@ LIP, LIP_SHARE = 0.005, 0.2
 COVER_ACROSS, COVER_DEPTH, COVER_FIT = (0.4, 1.0), 0.025, 0.93
 """A sunken cover is this many metres across and at most this deep. It fills this share of its circle or
 rectangle, and its floor is flat."""
+
+FLOOR_SMOOTHING = 36.0
+"""Pixels for a noise as great as the depth. It leaves 1% of the depth as noise on the deepest place."""
 
 PIXELS, FINEST = 200, 0.002
 """At most along a window, and their least size in metres."""
@@ -109,8 +115,19 @@ def _stands_out(patch: Patch, mask: Mask, lower: Mask, deepest: float, close_up:
     trend = grids.mean_near(patch.smooth, about, reach)
     uneven, noise = (spread((image - trend)[about]) for image in (patch.smooth, patch.own))
     points = max(np.count_nonzero(patch.known & lower), 1)
-    by_road = (CLEAR + CLEAR_PER_METRE * 2 * radius(mask) * size) * uneven * (CLOSE_UP if close_up else 1)
+    by_road = (CLEAR + CLEAR_PER_METRE * 2 * radius(mask) * size) * uneven * (CLOSE_UP if close_up else np.clip(uneven / ROUGH, 1, 2))
     return bool(deepest > max(by_road, (SURE + SURE_OF_ONE / np.sqrt(points)) * noise))
+
+
+def _is_pothole(patch: Patch, mask: Mask, surface: Image, hollow: Hollow, close_up: bool) -> bool:
+    depths = (surface - patch.smooth) * patch.within
+    deepest = float(np.quantile(depths[mask], 0.98))
+    lower = grids.without_holes(mask & (depths > deepest / 2))
+    return (
+        0 < HELD * deepest < hollow.depth
+        and _stands_out(patch, mask, lower, deepest, close_up)
+        and _walled_in(patch, mask, lower, deepest)
+    )
 
 
 def _is_cover(mask: Mask, depths: Image, across: float, deepest: float) -> bool:
@@ -143,7 +160,9 @@ def _measure(patch: Patch, mask: Mask, surface: Image, spacing: float) -> tuple[
 
     area = measure_area(body, place)
     across, thickest = 2 * np.sqrt(area.area / np.pi), 2 * grids.distance_to(~body).max() * window.size
-    floor = grids.blur(own, np.clip(radius(body) / 9, max(0.8 * spacing / window.size, 0.8), 3))
+    noise = spread((patch.own - patch.smooth)[patch.known]) / float(depths[mask].max())
+    widest = np.clip(radius(body) / 9, 0.8, 3)
+    floor = grids.blur(own, np.clip(FLOOR_SMOOTHING * noise, 0.7, widest))
     deepest = float(floor[body & patch.seen].max(initial=0) * upright)
     narrow = across < max(0.9 * LEAST_ACROSS, LEAST_SPACINGS * spacing) or thickest < 0.6 * LEAST_ACROSS
     if narrow or area.area > SLENDER * thickest**2 or deepest < LEAST_DEPTH:
@@ -179,19 +198,17 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
             return None
         patch, seed = read_patch(points.xyz, window, spacing, road.mask(window)), np.zeros(window.shape, bool)
         seed.flat[window.index(hollow.xy)] = True
-        if (traced := trace_rim(patch, grids.grow(seed, 0.7 * hollow.cell / size))) is None:
+        if not (rounds := trace_rim(patch, grids.grow(seed, 0.7 * hollow.cell / size))):
             return None
-        mask, surface = traced
+        mask = rounds[-1][0]
         ring = int(ring_about(mask, size)[1]) + 2
         if mask[ring:-ring, ring:-ring].sum() == mask.sum():
             break
-    depths = (surface - patch.smooth) * patch.within
-    deepest = float(np.quantile(depths[mask], 0.98))
-    lower = grids.without_holes(mask & (depths > deepest / 2))
-    if not 0 < HELD * deepest < hollow.depth or not _walled_in(patch, mask, lower, deepest):
+    # On rough ground an outline may creep away down a slope. A close-up then keeps an earlier one.
+    tried = [rounds[-1], *rounds[-3:1:-2] * road.close_up]
+    if not (chosen := next((one for one in tried if _is_pothole(patch, *one, hollow, road.close_up)), None)):
         return None
-    if not _stands_out(patch, mask, lower, deepest, road.close_up):
-        return None
+    mask, surface = chosen
     if (measured := _measure(patch, mask, surface, spacing)) is None:
         return None
     distress, body, cover = measured

@@ -18,6 +18,9 @@ RING, RING_SHARE = 0.025, 0.25
 FLAT, EASED = 0.04, 0.25
 """A wall ends where it eases to this gradient, or to this share of its steepest."""
 
+TERRACE = 0.15, 0.005
+"""Beyond a shelf, a wall of this gradient and this many metres high still belongs to the hollow."""
+
 LEAST_EDGE = 0.0015
 """Metres below the rim at which a hollow begins, if noise allows."""
 
@@ -35,6 +38,9 @@ BORDER = 3.5
 
 FEWEST = 12
 """Pixels of rim that fix a surface."""
+
+SETTLED = 0.03
+"""The share of an outline's area that may still change in its last round."""
 
 LEVELS, ROUNDS = 6, 16
 """Steps in which a wall is climbed, and the most times that rim and surface are found from each other."""
@@ -124,30 +130,27 @@ def _edge(depths: Image, mask: Mask, size: float, least: float) -> Mask:
     deepest = float(np.quantile(depths[mask], 0.98))
     core = mask & (depths > 0.7 * deepest)
     levels = np.geomspace(0.5 * deepest, min(least, 0.3 * deepest), LEVELS)
-    found, wall = mask, 0.0
-    for number, level in enumerate(levels):
-        below = trunk(grids.without_holes(grids.touching(depths > level, core)), core)
-        if number:
-            gradient = (levels[number - 1] - level) / max((radius(below) - radius(found)) * size, 1e-6)
-            wall = min(max(wall, gradient), 1.0)
-            if gradient < max(FLAT, EASED * wall):
-                break
-        found = below
-    return found
+    below = [trunk(grids.without_holes(grids.touching(depths > level, core)), core) for level in levels]
+    gradients = -np.diff(levels) / np.maximum(np.diff([radius(part) for part in below]) * size, 1e-6)
+    eased = gradients < np.maximum(FLAT, EASED * np.maximum.accumulate(gradients.clip(0, 1)))
+    outer = np.flatnonzero((gradients > TERRACE[0]) & (levels[:-1] > TERRACE[1]))
+    eased[: outer.max(initial=-1) + 1] = False
+    return below[int(np.append(eased, True).argmax())]
 
 
-def trace_rim(patch: Patch, mask: Mask) -> tuple[Mask, Image] | None:
-    """The outline and the surface over it, once each agrees with the other."""
+def trace_rim(patch: Patch, mask: Mask) -> list[tuple[Mask, Image]]:
+    """The outline and the surface over it after each round, until they agree. Empty if the hollow fades."""
     scatter = spread((patch.own - patch.smooth)[patch.known])
     noise = min(spread((patch.smooth - grids.blur(patch.smooth, 3))[patch.seen]), scatter / 2)
-    mask = grids.grow(mask, 0.3 * radius(mask) + 1) & patch.within
+    mask, rounds = grids.grow(mask, 0.3 * radius(mask) + 1) & patch.within, []
     for _ in range(ROUNDS):
-        if (surface := _span(patch, mask)) is None:
-            return None
-        before, depths = mask, (surface - patch.smooth) * patch.within
-        if not mask.any() or np.quantile(depths[mask], 0.98) < 2 * LEAST_EDGE:
-            return None
-        mask = _edge(depths, mask, patch.window.size, max(LEAST_EDGE, 3 * noise))
-        if (mask != before).sum() < 0.03 * mask.sum():
+        if not mask.any() or (surface := _span(patch, mask)) is None:
             break
-    return (mask, surface) if mask.any() else None
+        before, depths = mask, (surface - patch.smooth) * patch.within
+        if np.quantile(depths[mask], 0.98) < 2 * LEAST_EDGE:
+            return []
+        mask = _edge(depths, mask, patch.window.size, max(LEAST_EDGE, 3 * noise))
+        rounds += [(mask, surface)] * bool(mask.any())
+        if (mask != before).sum() < SETTLED * mask.sum():
+            break
+    return rounds
