@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -81,6 +83,8 @@ class Buckets:
         return self._count
 
     def add(self, points: Points) -> None:
+        if not len(points):
+            return
         self._has_intensity, self._has_colour = points.intensity is not None, points.colour is not None
         xyz = np.ascontiguousarray(points.xyz, np.float64)
         keys = _keys(xyz)
@@ -100,8 +104,8 @@ class Buckets:
 
     def squares(self) -> tuple[Integers, Integers]:
         """End the adding. Returns the column and row of each square that holds points, and how many."""
-        runs = np.concatenate([self._runs, *self._added])
-        self._runs, self._added = runs[np.argsort(runs[:, 0], kind="stable")], []
+        runs = np.concatenate(self._added)
+        self._runs = runs[np.argsort(runs[:, 0], kind="stable")]
         keys, first = np.unique(self._runs[:, 0], return_index=True)
         return _places(keys), np.add.reduceat(self._runs[:, 2], first)
 
@@ -110,12 +114,24 @@ class Buckets:
         first, last = np.floor(low / SIDE + 1e-6).astype(int), np.floor(high / SIDE - 1e-6).astype(int)
         rows = np.arange(first[1], last[1] + 1) * _ROW + _ROW // 2
         spans = np.searchsorted(self._runs[:, 0], [rows + first[0], rows + last[0] + 1]).T
-        runs = np.concatenate([self._runs[start:end] for start, end in spans])
+        return self._load(np.concatenate([self._runs[start:end] for start, end in spans]), low, high)
+
+    def chunks(self) -> Iterator[Points]:
+        """The points as they were added, far sooner than a compressed file would give them again."""
+        for runs in self._added:
+            points, numbers = self._load(runs, np.full(2, -np.inf), np.full(2, np.inf))
+            order = np.empty(len(numbers), np.intp)
+            order[numbers - numbers.min()] = np.arange(len(numbers))
+            yield Points(
+                *(None if column is None else column.take(order, 0) for column in vars(points).values())
+            )
+
+    def _load(self, runs: Integers, low: Floats, high: Floats) -> tuple[Points, np.ndarray]:
         keys, starts, counts = runs[np.argsort(runs[:, 1])].T
         records, filled = np.empty(counts.sum(), RECORD), np.append(0, np.cumsum(counts))
         breaks = np.flatnonzero(np.diff(starts - filled[:-1], prepend=-1, append=-1))
         with self._path.open("rb") as file:
-            for start, end in zip(breaks, breaks[1:], strict=False):
+            for start, end in itertools.pairwise(breaks):
                 file.seek(starts[start] * RECORD.itemsize)
                 file.readinto(records[filled[start] : filled[end]].view(np.uint8).data)
         xyz, intensity, colour, numbers = _unpack(records, _places(keys) * SIDE, counts.copy(), low, high)

@@ -212,9 +212,12 @@ def assess_pavement(
     source = _open(inputs, sensor)
     files = list(source.files) if isinstance(source, Scan) else source
     surveys.check_inputs_kept([folder / CLOUD, folder / SURFACE], files)
-    with staged_output(folder, overwrite=overwrite) as scratch, ThreadPoolExecutor(2) as pool:
-        with tempfile.TemporaryDirectory(dir=scratch) as points:
-            survey, scanned, notes = _look(source, sensor, model, Path(points))
+    with (
+        staged_output(folder, overwrite=overwrite) as scratch,
+        tempfile.TemporaryDirectory(dir=scratch) as points,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        survey, scanned, notes = _look(source, sensor, model, Path(points))
         hashed = pool.submit(surveys.hash_inputs, "scan" if isinstance(source, Scan) else "image", files)
         cloud = scanned and pool.submit(write_laz, scratch / CLOUD, survey.frame, scanned.labelled())
         if scanned:
@@ -236,6 +239,6 @@ def assess_pavement(
             cloud.result()
     names = [*rated.files, *[CLOUD, SURFACE] * bool(scanned), REPORT]
     drop_stale(folder, names)
-    for stale in {CLOUD, SURFACE} - set(names):
+    for stale in {CLOUD, SURFACE} - set(names):  # An earlier scan's must not pass for a photo's.
         (folder / stale).unlink(missing_ok=True)
     return PavementResult(rated, notes, [folder / name for name in names])

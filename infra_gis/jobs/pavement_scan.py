@@ -63,7 +63,7 @@ class ScanSurvey:
         For ``CRACK`` and ``POTHOLE``, the sorted numbers of their points in the order of the scan.
     """
 
-    scan: Scan
+    points: Buckets
     survey: Survey
     heights: Heights
     matrix: Floats | None
@@ -71,14 +71,16 @@ class ScanSurvey:
     notes: tuple[str, ...] = ()
 
     def labelled(self) -> Iterator[Chunk]:
-        """Every point of the scan, in its own order and frame, with its ``label``."""
+        """Every point, in the scan's order and frame, with its ``label``. It reads the scratch folder."""
         start = 0
-        for points in _ahead(self.scan.chunks()):
+        for points in _ahead(self.points.chunks()):
             labels = np.full(len(points), INTACT, np.uint8)
             for label, numbers in self.flagged.items():
                 first, last = np.searchsorted(numbers, [start, start + len(points)])
                 labels[numbers[first:last] - start] = label
             start += len(points)
+            if self.matrix is not None:
+                points = replace(points, xyz=move(self.matrix.T, points.xyz))
             yield points, {"label": labels}
 
 
@@ -201,4 +203,4 @@ def survey_scan(
     )
     flagged = {CRACK: np.sort(in_cracks).astype(np.int64), POTHOLE: np.sort(in_potholes).astype(np.int64)}
     unsure = road.close_up and not potholes and up is None and not on_a_map(scan)
-    return ScanSurvey(scan, survey, road.heights, matrix, flagged, (IF_UPSIDE_DOWN,) * unsure)
+    return ScanSurvey(buckets, survey, road.heights, matrix, flagged, (IF_UPSIDE_DOWN,) * unsure)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -53,7 +54,7 @@ def _branches(chains: list[Integers]) -> Iterator[Integers]:
     forks = [chain[0] for chain in chains[1:]]
     for chain in chains:
         cuts = [0, *np.flatnonzero(np.isin(chain[1:-1], forks)) + 1, len(chain) - 1]
-        yield from (chain[start : end + 1] for start, end in zip(cuts, cuts[1:], strict=False))
+        yield from (chain[start : end + 1] for start, end in itertools.pairwise(cuts))
 
 
 def _closed(chains: list[Integers], creases: Creases, pixel: float) -> list[Integers]:

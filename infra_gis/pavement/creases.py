@@ -29,6 +29,9 @@ DEEP, LEAST_DEPTH = 0.9, 0.002
 SHALLOW = 0.08
 """A groove is also this share of its width deep. Anything shallower is a dip."""
 
+VALLEY = 0.6
+"""A line whose sides go on rising by this share of its depth is a valley, as at the foot of a hump."""
+
 STRAY = 0.45
 """A point with less than this share of the evidence of the line about it is a stone beside the line."""
 
@@ -142,6 +145,9 @@ def _judge(lines: _Lines, cues: Cues, noise: Floats, model: CrackModel | None) -
     narrow, least = width < WIDEST, np.maximum(max(DEEP * noise[0], LEAST_DEPTH), SHALLOW * width)
     strength = np.linalg.norm(np.maximum(lines.contrast, 0) / noise, axis=1)
     narrow &= strength * (stretch @ strength) > STRAY * (stretch @ strength**2)
+    far = lines.normal * (2 * lines.radius[:, None] + 7)
+    beyond = sum(_sample(cues.images[:1], lines.xy + hand * far)[:, 0] for hand in (-1, 1)) / 2
+    narrow &= stretch @ (lines.sides[:, :, 0].mean(1) - beyond) < VALLEY * np.maximum(contrast[:, 0], least)
     grooved = narrow & (contrast[:, 0] > least) & (lines.contrast[:, 0] > least / 3)
     if len(noise) == 1:
         return grooved, grooved, grooved
@@ -210,7 +216,7 @@ PLACE = 6.0
 def find_creases(
     cues: Cues, core: Window, model: CrackModel | None
 ) -> tuple[Creases, np.ndarray, np.ndarray] | None:
-    """Those in ``core``. Also the points of ``cues`` that are in them, and the crease that each belongs to."""
+    """Those in ``core``, the points of ``cues`` that are in them, and the crease of each point."""
     if not (mask := candidates(cues)).any() or not len(lines := _lines(mask, cues)):
         return None
     noise, size = _noise(cues), cues.window.size

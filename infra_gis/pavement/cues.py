@@ -141,7 +141,7 @@ def _excess(cues: Cues, cue: int) -> Image:
     """How far each pixel stands out as a narrow feature, in standard deviations. An edge does not."""
     image, tone = cues.images[cue], bool(cue)
     smooth, side = grids.blur(image, 0.7), int(WIDEST / cues.window.size) | 1
-    hat = cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, np.ones((side, side), np.uint8))
+    hat: Image = cv2.morphologyEx(smooth, cv2.MORPH_TOPHAT, np.ones((side, side), np.uint8))
     sample = np.where(cues.road[::4, ::4], hat[::4, ::4], np.nan)
     low, middle = (grids.fill(grids.block_quantile(sample, PATCH // 2, share)) for share in (0.16, 0.5))
     usual = cv2.medianBlur(middle, 3)

@@ -62,7 +62,7 @@ def _steps(z: Image, cell: float, least: float) -> Mask:
 
 
 def _wide(smooth: Mask, z: Image, cell: float) -> tuple[Mask, Image]:
-    """The smooth surfaces that are wide enough for a road and are no roofs, and the distance to their edges."""
+    """The smooth surfaces that are wide enough and are no roofs, and the metres to their edges."""
     labels, boxes = grids.pieces(smooth, 4)
     inside = grids.distance_to(~np.pad(grids.without_holes(smooth, LARGEST_HOLE / 4 / cell**2), 1))
     inside = inside[1:-1, 1:-1] * cell
@@ -110,7 +110,7 @@ def extended(z: Image, known: Mask) -> Image:
     if not inner.any():
         return grids.fill(z, known)
     rows, columns = ndimage.distance_transform_edt(~inner, return_distances=False, return_indices=True)
-    north, east = (grids.mean_near(slope, inner, 3)[rows, columns] for slope in np.gradient(trend))
+    north, east = (grids.mean_near(slope, inner, 3)[rows, columns] for slope in np.array(np.gradient(trend)))
     here = np.indices(z.shape)
     trend = (trend[rows, columns] + north * (here[0] - rows) + east * (here[1] - columns)).astype(np.float32)
     return trend + grids.fill(z - trend, known)

@@ -29,6 +29,9 @@ PIXELS = (0.003, 0.006)
 MARGIN = 0.1
 """Metres about a tile within which a crack is followed."""
 
+SAME = 0.06
+"""Metres to which two hollows have the same extent if they are one, seen under two straightedges."""
+
 RIM = 0.015
 """Metres about a pothole within which its wall is no crack."""
 
@@ -61,10 +64,14 @@ class Holes:
 def potholes_in(tile: Window, road: RoadMap, read: Reader) -> list[Pothole]:
     window = tile.widened(int(hollows.MARGIN / tile.size))
     found: list[Pothole] = []
+    examined = set()
     candidates = hollows.find_hollows(road.heights.window(*window.cells), window, tile)
     for hollow in sorted(candidates, key=lambda hollow: -hollow.depth):
         if any(shapely.contains_xy(one.distress.geometry, *hollow.xy.T).mean() > 0.5 for one in found):
             continue
+        if (extent := (*np.round(hollow.xy.min(0) / SAME), *np.round(hollow.xy.max(0) / SAME))) in examined:
+            continue
+        examined.add(extent)
         about = Window.about(hollow.xy.min(0), hollow.xy.max(0), road.spacing.cell).widened(2)
         spacings = road.spacing.window(*about.cells)
         spacing = np.median(spacings[spacings > 0]) if (spacings > 0).any() else np.inf
@@ -122,7 +129,7 @@ def join_cracks(
     return (
         cracks,
         covers,
-        np.concatenate([tile.numbers[part[tile.owners]] for tile, part in zip(tiles, parts)]),
+        np.concatenate([tile.numbers[part[tile.owners]] for tile, part in zip(tiles, parts, strict=False)]),
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 
 from infra_gis.model.frame import Floats
 
-Image = NDArray[np.float32]
+Image = NDArray[Any]
+"""Of 32-bit floats, as OpenCV takes them."""
+
 Mask = NDArray[np.bool_]
 
 
@@ -64,7 +67,7 @@ class Window:
         return rows * self.shape[1] + columns
 
     def holds(self, xy: Floats) -> Mask:
-        return ((xy[..., :2] >= self.low) & (xy[..., :2] < self.high)).all(-1)
+        return np.asarray(((xy[..., :2] >= self.low) & (xy[..., :2] < self.high)).all(-1))
 
 
 def blur(image: np.ndarray, sigma: float) -> Image:
@@ -138,8 +141,9 @@ def touching(mask: Mask, seeds: Mask, connectivity: int = 8) -> Mask:
     """The pieces of a mask that hold a seed."""
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=connectivity)
     chosen = np.zeros(count, bool)
-    chosen[labels[seeds & mask]] = True
-    return chosen.take(labels)
+    numbers: Image = labels
+    chosen[numbers[seeds & mask]] = True
+    return chosen.take(numbers)
 
 
 def without_holes(mask: Mask, largest: float = np.inf) -> Mask:
@@ -148,9 +152,10 @@ def without_holes(mask: Mask, largest: float = np.inf) -> Mask:
     count, labels = cv2.connectedComponents(gaps, connectivity=4)
     if count <= 2:
         return mask
-    filled = np.bincount(labels.ravel()) <= largest
-    filled[0], filled[labels[0, 0]] = True, False
-    return filled[labels[1:-1, 1:-1]]
+    numbers: Image = labels
+    filled = np.bincount(numbers.ravel()) <= largest
+    filled[0], filled[numbers[0, 0]] = True, False
+    return filled[numbers[1:-1, 1:-1]]
 
 
 def block_quantile(image: Floats, side: int, share: float = 0.5) -> Image:
@@ -164,7 +169,7 @@ def block_quantile(image: Floats, side: int, share: float = 0.5) -> Image:
     return ((low + high) / 2)[..., 0].astype(np.float32, copy=False)
 
 
-def enlarge(image: Floats, side: int, shape: tuple[int, ...]) -> Image:
+def enlarge(image: Image, side: int, shape: tuple[int, ...]) -> Image:
     """From squares of ``side`` pixels back to pixels, evenly between their middles."""
     return np.asarray(cv2.resize(image, None, fx=side, fy=side), np.float32)[: shape[0], : shape[1]]
 
@@ -177,7 +182,7 @@ def median_near(image: Floats, side: int, step: int = 1) -> Image:
 
 def relief(z: Image, side: int) -> Image:
     """Heights above the median of those within five squares of ``side``, once the grade is taken out."""
-    for axis, along in enumerate(np.indices(z.shape, np.float32, sparse=True)):
+    for axis, along in enumerate(np.indices(z.shape, np.float32)):
         rises = np.diff(z[::2, ::2], axis=axis) / 2
         z = z - along * (np.median(rises[np.isfinite(rises)]) if np.isfinite(rises).any() else 0)
     return z - median_near(z, side, 1 if side % 2 else 2)

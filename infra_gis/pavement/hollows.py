@@ -77,7 +77,7 @@ def _parts(depths: Image, slopes: Image) -> Iterator[Mask]:
 
 
 def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
-    """Those that reach ``core``. One pothole may be found in several tiles and under several straightedges."""
+    """Those that reach ``core``. A pothole may be found in several tiles, and under each straightedge."""
     known, cell = np.isfinite(z), window.size
     if known.sum() < LEAST_CELLS:
         return []
@@ -98,7 +98,7 @@ def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
             for part in _parts(depths, steepest[box]):
                 pixels = (np.argwhere(part) + np.array([top, left])) * step
                 xy, depth = window.place(pixels[:, ::-1]), float(depths[part].max())
-                deepest = pixels[depths[part].argmax()]
-                if core.widened(2).holds(xy).any() and _is_broad(relief, *deepest, depth, cell):
+                row, column = pixels[depths[part].argmax()]
+                if core.widened(2).holds(xy).any() and _is_broad(relief, row, column, depth, cell):
                     hollows.append(Hollow(xy, cell * step, depth))
     return hollows

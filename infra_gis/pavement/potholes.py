@@ -22,6 +22,7 @@ from infra_gis.pavement.rims import (
     RING,
     Patch,
     fit_plane,
+    fits,
     radius,
     read_patch,
     ring_about,
@@ -115,8 +116,23 @@ def _stands_out(patch: Patch, mask: Mask, lower: Mask, deepest: float, close_up:
     trend = grids.mean_near(patch.smooth, about, reach)
     uneven, noise = (spread((image - trend)[about]) for image in (patch.smooth, patch.own))
     points = max(np.count_nonzero(patch.known & lower), 1)
-    by_road = (CLEAR + CLEAR_PER_METRE * 2 * radius(mask) * size) * uneven * (CLOSE_UP if close_up else np.clip(uneven / ROUGH, 1, 2))
+    by_road = (
+        (CLEAR + CLEAR_PER_METRE * 2 * radius(mask) * size)
+        * uneven
+        * (CLOSE_UP if close_up else np.clip(uneven / ROUGH, 1, 2))
+    )
     return bool(deepest > max(by_road, (SURE + SURE_OF_ONE / np.sqrt(points)) * noise))
+
+
+def _is_narrow(patch: Patch, seed: Mask, depth: float) -> bool:
+    """A quick look, which spares the tracing of a rim about every wide place in a crack."""
+    low = patch.smooth < np.quantile(patch.smooth[seed], 0.1) + 0.6 * depth
+    inside = grids.distance_to(~low)
+    thickest = 2 * inside[seed].max() * patch.window.size
+    if thickest > LEAST_ACROSS + patch.window.size:
+        return False
+    spot = grids.touching(low, seed)
+    return bool(thickest < LEAST_ACROSS / 2 or spot.sum() * patch.window.size**2 > 2.5 * thickest**2)
 
 
 def _is_pothole(patch: Patch, mask: Mask, surface: Image, hollow: Hollow, close_up: bool) -> bool:
@@ -125,6 +141,7 @@ def _is_pothole(patch: Patch, mask: Mask, surface: Image, hollow: Hollow, close_
     lower = grids.without_holes(mask & (depths > deepest / 2))
     return (
         0 < HELD * deepest < hollow.depth
+        and fits(mask, 3)
         and _stands_out(patch, mask, lower, deepest, close_up)
         and _walled_in(patch, mask, lower, deepest)
     )
@@ -198,14 +215,13 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
             return None
         patch, seed = read_patch(points.xyz, window, spacing, road.mask(window)), np.zeros(window.shape, bool)
         seed.flat[window.index(hollow.xy)] = True
-        if not (rounds := trace_rim(patch, grids.grow(seed, 0.7 * hollow.cell / size))):
+        seed = grids.grow(seed, 0.7 * hollow.cell / size)
+        if _is_narrow(patch, seed, hollow.depth) or not (rounds := trace_rim(patch, seed)):
             return None
-        mask = rounds[-1][0]
-        ring = int(ring_about(mask, size)[1]) + 2
-        if mask[ring:-ring, ring:-ring].sum() == mask.sum():
+        if fits(rounds[-1][0], int(ring_about(rounds[-1][0], size)[1]) + 2):
             break
     # On rough ground an outline may creep away down a slope. A close-up then keeps an earlier one.
-    tried = [rounds[-1], *rounds[-3:1:-2] * road.close_up]
+    tried = [rounds[-1], *rounds[-3::-2] * road.close_up]
     if not (chosen := next((one for one in tried if _is_pothole(patch, *one, hollow, road.close_up)), None)):
         return None
     mask, surface = chosen

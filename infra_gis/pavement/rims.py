@@ -68,12 +68,12 @@ class Patch:
 
 def fit_plane(z: Image, known: Mask) -> Image:
     rows, columns = np.nonzero(known)
-    every = np.s_[:: len(rows) // 1500 + 1]
+    every = np.s_[:: len(rows) // 800 + 1]
     terms = np.column_stack([np.ones(len(rows)), rows / len(z) - 0.5, columns / z.shape[1] - 0.5])[every]
     heights = z[known][every].astype(float)
     middle = np.median(heights)
     level, north, east = solve_robustly(terms, heights - middle, np.ones(len(terms)))[0]
-    rows, columns = np.indices(z.shape, sparse=True)
+    rows, columns = np.arange(len(z))[:, None], np.arange(z.shape[1])
     return (middle + level + north * (rows / len(z) - 0.5) + east * (columns / z.shape[1] - 0.5)).astype("f4")
 
 
@@ -125,7 +125,12 @@ def trunk(mask: Mask, core: Mask) -> Mask:
     return mask & grids.grow(grids.touching(inside > neck, core & (inside > neck)), 1.6 * neck + 1)
 
 
-def _edge(depths: Image, mask: Mask, size: float, least: float) -> Mask:
+def fits(mask: Mask, margin: int) -> bool:
+    """Whether it keeps this many pixels from the sides of its window."""
+    return np.count_nonzero(mask[margin:-margin, margin:-margin]) == np.count_nonzero(mask)
+
+
+def _edge(depths: Image, mask: Mask, within: Mask, size: float, least: float) -> Mask:
     """Climb the wall until it eases, and return what lies below that level."""
     deepest = float(np.quantile(depths[mask], 0.98))
     core = mask & (depths > 0.7 * deepest)
@@ -133,7 +138,8 @@ def _edge(depths: Image, mask: Mask, size: float, least: float) -> Mask:
     below = [trunk(grids.without_holes(grids.touching(depths > level, core)), core) for level in levels]
     gradients = -np.diff(levels) / np.maximum(np.diff([radius(part) for part in below]) * size, 1e-6)
     eased = gradients < np.maximum(FLAT, EASED * np.maximum.accumulate(gradients.clip(0, 1)))
-    outer = np.flatnonzero((gradients > TERRACE[0]) & (levels[:-1] > TERRACE[1]))
+    closed = np.array([fits(part, 1) and within[grids.grow(part, 1)].mean() > 0.99 for part in below[1:]])
+    outer = np.flatnonzero((gradients > TERRACE[0]) & (levels[:-1] > TERRACE[1]) & closed)
     eased[: outer.max(initial=-1) + 1] = False
     return below[int(np.append(eased, True).argmax())]
 
@@ -149,7 +155,7 @@ def trace_rim(patch: Patch, mask: Mask) -> list[tuple[Mask, Image]]:
         before, depths = mask, (surface - patch.smooth) * patch.within
         if np.quantile(depths[mask], 0.98) < 2 * LEAST_EDGE:
             return []
-        mask = _edge(depths, mask, patch.window.size, max(LEAST_EDGE, 3 * noise))
+        mask = _edge(depths, mask, patch.within, patch.window.size, max(LEAST_EDGE, 3 * noise))
         rounds += [(mask, surface)] * bool(mask.any())
         if (mask != before).sum() < SETTLED * mask.sum():
             break

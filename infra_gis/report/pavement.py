@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import shapely
@@ -36,7 +37,8 @@ def draw_road(relief: Floats, low: Floats, high: Floats, distresses: Sequence[Di
     most = max(float(np.nanpercentile(np.abs(relief), 99.5)) * 1e3, LEAST_RANGE)
     greys = colormaps["gray"].with_extremes(bad=UNSEEN)
     extent = (0, width, 0, height)
-    image = axes.imshow(relief * 1e3, greys, vmin=-1.5 * most, vmax=most, origin="lower", extent=extent)
+    shown_as: dict[str, Any] = {"origin": "lower", "interpolation": "nearest", "interpolation_stage": "data"}
+    image = axes.imshow(relief * 1e3, greys, vmin=-1.5 * most, vmax=most, extent=extent, **shown_as)
     shown = [(number, one) for number, one in enumerate(distresses, 1) if one.geometry.intersects(frame)]
     for _, one in shown:
         parts = shapely.get_parts(one.geometry.boundary if one.geometry.area else one.geometry)
