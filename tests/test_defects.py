@@ -280,3 +280,13 @@ def test_a_component_is_no_distress_and_other_kinds_are_not_looked_for(tmp_path,
     assert [(each.kind, round(each.geometry.area, 4)) for each in survey.components] == [("bearing", 0.0072)]
     assert survey.looked_for == ("crack", "rust", "bearing", "alligator_crack")
     assert [(each.role, each.name) for each in survey.inputs] == [("image", "a.tif"), ("weights", "m.onnx")]
+
+
+@pytest.mark.parametrize(("starts", "count"), [([100], 0), ([100, 200], 2), ([100, 400], 0)])
+def test_a_short_mark_is_a_crack_only_beside_another(starts, count):
+    mask = np.zeros((96, 512), bool)
+    for start in starts:
+        mask[47:50, start : start + 38] = True
+    rgb = np.dstack([np.where(mask, 60, 170).astype(np.uint8)] * 3)
+    rgb += np.random.default_rng(0).integers(0, 6, rgb.shape, np.uint8)
+    assert len(found_with(rgb, mask)) == count

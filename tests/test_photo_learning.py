@@ -66,11 +66,11 @@ def test_a_model_that_does_not_fit_is_explained(darkness_model, options, message
         load_photo_model(darkness_model(**options))
 
 
-def test_a_context_network_has_half_the_say_on_whole_photos(darkness_model):
+def test_a_context_network_has_most_of_the_say_on_whole_photos(darkness_model):
     context = darkness_model(shape="1,3,32,32", level=0.1)
     context.rename(context.with_suffix(".context.onnx"))
     model = load_photo_model(darkness_model(level=0.5))
-    for grey, alone, together in ((60, True, True), (100, True, False)):  # the mean level is 0.3, or 76
+    for grey, alone, together in ((55, True, True), (65, True, False)):  # they meet at 0.7 / 3, or 59.5
         photo = np.full((64, 96, 3), grey, np.uint8)
         assert (model.predict(photo) > 0.5).all() == alone
         assert (model.predict(photo, whole=True) > 0.5).all() == together

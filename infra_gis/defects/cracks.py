@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 import shapely
@@ -24,6 +24,9 @@ BRIDGE, FACING = 40.0, 0.8
 
 LEAST_LENGTH, LEAST_ELONGATION = 20.0, 3.0
 """Pixels, and widths of its mask. A shorter mark cannot be told from a pore or a stone's shadow."""
+
+LEAST_EVIDENCE = 48.0
+"""Pixels of length times probability. A lone mark with less is more often a scratch or a trowel's edge."""
 
 CELL_SIDE = 0.5
 """Metres: the side of a square as large as the largest piece that a dense network encloses."""
@@ -71,7 +74,16 @@ def join_cracks(points: np.ndarray) -> list[Crack]:
     cracks = [Crack([points[chain] for chain in tree]) for tree in trace(xy, LINK, shortest, bridges)]
     lengths = [crack.shape.length for crack in cracks]
     least = [max(LEAST_LENGTH, 2 * LEAST_ELONGATION * np.median(crack.points["radius"])) for crack in cracks]
-    return [cracks[index] for index in np.argsort(lengths)[::-1] if lengths[index] >= least[index]]
+    kept = [cracks[index] for index in np.argsort(lengths)[::-1] if lengths[index] >= least[index]]
+    return list(compress(kept, _supported(kept)))
+
+
+def _supported(cracks: Sequence[Crack]) -> np.ndarray:
+    """Whether each, with its neighbours, is more than a lone short mark."""
+    shapes = np.array([crack.shape.simplify(2) for crack in cracks], object)
+    evidence = shapely.length(shapes) * [crack.points["chance"].mean() for crack in cracks]
+    own, near = shapely.STRtree(shapes).query(shapes, "dwithin", distance=2 * BRIDGE)
+    return np.bincount(own, evidence[near], len(cracks)) >= LEAST_EVIDENCE
 
 
 def _networks(crack: Crack, seal: float, largest: float) -> Iterator[shapely.Geometry]:

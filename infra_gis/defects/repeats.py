@@ -17,6 +17,9 @@ HOLES = frozenset({"pothole", "spalling"})
 MOSTLY = 0.5
 """Share of an area. If more of it belongs to another distress, the rest is only that one's edge."""
 
+ONLY_CRACK = {"pothole": MOSTLY, "spalling": 0.9}
+"""The same for the share that lies along cracks. Real spalls follow cracks and hold them."""
+
 LIP, LIP_SHARE = 3.0, 0.5
 """Pixels, and share of a crack's half width, by which an area that is only the crack reaches past it."""
 
@@ -41,7 +44,8 @@ def without_repeats(areas: Sequence[Piece], cracks: Sequence[Crack]) -> list[Pie
         bands = shapely.union_all(
             shapely.buffer(shapely.simplify(lines.geometries[near], 1), reaches[near], quad_segs=2)
         )
-        if (own - bands).area < (1 - MOSTLY) * shape.area:
+        only_crack = (own - bands).area < (1 - ONLY_CRACK[areas[index].kind]) * shape.area
+        if only_crack or own.area < (1 - MOSTLY) * shape.area:
             del kept[index]
         elif stronger:
             kept[index] = areas[index]._replace(shape=polygons(own))

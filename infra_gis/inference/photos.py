@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from onnxruntime.capi import onnxruntime_pybind11_state as failures
+from scipy.special import expit, logit
 
 from infra_gis.errors import InputError
 from infra_gis.inference.segmenter import STRIDE, open_session
@@ -26,6 +27,9 @@ MARGIN = 128
 WINDOW = 2048
 """Pixels. A larger photo goes through the network in overlapping windows, which bounds the memory."""
 
+CONTEXT_WEIGHT = 2 / 3
+"""A context network's say. It has more, since the other is too sure that anything unfamiliar is sound."""
+
 CONTEXT_STRETCH = 2.0
 """A photo's longer side over its shorter, beyond which a square for the context network distorts it."""
 
@@ -39,6 +43,10 @@ def _spans(length: int, window: int, margin: int) -> list[tuple[int, int, int]]:
     starts = range(0, max(length - 2 * margin, 1), window - 2 * margin)
     cuts = [0, *(start + margin for start in starts[1:]), length]
     return list(zip(starts, cuts, cuts[1:], strict=False))
+
+
+def _logit(chances: NDArray) -> NDArray[np.float32]:
+    return np.asarray(logit(chances.clip(1e-5, 1 - 1e-5)))
 
 
 def context_path(model: Path) -> Path:
@@ -90,14 +98,13 @@ class PhotoModel:
         return context
 
     def _reconsider(self, rgb: Photo, found: NDArray[np.float32]) -> None:
-        """Take the mean of the two networks' logits."""
+        """Take a weighted mean of the two networks' logits."""
         size = [side or WINDOW for side in self._context._fixed[::-1]]
         shrunk = max(rgb.shape) > max(size)
         view = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if shrunk else cv2.INTER_LINEAR)
         for name, small in zip(self._context.classes, self._context.predict(np.asarray(view)), strict=True):
             own, other = found[self.classes.index(name)], cv2.resize(small, rgb.shape[1::-1])
-            present, absent = np.sqrt(own * other), np.sqrt(np.abs((1 - own) * (1 - other)))
-            own[:] = present / (present + absent + 1e-12)
+            own[:] = expit((1 - CONTEXT_WEIGHT) * _logit(own) + CONTEXT_WEIGHT * _logit(other))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return PhotoModel, (self.path.absolute(), self._threads)

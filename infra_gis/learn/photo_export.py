@@ -15,7 +15,7 @@ import torch
 from numpy.typing import NDArray
 from onnxruntime import quantization
 
-from infra_gis.inference.photos import context_path, load_photo_model
+from infra_gis.inference.photos import CONTEXT_WEIGHT, context_path, load_photo_model
 from infra_gis.learn.export import export_onnx
 from infra_gis.learn.loop import Batch
 from infra_gis.learn.photo_networks import PhotoNetwork, SurfaceUNet
@@ -114,5 +114,5 @@ def export_context(
     write()
     both = load_photo_model(model, threads=torch.get_num_threads())
     shifts = dict(zip(both.classes, best_shifts(both, validation()), strict=True))
-    network.shift += 2 * torch.tensor([shifts[name] for name in classes]).view(-1, 1, 1)
+    network.shift += torch.tensor([shifts[name] for name in classes]).view(-1, 1, 1) / CONTEXT_WEIGHT
     write()
