@@ -290,3 +290,12 @@ def test_a_short_mark_is_a_crack_only_beside_another(starts, count):
     rgb = np.dstack([np.where(mask, 60, 170).astype(np.uint8)] * 3)
     rgb += np.random.default_rng(0).integers(0, 6, rgb.shape, np.uint8)
     assert len(found_with(rgb, mask)) == count
+
+
+@pytest.mark.parametrize(("core", "areas"), [(0.9, [3600]), (0.4, [])])
+def test_a_spall_reaches_as_far_as_it_is_likely_if_part_of_it_is_sure(core, areas):
+    chances = np.zeros((128, 128))
+    chances[30:90, 30:90], chances[50:70, 50:70] = 0.3, core
+    rgb = np.random.default_rng(0).integers(150, 170, (128, 128, 3), np.uint8)
+    found = found_with(rgb, chances < 0, spalling=chances)
+    assert [each.area_px for each in found] == pytest.approx(areas, rel=0.01)

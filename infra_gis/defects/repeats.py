@@ -9,7 +9,6 @@ import shapely
 
 from infra_gis.defects.areas import Piece, polygons
 from infra_gis.defects.cracks import Crack
-from infra_gis.defects.plan import THRESHOLD
 
 HOLES = frozenset({"pothole", "spalling"})
 """Kinds that exclude each other. Rust, rebar and the like may lie in either."""
@@ -33,7 +32,7 @@ def without_repeats(areas: Sequence[Piece], cracks: Sequence[Crack]) -> list[Pie
     holes = [index for index, area in enumerate(areas) if area.kind in HOLES]
     if not holes:
         return list(areas)
-    holes.sort(key=lambda index: areas[index].shape.area * (THRESHOLD - areas[index].confidence))
+    holes.sort(key=lambda index: -areas[index].shape.area * areas[index].confidence)
     lines, reaches = shapely.STRtree([crack.shape for crack in cracks]), np.array(list(map(_reach, cracks)))
     others, kept = shapely.STRtree([areas[index].shape for index in holes]), dict(enumerate(areas))
     for rank, index in enumerate(holes):
