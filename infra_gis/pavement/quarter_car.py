@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, NDArray
+
+Values = NDArray[np.float64]
 
 TYRE, SPRING, DAMPER, AXLE = 653.0, 63.3, 6.0, 0.15
 """The golden car, per unit of sprung mass: 1/s2, 1/s2, 1/s and a ratio."""
@@ -18,13 +21,26 @@ LEAD_IN = 11.0
 """Metres whose mean slope the car starts on."""
 
 
-def suspension_travel(heights: ArrayLike, step: float) -> NDArray[np.float64]:
+@njit(cache=True)
+def _drive(slopes: Values, carried: Values, driven: Values) -> Values:
+    """How far the slopes of the body and the axle differ after each step."""
+    travel, state, before = np.empty(len(slopes)), np.zeros(4), np.zeros(4)
+    for step in range(len(slopes)):
+        state, before = before, state
+        for row in range(4):
+            state[row] = driven[row] * slopes[step]
+            for column in range(4):
+                state[row] += carried[row, column] * before[column]
+        travel[step] = abs(state[0] - state[2])
+    return travel
+
+
+def suspension_travel(heights: ArrayLike, step: float) -> Values:
     """Metres of travel per km for each step of an evenly sampled profile. Its mean is the IRI.
 
     The tyre's footprint makes the result shorter than the profile by that many steps.
     """
     from scipy.linalg import expm
-    from scipy.signal import lfilter
 
     profile = np.asarray(heights, float)
     base = max(round(FOOTPRINT / step), 1)
@@ -41,10 +57,7 @@ def suspension_travel(heights: ArrayLike, step: float) -> NDArray[np.float64]:
     )
     carried = expm(motion * step / SPEED)
     driven = np.linalg.solve(motion, (carried - np.eye(4)) @ [0, 0, 0, TYRE / AXLE])
-    poles, modes = np.linalg.eig(carried)
-    gains = (modes[0] - modes[2]) * np.linalg.solve(modes, driven)
-    travel = [lfilter([gain], [1, -pole], slopes) for gain, pole in zip(gains, poles, strict=True)]
-    return 1000 * np.abs(np.sum(travel, axis=0).real)
+    return 1000 * _drive(slopes, np.ascontiguousarray(carried), driven)
 
 
 def iri(heights: ArrayLike, step: float) -> float:

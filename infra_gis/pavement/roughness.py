@@ -26,7 +26,7 @@ BRIDGED = 1.0
 """Metres of a pothole or a hole in the scan that a profile runs straight across."""
 
 AGREE = 0.5
-"""Metres within which the edges seen confirm a stated width, whose lanes are then the same in every survey."""
+"""Metres within which the edges seen confirm a stated width, whose lanes are the same in every survey."""
 
 RAGGED = 0.25
 """The share by which the seen width may vary along a traced centre line. With more, the line follows the
