@@ -10,7 +10,17 @@ import shapely
 from road_scans import bowl, bowl_volume, lattice, points_of
 from scipy.spatial.transform import Rotation
 
-from infra_gis import Frame, InfraGisError, Points, Scan, Sensor, assess_pavement, read_survey, write_laz
+from infra_gis import (
+    Frame,
+    InfraGisError,
+    Points,
+    Scan,
+    Sensor,
+    Streets,
+    assess_pavement,
+    read_survey,
+    write_laz,
+)
 from infra_gis.io.height_raster import write_heights
 
 ORIGIN, FOOT = (6_000_000.0, 2_100_000.0, 300.0), 1200 / 3937
@@ -86,3 +96,17 @@ def test_the_surface_of_a_scan_in_degrees_is_written_in_its_place(tmp_path):
         corner = pyproj.Transformer.from_crs(surface.crs, 4326, always_xy=True).transform(*surface.bounds[:2])
         assert frame.from_source(corner) == pytest.approx([960, -64], abs=0.001)
         assert (surface.read() == 52).all()
+
+
+def test_a_tilted_road_keeps_its_sample_units_and_ignores_a_stray_point(tmp_path):
+    x, y = lattice(12, 4, 0.04)
+    xyz = Rotation.from_euler("y", 30, degrees=True).apply(points_of(x, y, -bowl(x, y, 0.3, 0.06)).xyz)
+    scan = Scan.from_points(Points(np.vstack([xyz, [900.0, 900, -500]])))
+    first = assess_pavement(scan, tmp_path / "a")
+    again = assess_pavement(scan, tmp_path / "b", streets=Streets(sample_units=tmp_path / "a/distress.gpkg"))
+    assert again.summary()["surveyed_m2"] == pytest.approx(48, rel=0.05)
+    assert again.rated.rated_units[0].inspection.size == pytest.approx(
+        first.rated.rated_units[0].inspection.size, rel=0.01
+    )
+    with rasterio.open(tmp_path / "a/surface.tif") as surface:
+        assert surface.bounds.right < 20

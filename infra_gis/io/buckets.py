@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -122,8 +123,8 @@ class Buckets:
             points, numbers = self._load(runs, np.full(2, -np.inf), np.full(2, np.inf))
             order = np.empty(len(numbers), np.intp)
             order[numbers - numbers.min()] = np.arange(len(numbers))
-            yield Points(
-                *(None if column is None else column.take(order, 0) for column in vars(points).values())
+            yield replace(
+                points, **{name: own.take(order, 0) for name, own in vars(points).items() if own is not None}
             )
 
     def _load(self, runs: Integers, low: Floats, high: Floats) -> tuple[Points, np.ndarray]:

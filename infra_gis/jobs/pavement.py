@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import shapely
 
 from infra_gis.errors import InputError, UsageError
-from infra_gis.geometry.rigid import move, turn_degrees
+from infra_gis.geometry.rigid import turn_degrees
 from infra_gis.inference.photos import load_photo_model
 from infra_gis.io.crs import parse_crs
 from infra_gis.io.height_raster import write_heights
@@ -34,7 +33,7 @@ from infra_gis.model.scan import Scan
 from infra_gis.model.survey import Survey
 from infra_gis.pavement.creases import CrackModel
 from infra_gis.pavement.grading import grade
-from infra_gis.pavement.level import UPRIGHT
+from infra_gis.pavement.level import Tilt
 from infra_gis.report.html import write_report
 
 CLOUD, SURFACE, REPORT = "labelled.laz", "surface.tif", "report.html"
@@ -156,31 +155,20 @@ def _look(
     return seen.survey, seen.scanned, list(seen.notes)
 
 
-def _unlevelled(shape: shapely.Geometry, scanned: ScanSurvey, level: float) -> shapely.Geometry:
-    """A shape in the scan's own frame. One without heights is first laid on the road, or at ``level``."""
-    assert scanned.matrix is not None
-    points = shapely.get_coordinates(shape, include_z=True)
-    if not shape.has_z and len(points):
-        heights = scanned.heights.at(np.vstack([points[:, :2], shapely.get_coordinates(shape.centroid)]))
-        points[:, 2] = np.nanmedian(heights) if np.isfinite(heights).any() else level
-    return shapely.set_coordinates(shapely.force_3d(shape), move(np.linalg.inv(scanned.matrix), points))
-
-
 def _rate(scratch: Path, survey: Survey, scanned: ScanSurvey | None, streets: Streets, paver: bool) -> Rated:
     """A levelled scan's layers go back to its own frame, unless they would stand on edge there."""
-    network = lay_out(streets, survey)
+    tilt = None if scanned is None or scanned.matrix is None else Tilt(scanned.matrix, scanned.heights)
+    back = tilt if tilt and not tilt.on_edge else None
+    network = lay_out(streets, survey, back.levelled if back else None)
     graded = grade(survey, network.roads, scanned.heights if scanned else None)
-    if scanned is None or scanned.matrix is None:
-        return write_rated(scratch, graded, network, paver=paver)
-    graded = replace(graded, facts={**graded.facts, "levelling": scanned.matrix[:3, :3].tolist()})
-    level = float(np.nanmedian([np.nanmean(block) for block in scanned.heights.blocks.values()]))
-    back = abs(scanned.matrix[2, 2]) > UPRIGHT
-    place = (lambda shape: _unlevelled(shape, scanned, level)) if back else None
-    rated = write_rated(scratch, graded, network, paver=paver, place=place)
-    rated.notes.append(
-        f"The scan was levelled by {turn_degrees(scanned.matrix):.0f}°; give --up if that is wrong. "
-        f"{SURFACE}{' is' if back else ' and the layers are'} in the levelled frame."
-    )
+    if tilt:
+        graded = replace(graded, facts={**graded.facts, "levelling": tilt.matrix[:3, :3].tolist()})
+    rated = write_rated(scratch, graded, network, paver=paver, place=back.unlevelled if back else None)
+    if tilt:
+        rated.notes.append(
+            f"The scan was levelled by {turn_degrees(tilt.matrix):.0f}°; give --up if that is wrong. "
+            f"{SURFACE}{' is' if back else ' and the layers are'} in the levelled frame."
+        )
     return rated
 
 

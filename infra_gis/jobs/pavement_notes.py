@@ -102,7 +102,7 @@ def road_pictures(survey: Survey, heights: Heights) -> dict[str, bytes]:
     middles = shapely.get_coordinates(shapely.centroid([one.geometry for one in survey.distresses]))
     squares, counts = np.unique((corners - origin) // side, axis=0, return_counts=True)
     found = Counter(map(tuple, (middles - origin) // side))
-    order = np.lexsort((-counts, [-found[tuple(square)] for square in squares]))[:VIEWS]
+    order = np.lexsort((-counts, -np.array([found[tuple(square)] for square in squares])))[:VIEWS]
     pictures = {}
     for square in squares[np.sort(order)]:
         window = grids.Window.about(origin + square * side, origin + (square + 1) * side, heights.cell)

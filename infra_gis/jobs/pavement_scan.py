@@ -28,7 +28,8 @@ from infra_gis.pavement.grids import Window
 from infra_gis.pavement.ground import Ground, point_spacing, read_ground
 from infra_gis.pavement.heights import Heights
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 
 THREADS = min(os.cpu_count() or 1, 4)
 """More would mostly wait for Python's lock, and each holds a tile."""

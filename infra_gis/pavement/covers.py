@@ -31,6 +31,9 @@ CELL, TILE = 0.02, 5.12
 TRUE_TO, ROUND = 0.006, 0.55
 """Metres within which a line keeps to a cover's edge, and the share of the edge that it must follow."""
 
+SPOKES, ROUND_AMONG_CRACKS = 6, 0.85
+"""With lines just outside more arcs than this, a ring may be alligator cracking, and needs this share."""
+
 VOTES = 0.3
 """The share of a circle's cells that must hold a line for it to be fitted."""
 
@@ -64,8 +67,11 @@ def _circle(xy: Floats, centre: Floats, radius: float) -> shapely.Polygon | None
         )
         centre, radius = centre + step[:2], radius + step[2]
     arcs = int(2 * np.pi * radius / CELL)
-    followed = len(np.unique((np.arctan2(*away[on].T) / (2 * np.pi) % 1 * arcs).astype(int)))
-    return shapely.Point(centre).buffer(radius + FRAME) if followed > ROUND * arcs else None
+    turns = (np.arctan2(*away.T) / (2 * np.pi) % 1 * arcs).astype(int)
+    followed = len(np.unique(turns[on]))
+    spokes = len(np.unique(turns[distance > radius + 1.2 * CELL]))
+    least = ROUND_AMONG_CRACKS if spokes > SPOKES else ROUND
+    return shapely.Point(centre).buffer(radius + FRAME) if followed > least * arcs else None
 
 
 def _circles(xy: Floats, window: Window) -> Iterator[shapely.Polygon]:

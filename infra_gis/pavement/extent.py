@@ -19,6 +19,9 @@ GAP = 0.12
 CLOSE_UP = 0.75
 """Metres. A scan with no place this far from its edge is a close-up, and all of it is road."""
 
+SCRAP = 2.0
+"""Square metres. A smaller piece is stray points or a ledge, unless it is much of the scan."""
+
 HALF_WIDTH = 1.0
 """Metres. A road has a place this far from its edges, unless the scan itself is narrow."""
 
@@ -137,6 +140,9 @@ def find_road(ground: Ground, core: Window) -> tuple[Image, Image]:
             for grid in (ground.roughness, ground.green)
         )
         road, brim = _choose(grids.fill(z), seen, rough, green > GREEN, cell)
+    labels, boxes = grids.pieces(road)
+    road = road & (boxes[:, 4] * cell**2 >= min(SCRAP, ground.area / 5))[labels]
+    brim[~grids.grow(road, 2)] = np.nan
     found[0][crop] = np.where(road | np.isfinite(brim), spacing, np.nan)
     found[1][crop] = brim
     return found[0, margin:-margin, margin:-margin], found[1, margin:-margin, margin:-margin]

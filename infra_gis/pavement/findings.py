@@ -65,7 +65,10 @@ def potholes_in(tile: Window, road: RoadMap, read: Reader) -> list[Pothole]:
     window = tile.widened(int(hollows.MARGIN / tile.size))
     found: list[Pothole] = []
     examined = set()
-    candidates = hollows.find_hollows(road.heights.window(*window.cells), window, tile)
+    z = road.heights.window(*window.cells)
+    candidates = hollows.find_hollows(z, window, tile) + (
+        hollows.whole_hollow(z, window) if road.close_up else []
+    )
     for hollow in sorted(candidates, key=lambda hollow: -hollow.depth):
         if any(shapely.contains_xy(one.distress.geometry, *hollow.xy.T).mean() > 0.5 for one in found):
             continue

@@ -56,7 +56,7 @@ class Window:
             self.size, self.column - pixels, self.row - pixels, (rows + 2 * pixels, columns + 2 * pixels)
         )
 
-    def place(self, pixels: Floats) -> Floats:
+    def place(self, pixels: np.ndarray) -> Floats:
         """From columns and rows, which are whole at the middles of pixels, to metres."""
         return self.low + (pixels + 0.5) * self.size
 
@@ -76,7 +76,7 @@ def blur(image: np.ndarray, sigma: float) -> Image:
     )
 
 
-def mean_near(values: Floats, weights: np.ndarray, sigma: float) -> Image:
+def mean_near(values: Image, weights: np.ndarray, sigma: float) -> Image:
     """The weighted mean about each pixel, and NaN where nothing near has weight."""
     total = blur(weights, sigma)
     return blur(np.where(weights > 0, values * weights, 0), sigma) / np.where(total > 1e-4, total, np.nan)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numba import njit
@@ -60,10 +61,17 @@ class Ground:
         """Fine cells along a coarse one."""
         return round(self.coarse.cell / self.heights.cell)
 
+    @cached_property
+    def area(self) -> float:
+        """Square metres of coarse cells with points, once all are stored."""
+        return float(sum((block > 0).sum() for block in self.counts.blocks.values())) * self.counts.cell**2
+
     def put(self, tile: Window, images: tuple[Image, ...]) -> None:
         """Store what ``read_ground`` made of a tile."""
         self.heights.put(tile.column, tile.row, images[0])
-        for grid, image in zip(list(vars(self).values())[1:], images[1:], strict=True):
+        for grid, image in zip(
+            (self.coarse, self.roughness, self.counts, self.green), images[1:], strict=True
+        ):
             grid.put(tile.column // self.step, tile.row // self.step, image)
 
 

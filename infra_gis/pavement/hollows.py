@@ -11,6 +11,7 @@ import numpy as np
 from infra_gis.model.frame import Floats
 from infra_gis.pavement import grids
 from infra_gis.pavement.grids import Image, Mask, Window
+from infra_gis.pavement.rims import fit_plane
 
 MARGIN = 1.28
 """Metres about a tile that are looked at with it: half the widest pothole."""
@@ -102,3 +103,16 @@ def find_hollows(z: Image, window: Window, core: Window) -> list[Hollow]:
                 if core.widened(2).holds(xy).any() and _is_broad(relief, row, column, depth, cell):
                     hollows.append(Hollow(xy, cell * step, depth))
     return hollows
+
+
+def whole_hollow(z: Image, window: Window) -> list[Hollow]:
+    """All that lies below the border of a close-up, which a pothole may fill too well to leave a road."""
+    whole = grids.without_holes(np.isfinite(z))
+    border = whole & ~grids.shrink(np.pad(whole, 1), 1)[1:-1, 1:-1] & np.isfinite(z)
+    if border.sum() < LEAST_CELLS:
+        return []
+    depths = np.nan_to_num(fit_plane(z, border) - z)
+    low = grids.touching(depths > max(SPANS[0][1], depths.max() / 5), depths == depths.max())
+    if low.sum() < whole.sum() / 4:
+        return []
+    return [Hollow(window.place(np.argwhere(low)[:, ::-1]), window.size, float(depths.max()))]

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
+import shapely
 from scipy.spatial.transform import Rotation
 
 from infra_gis.geometry.facets import fit_facets, size_for
-from infra_gis.geometry.rigid import solve_robustly, spread, tangents, unit
+from infra_gis.geometry.rigid import move, solve_robustly, spread, tangents, unit
 from infra_gis.geometry.voxels import voxelise
 from infra_gis.model.frame import Floats
+from infra_gis.pavement.heights import Heights
 
 UP = np.array([0.0, 0.0, 1.0])
 
@@ -87,3 +92,33 @@ def levelling(up: Floats) -> Floats:
     matrix = np.eye(4)
     matrix[:3, :3] = Rotation.align_vectors([UP], [up])[0].as_matrix()
     return matrix
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """The way between a scan's own frame and the level one, in which the road has these ``heights``."""
+
+    matrix: Floats
+    heights: Heights
+
+    @property
+    def on_edge(self) -> bool:
+        return bool(abs(self.matrix[2, 2]) < UPRIGHT)
+
+    @cached_property
+    def _height(self) -> float:
+        return float(np.median([np.nanmean(block) for block in self.heights.blocks.values()]))
+
+    def unlevelled(self, shape: shapely.Geometry) -> shapely.Geometry:
+        """A shape without heights is first laid at the road's mean height."""
+        solid = shapely.force_3d(shape, self._height)
+        return shapely.transform(solid, lambda xyz: move(self.matrix.T, xyz), include_z=True)
+
+    def levelled(self, shape: shapely.Geometry) -> shapely.Geometry:
+        """From the plan of the scan's own frame."""
+
+        def turn(xy: Floats) -> Floats:
+            z = (self._height - xy @ self.matrix[2, :2]) / self.matrix[2, 2]
+            return move(self.matrix, np.column_stack([xy, z]))[:, :2]
+
+        return shapely.transform(shape, turn)

@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 
 from infra_gis.geometry.rigid import spread
-from infra_gis.measure.areas import measure_area
+from infra_gis.measure.areas import measure_area, outline
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
 from infra_gis.model.survey import Distress
@@ -115,7 +115,7 @@ def _stands_out(patch: Patch, mask: Mask, lower: Mask, deepest: float, close_up:
     reach = np.clip(0.5 * radius(mask), 0.03 / size, 0.06 / size) + 1
     trend = grids.mean_near(patch.smooth, about, reach)
     uneven, noise = (spread((image - trend)[about]) for image in (patch.smooth, patch.own))
-    points = max(np.count_nonzero(patch.known & lower), 1)
+    points = max(int(np.count_nonzero(patch.known & lower)), 1)
     by_road = (
         (CLEAR + CLEAR_PER_METRE * 2 * radius(mask) * size)
         * uneven
@@ -128,7 +128,7 @@ def _is_narrow(patch: Patch, seed: Mask, depth: float) -> bool:
     """A quick look, which spares the tracing of a rim about every wide place in a crack."""
     low = patch.smooth < np.quantile(patch.smooth[seed], 0.1) + 0.6 * depth
     inside = grids.distance_to(~low)
-    thickest = 2 * inside[seed].max() * patch.window.size
+    thickest = 2 * float(inside[seed].max()) * patch.window.size
     if thickest > LEAST_ACROSS + patch.window.size:
         return False
     spot = grids.touching(low, seed)
@@ -147,15 +147,19 @@ def _is_pothole(patch: Patch, mask: Mask, surface: Image, hollow: Hollow, close_
     )
 
 
-def _is_cover(mask: Mask, depths: Image, across: float, deepest: float) -> bool:
-    if not (COVER_ACROSS[0] < across < COVER_ACROSS[1] and deepest < COVER_DEPTH):
-        return False
+def _cover(patch: Patch, mask: Mask, surface: Image) -> Pothole | None:
+    if not COVER_ACROSS[0] < 2 * radius(mask) * patch.window.size < COVER_ACROSS[1]:
+        return None
+    floor, deepest = np.quantile((surface - patch.smooth)[mask], [0.5, 0.995])
     pixels = cv2.findNonZero(mask.view(np.uint8))
-    frame = min(np.pi * cv2.minEnclosingCircle(pixels)[1] ** 2, np.prod(cv2.minAreaRect(pixels)[1]))
-    return bool(mask.sum() > COVER_FIT * frame and np.median(depths[mask]) > 0.6 * deepest)
+    frame = min(np.pi * cv2.minEnclosingCircle(pixels)[1] ** 2, float(np.prod(cv2.minAreaRect(pixels)[1])))
+    if deepest > COVER_DEPTH or floor < 0.6 * deepest or mask.sum() < COVER_FIT * frame or not fits(mask, 3):
+        return None
+    shape = shapely.transform(outline(mask).convex_hull, patch.window.place)
+    return Pothole(Distress("pothole", shape), np.empty(0, np.uint32), cover=True)
 
 
-def _measure(patch: Patch, mask: Mask, surface: Image, spacing: float) -> tuple[Distress, Mask, bool] | None:
+def _measure(patch: Patch, mask: Mask, surface: Image, spacing: float) -> tuple[Distress, Mask] | None:
     window, depths, own = patch.window, surface - patch.smooth, surface - patch.own
     level = min(LIP_SHARE * float(depths[mask].max()), LIP)
     certain = mask & (depths > level)
@@ -200,7 +204,7 @@ def _measure(patch: Patch, mask: Mask, surface: Image, spacing: float) -> tuple[
         volume_m3=float(own[grids.grow(mask, 1.5)].sum() * window.size**2),
         note=note,
     )
-    return distress, body, _is_cover(body, depths, across, deepest)
+    return distress, body
 
 
 def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Pothole | None:
@@ -220,6 +224,8 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
             return None
         if fits(rounds[-1][0], int(ring_about(rounds[-1][0], size)[1]) + 2):
             break
+    if cover := _cover(patch, *rounds[-1]):
+        return cover
     # On rough ground an outline may creep away down a slope. A close-up then keeps an earlier one.
     tried = [rounds[-1], *rounds[-3::-2] * road.close_up]
     if not (chosen := next((one for one in tried if _is_pothole(patch, *one, hollow, road.close_up)), None)):
@@ -227,7 +233,7 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
     mask, surface = chosen
     if (measured := _measure(patch, mask, surface, spacing)) is None:
         return None
-    distress, body, cover = measured
+    distress, body = measured
     index = window.index(points.xyz)
     below = points.xyz[:, 2] < (patch.plane + surface).ravel()[index] + LEAST_DEPTH
-    return Pothole(distress, numbers[body.ravel()[index] & below], cover)
+    return Pothole(distress, numbers[body.ravel()[index] & below])
