@@ -191,6 +191,30 @@ def test_only_complete_units_go_to_paver_unless_asked(written, tmp_path):
     assert not (out / "paver.xml").exists()
 
 
+@pytest.mark.parametrize("source", ["distress.gpkg", "pci_distresses.csv"])
+def test_a_walk_may_list_its_types(written, tmp_path, source):
+    rows = [
+        "007,1,225,m2,19,M,9,m2,2 4 5 8 9 11 12 14 16-20",
+        "007,2,225,m2,13,H,2,count,potholes; raveling",
+        "007,3,225,m2,10,H,4,m,19",
+    ]
+    (tmp_path / "walk.csv").write_text("\n".join([f"{HEADER},assessed", *rows]))
+    scores = score_pci([tmp_path / "walk.csv", written[0] / source], tmp_path / "out")
+    assert [row["pci_basis"] for row in scores.units] == ["full", "upper bound", "upper bound", "not rated"]
+    assert quantities(scores, 0) == {(10, "M"): 30, (19, "M"): 9}
+    assert quantities(scores, 1) == {(1, "H"): 20, (10, "L"): 5, (13, "H"): 2}
+    assert quantities(scores, 2) == {(10, "H"): 4}
+    assert len(ElementTree.parse(tmp_path / "out/paver.xml").getroot()) == 1
+
+
+def test_a_mistyped_walked_unit_does_not_lift_its_section(path, tmp_path):
+    (tmp_path / "walk.csv").write_text(f"{HEADER}\n007,12,225,m2,19,L,9,m2\nElm,1,225,m2,19,L,9,m2")
+    scores = score_pci([path, tmp_path / "walk.csv"])
+    assert [row["pci_basis"] for row in scores.units[4:]] == ["not rated", "full"]
+    assert scores.sections[0]["pci"] == score_pci(path).sections[0]["pci"]
+    assert any("unit 12 of section 007" in note and "no PCI" in note for note in scores.notes)
+
+
 def test_two_surveys_of_one_unit_are_not_added_up(written, path):
     with pytest.raises(InputError, match="sample unit 1 of section 007 is also in"):
         score_pci([written[0] / "distress.gpkg", path])

@@ -158,6 +158,22 @@ def test_a_bad_table_is_refused(score, text, cause):
         score(text)
 
 
+def test_short_names_score_as_their_codes(score):
+    names = {"ALLIGATOR CR": 1, "JT REF. CR": 8, "LANE SH DROP": 9, "L & T CR": 10, "PATCH/UT CUT": 11}
+    by_name, by_code = (
+        score("\n".join([HEADER, *(f"A,{at},200,m2,{cell},H,9," for at, cell in enumerate(cells))])).units
+        for cells in (names, names.values())
+    )
+    assert by_name == by_code
+
+
+def test_a_list_of_assessed_types_is_read_whole_or_refused(score):
+    row = f"{HEADER},assessed\nA,1,200,m2,1,L,9,m2,"
+    assert score(f"{row}1-20").units[0]["pci_basis"] == "full"
+    with pytest.raises(InputError, match="row 2: unknown types assessed"):
+        score(f"{row}all but 10")
+
+
 def test_different_distresses_may_overlap(score):
     assert score(f"{HEADER}\nA,1,200,m2,1,L,200,m2\nA,1,200,m2,15,L,200,m2").units[0]["pci"] < 40
 

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import combinations
 
 from infra_gis.errors import InputError
 from infra_gis.model.distress_types import ALLIGATOR, ASPHALT, BLOCK, CRACK, EDGE, SLABS, TYPES
-from infra_gis.model.pci import QUANTITY_UNITS, UNITS, Inspection, Record
+from infra_gis.model.pci import QUANTITY_UNITS, UNITS, Inspection, Record, completed
 
 SIZE_RATIO = 3.0
 """Sensors that rate a unit saw over a third of it, so a walked unit of another size is another unit."""
 
 _CRACKING = (ALLIGATOR, BLOCK, EDGE, CRACK)
 """Whoever records one of these on foot is not leaving anything to sensors."""
+
+_REMEDY = "To rate it from the walked rows alone, put all in their column assessed."
 
 
 def merge_inspections(inspections: Sequence[Inspection]) -> tuple[list[Inspection], list[str]]:
@@ -38,18 +41,31 @@ def merge_inspections(inspections: Sequence[Inspection]) -> tuple[list[Inspectio
                 elif one.supplements:
                     strangers.append(one)
             groups.setdefault(key, []).append(one)
-    notes = []
-    if strangers:
-        notes.append(
-            f"{len(strangers)} walked unit(s), such as {strangers[0].name}, match no unit that sensors saw, "
-            "and are scored as full surveys from their own rows."
-        )
     merged = [group[0] if len(group) == 1 else _merge(group) for group in groups.values()]
+    notes = _hold_back(strangers, partial)
     if partial:
         places = {key: place for place, key in enumerate(dict.fromkeys(map(_loose_key, inspections)))}
         merged.sort(key=lambda one: places[_loose_key(one)])
         _share_branches(merged)
     return merged, notes
+
+
+def _hold_back(strangers: Sequence[Inspection], partial: Sequence[Inspection]) -> list[str]:
+    """Take the PCI from walked units that only supplement a section of sensors, under an ID that it lacks."""
+    sections = {_loose_key(one)[0]: one for one in partial if one.assessed and not one.supplements}
+    for one in strangers:
+        sensed = sections.get(_loose_key(one)[0])
+        if sensed and _fits(one, sensed) and _lacks_sensor_types(one, sensed):
+            one.assessed, one.note = frozenset(), f"Sensors have no unit of this ID. {_REMEDY}"
+    outcomes = {
+        True: "are scored as full surveys from their own rows",
+        False: "have no PCI. Use the IDs in pci_samples.csv",
+    }
+    return [
+        f"{len(alike)} walked unit(s), such as {alike[0].name}, match no unit that sensors saw, and {fate}."
+        for scored, fate in outcomes.items()
+        if (alike := [one for one in strangers if (one.assessed is None) == scored])
+    ]
 
 
 def _share_branches(units: Sequence[Inspection]) -> None:
@@ -80,21 +96,23 @@ def _fits(one: Inspection, other: Inspection) -> bool:
 def _merge(group: list[Inspection]) -> Inspection:
     """Partial inspections come first in the group. A walked distress replaces the same one measured."""
     walks = [one for one in group if one.assessed is None]
-    sensed = [one for one in group if one.assessed]
+    sensed = sorted((one for one in group if one.assessed), key=lambda one: one.supplements)
     if len(walks) > 1:
         raise _twice(*walks[:2])
     if not (walks or sensed):
         return group[0]
-    base, first, assessed = (walks or sensed)[0], group[0], frozenset[int]()
-    for one in sensed:
-        assert one.assessed
-        if assessed & one.assessed:
-            raise _twice(sensed[0], one)
+    layers, first = [*sensed, *walks], min(group, key=lambda one: one.supplements or one.assessed is None)
+    base, assessed = layers[-1], frozenset[int]().union(*(one.assessed or () for one in sensed))
+    for one, other in combinations(sensed, 2):
+        if one.supplements == other.supplements and set(one.assessed or ()) & set(other.assessed or ()):
+            raise _twice(one, other)
+    records, replaced = list[Record](), set[int]()
+    for one in layers:
         _check_alike(one, base)
-        assessed |= one.assessed
-    own = {record.code for record in base.records}
-    others = [one for one in sensed if one is not base]
-    records = [_converted(record, one, base) for one in others for record in one.records]
+        own = {record.code for record in one.records}
+        replaced |= own & {record.code for record in records}
+        records = [record for record in records if record.code not in own]
+        records += [record if one is base else _converted(record, one, base) for record in one.records]
     merged = replace(
         base,
         section_id=first.section_id,
@@ -102,15 +120,20 @@ def _merge(group: list[Inspection]) -> Inspection:
         additional=any(one.additional for one in group),
         section_size=base.section_size or _section_size(first, base),
         date=base.date or first.date,
-        assessed=None if walks else assessed,
-        records=[*(record for record in records if record.code not in own), *base.records],
+        assessed=None if walks else completed(assessed, base.surface),
+        records=records,
     )
-    if replaced := sorted(own & {record.code for record in records}):
-        merged.note = f"Walked rows replace the measured {', '.join(TYPES[code].name for code in replaced)}."
+    notes = [f"Walked rows replace the measured {_names(replaced)}."] * bool(replaced)
+    if walks and sensed and _lacks_sensor_types(base, first) and assessed.isdisjoint(_CRACKING):
+        notes.append("Sensors did not look for cracks, so the walk is taken to have found none.")
+    merged.note = " ".join(notes)
     if walks and not sensed and _lacks_sensor_types(base, first):
-        remedy = "To rate it from the walked rows alone, put all in their column assessed."
-        return replace(merged, assessed=frozenset(), note=f"{first.note} {remedy}".lstrip())
+        return replace(merged, assessed=frozenset(), note=f"{first.note} {_REMEDY}".lstrip())
     return merged
+
+
+def _names(codes: set[int]) -> str:
+    return ", ".join(TYPES[code].name for code in sorted(codes))
 
 
 def _lacks_sensor_types(walk: Inspection, unseen: Inspection) -> bool:

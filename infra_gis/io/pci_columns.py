@@ -47,7 +47,7 @@ _READERS = {
     "sample_type": lambda text: words.is_additional(text) if text else None,
     "surface": lambda text: text if text == words.UNKNOWN else words.read_surface(text),
     "severity": words.read_severity,
-    "assessed": lambda text: (words.read_assessed(text), not text),
+    "assessed": lambda text: (words.read_assessed(text), words.is_supplement(text)),
 }
 
 LEAST_HEADINGS = 4

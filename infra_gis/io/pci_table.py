@@ -10,7 +10,7 @@ from infra_gis.errors import InputError
 from infra_gis.io.pci_columns import Header, read_columns
 from infra_gis.io.spreadsheets import Sheet
 from infra_gis.model.distress_types import AREA, ASPHALT, CODES, CONCRETE, COUNT, JOINT_SEAL, SLABS, TYPES
-from infra_gis.model.pci import INCH_POUND, QUANTITY_UNITS, UNITS, Assessed, Inspection, Record
+from infra_gis.model.pci import INCH_POUND, QUANTITY_UNITS, UNITS, Assessed, Inspection, Record, completed
 
 Ids = tuple[str, str, str, str]
 """Of the network, the branch, the section and the sample unit."""
@@ -58,6 +58,9 @@ def _inspections(sheet: Sheet[Header], values: dict[str, list[Any]]) -> list[Ins
         except ValueError as error:
             raise InputError(f"{sheet.place(index)}: {error}") from None
         unit.records = [Record(code, level, total, seen) for (code, level, seen), total in totals.items()]
+        if assessed:
+            recorded = {record.code for record in unit.records} if supplements else set()
+            unit.assessed = completed(assessed | recorded, unit.surface)
         inspections.append(unit)
     return inspections
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from infra_gis.model.distress_types import TYPES
-from infra_gis.model.pci import ALL, NONE, Assessed
+from infra_gis.model.pci import ALL, NONE, Assessed, assessed_text
 
 UNKNOWN = "unknown"
 """The surface of a street whose inventory names one that is not known here."""
@@ -52,24 +52,27 @@ UNIT_WORDS = {
 _OTHER_NAMES = {
     1: "fatigue|alligator fatigue|crocodile",
     4: "bumps|sags",
-    8: "joint reflection|reflection|reflective|jt reflection",
-    9: "shoulder drop off|lane shoulder|drop off",
+    8: "joint reflection|reflection|reflective|jt reflection|jt ref",
+    9: "shoulder drop off|lane shoulder|drop off|lane sh drop",
     10: "longitudinal|transverse|l t|long trans|transverse longitudinal",
-    11: "patch|patching utility cut patching|patching utility cut|patch utility cut|utility cut",
+    11: "patch|patches|patching utility cut patching|patching utility cut|patch utility cut|utility cut|"
+    "utility cut patching|patching util cut patching|patch ut cut",
+    12: "polished ag",
     13: "pot hole",
     14: "railway crossing|rr crossing",
     15: "rut",
     18: "swelling",
     19: "ravelling|weathering raveling|raveling weathering|weathering ravelling",
     20: "weathering surface wear",
-    21: "buckling|blowup buckling",
+    21: "buckling|blowup buckling|blow up",
     23: "shattered slab",
-    24: "d|durability d",
-    26: "joint seal",
-    27: "shoulder drop off|lane shoulder|drop off",
+    24: "d|durability d|durabil",
+    26: "joint seal|jt seal dmg",
+    27: "shoulder drop off|lane shoulder|drop off|lane sh drop",
     28: "longitudinal|transverse|longitudinal transverse|longitudinal transverse diagonal",
     29: "patching large|large patch|patch large|patching large utility cuts|large patch utility cut",
     30: "patching small|small patch|patch small",
+    31: "polished ag",
     35: "railway crossing|rr crossing",
     36: "scaling map crazing|scaling crazing",
     38: "spalling corner|corner spall",
@@ -79,7 +82,7 @@ _NO_DISTRESS = ("", "0", "none", "nodistress", "nodistresses", "na", "nil", "cle
 
 
 def _stem(name: str) -> str:
-    return squeeze(re.sub(r"\band\b|crack(ing|s)?|s\b", "", name.casefold().replace("_", " ")))
+    return squeeze(re.sub(r"\b(and|cr)\b|crack(ing|s)?|s\b", "", name.casefold().replace("_", " ")))
 
 
 _NAMES: dict[str, tuple[int, ...]] = {}
@@ -139,13 +142,29 @@ def is_additional(text: str) -> bool:
 
 
 def read_assessed(text: str) -> Assessed:
-    """The codes in a list of assessed types."""
-    if squeeze(text) in ("", ALL):
-        return None
-    codes = frozenset(map(int, re.findall(r"\d{1,4}", text)))
-    if (not codes and squeeze(text) != NONE) or codes - TYPES.keys():
-        raise ValueError(f"unknown types assessed {text[:40]!r}; give their codes, all or none")
-    return codes
+    """The codes in a list of assessed types.
+
+    >>> sorted(read_assessed("2 4, 16-18; raveling, 20 weathering"))
+    [2, 4, 16, 17, 18, 19, 20]
+    """
+    if squeeze(text) in ("", ALL, NONE):
+        return frozenset() if squeeze(text) == NONE else None
+    spans = re.sub(r"(\d\d?) *(?:[-\u2013]|to) *(\d\d?)", _spelled_out, text)
+    with suppress(ValueError):
+        parts = [part.strip() for part in re.split(r"[,;]|[ /|+&](?=\d)", spans)]
+        if codes := frozenset(code for part in parts for code in read_distress(part)[0]):
+            return codes
+    raise ValueError(f"unknown types assessed {text[:40]!r}; give their codes, all or none")
+
+
+def _spelled_out(span: re.Match[str]) -> str:
+    first, last = sorted(map(int, span.groups()))
+    return " ".join(map(str, range(first, last + 1)))
+
+
+def is_supplement(assessed: str) -> bool:
+    """Whether a cell of assessed types is blank or a typed list. Results spell theirs out in one way."""
+    return squeeze(assessed) != squeeze(assessed_text(read_assessed(assessed)))
 
 
 def read_dates(cells: Iterable[str]) -> dict[str, str]:

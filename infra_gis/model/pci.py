@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from infra_gis.model.distress_types import AREA, COUNT, LENGTH, SLABS, TYPES
+from infra_gis.model.distress_types import AREA, CODES, COUNT, LENGTH, SLABS, TYPES
 
 FOOT = 0.3048
 
@@ -132,6 +132,12 @@ def rating(pci: float | None) -> str:
     if pci is None:
         return ""
     return next((name for name, (least, _) in RATINGS.items() if round(pci, 1) > least), "Failed")
+
+
+def completed(assessed: frozenset[int], surface: str) -> Assessed:
+    """The types that apply to a surface, or None once none of its types is missing."""
+    own = assessed.intersection(CODES[surface])
+    return None if own and len(own) == len(CODES[surface]) else own
 
 
 def basis(pci: float | None, assessed: Assessed) -> str:
