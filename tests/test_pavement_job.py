@@ -68,7 +68,7 @@ def test_an_airborne_scan_has_nothing_looked_for_and_no_pci(tmp_path):
     x, y = lattice(60, 12, 0.25)
     result = assess_pavement(Scan.from_points(points_of(x, y, 0 * x, noise=0.01)), tmp_path)
     assert not result.survey.looked_for
-    assert all(unit["pci"] in (None, "") for unit in result.rated.units)
+    assert {unit["pci_basis"] for unit in result.rated.units} == {"not rated"}
     assert any("Potholes were not looked for" in note for note in result.notes)
 
 

@@ -125,6 +125,21 @@ def test_traced_units_hold_all_of_any_surface_once(seen):
     assert sum(shapely.area(shapely.intersection(shapes, seen))) < 1.002 * seen.area
 
 
+@pytest.mark.parametrize("radius", [25, 60, 400])
+def test_a_traced_line_passes_parked_cars_and_driveways_without_a_swerve(radius):
+    turns = np.linspace(0, 110 / radius, 220)
+    road = Road("", LineString(radius * np.column_stack([np.sin(turns), 1 - np.cos(turns)])))
+
+    def beside(start, end, near, far):
+        return shapely.transform(box(start, near, end, far).segmentize(0.5), lambda at: road.place(*at.T))
+
+    seen = road.centre.buffer(3.5, cap_style="flat").union(beside(45, 49, 3, 6))
+    for start, end, side in [(18, 23, 1), (24, 29, -1), (65, 76, 1), (98, 103, -1)]:
+        seen = seen.difference(beside(start, end, 1.6 * side, 4 * side))
+    (traced,) = lay_out(Streets(), survey(seen)).roads
+    assert np.abs(road.locate(traced.place(np.arange(3, 107)))[1]).max() < 0.15
+
+
 def test_a_close_up_has_no_pci():
     close = survey(Point(0, 0).buffer(0.3), [area("pothole", 13, Point(0, 0).buffer(0.1), "M")])
     (unit,) = rate_survey(close, lay_out(Streets(), close)).units

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 import shapely
-from scipy import ndimage, sparse, spatial
+from scipy import interpolate, ndimage, sparse, spatial
 
 from infra_gis.model.frame import Floats
+from infra_gis.model.road import Road
 
 GAP_M = 3.0
 """Gaps up to twice this are closed: what a parked car hides is still road."""
@@ -22,6 +23,12 @@ STRAIGHT_FILL = 0.9
 
 STUBBY = 3.0
 """Up to this many widths long, a medial axis shows an outline's corners more than its direction."""
+
+SAME_WIDTH_M, USUAL_SHARE = 0.15, 0.3
+"""Cross-sections this close to one width run from edge to edge, if they are this share of all."""
+
+SECTION_M, SMOOTH_M = 1.0, 2.0
+"""Between those cross-sections, and the reach of the smoothing that takes a ragged edge out of the line."""
 
 
 def polygons(geometry: shapely.Geometry) -> list[shapely.Polygon]:
@@ -78,6 +85,8 @@ def _centre_line(part: shapely.Polygon) -> tuple[shapely.LineString, float | Non
         path, across = _medial_path(part)
         if shapely.length(shapely.linestrings(path)) > STUBBY * across:
             points, width = _to_the_ends(_smooth(path, across), part, across), across
+            for _ in range(2):  # the first cross-sections are askew where the line swerves
+                points = _between_the_edges(points, part, across)
     east, north = points[-1] - points[0]
     return shapely.LineString(points if east + 0.8 * north > 0 else points[::-1]), width
 
@@ -111,6 +120,29 @@ def _smooth(path: Floats, width: float) -> Floats:
     points = shapely.get_coordinates(shapely.line_interpolate_point(line, stations))
     padded = np.pad(points, ((8, 8), (0, 0)), "reflect", reflect_type="odd")
     return ndimage.gaussian_filter1d(padded, 2.0, axis=0)[8:-8]
+
+
+def _between_the_edges(points: Floats, part: shapely.Polygon, width: float) -> Floats:
+    """The line through the middles of the cross-sections of the usual width.
+
+    A medial axis swerves about each parked car and into each driveway. Along it a crown would rise and fall.
+    """
+    road = Road("", shapely.LineString(points))
+    stations = np.arange(SECTION_M / 2, road.end_m, SECTION_M)
+    rungs = shapely.linestrings(road.place(stations[:, None], [-width, width]))
+    cuts = shapely.intersection(rungs, part.simplify(SAME_WIDTH_M / 5))
+    widths, middles = shapely.length(cuts), road.place(stations)
+    ordered = np.sort(widths)
+    alike = ordered.searchsorted(widths + SAME_WIDTH_M) - ordered.searchsorted(widths - SAME_WIDTH_M)
+    usual = (np.abs(widths - widths[np.argmax(alike * widths)]) < SAME_WIDTH_M) & (widths > 0)
+    if usual.sum() < max(USUAL_SHARE * len(usual), 5):
+        return points
+    middles[usual] = shapely.get_coordinates(shapely.centroid(cuts[usual]))
+    known = usual | (ndimage.distance_transform_edt(~usual) * SECTION_M > 1.5 * width)
+    at, stiffness = stations[known], SMOOTH_M**4 / SECTION_M
+    splines = [interpolate.make_smoothing_spline(at, axis, lam=stiffness) for axis in middles[known].T]
+    along = np.linspace(at[0], at[-1], round((at[-1] - at[0]) / SECTION_M) + 1)
+    return _to_the_ends(np.column_stack([spline(along) for spline in splines]), part, width)
 
 
 def _to_the_ends(points: Floats, part: shapely.Polygon, width: float) -> Floats:

@@ -131,6 +131,8 @@ def lay_out(streets: Streets, survey: Survey, level: Move | None = None) -> Netw
     ``level`` takes a shape from the survey's Frame to where the survey's own shapes are, if they were moved.
     """
     seen, inventory = seen_surface(survey.coverage), streets._inventory
+    if not seen.area:  # too sparse for any distress, yet its units can be listed, and walked
+        seen = shapely.union_all([in_plan(part.geometry) for part in survey.coverage])
     if not seen.area:
         return Network((), ())
     if inventory is None:
