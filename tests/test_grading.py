@@ -87,6 +87,13 @@ def test_dashes_are_one_crack_and_its_severity_changes_piece_by_piece():
     assert len(found) == 2
 
 
+def test_the_loose_ends_of_alligator_cracking_are_no_cracks():
+    found = mesh(np.linspace(2, 5, 13), np.linspace(0, 1, 5))
+    ends = [crack((x, 1), (x, 1.05), (x, 1.1)) for x in (2.5, 4)]
+    kinds = [each.kind for each in graded([*found, *ends, crack((9, 0), (9.1, 0))]).distresses]
+    assert kinds == ["alligator_crack", "crack"]
+
+
 def test_crossing_cracks_keep_their_own_severity():
     arms = [crack((5, 0), end, width=0.02 if end[1] else 0.006) for end in [(2, 0), (8, 0), (5, 2), (5, -2)]]
     found = graded(arms).distresses

@@ -114,6 +114,19 @@ def test_markings_stains_shadows_and_ironwork_are_no_distress(tmp_path):
     assert not labels_of(scanned).any()
 
 
+@pytest.mark.parametrize(("seed", "spacing"), [(1, 0.012), (2, 0.018), (1, 0.025), (1, 0.035)])
+def test_a_grate_is_no_pothole_where_the_scan_is_too_sparse_to_show_its_slots(tmp_path, seed, spacing):
+    setting = Setting(length=4, width=3, spacing=spacing, distresses=(), clutter=("drain",), every=True)
+    scanned = look(make_road(seed, setting).scan().read(), tmp_path)
+    assert not scanned.survey.distresses
+
+
+@pytest.mark.parametrize("radius", [0.06, 0.085, 0.12])
+def test_a_small_hole_with_upright_walls_is_no_grate(tmp_path, radius):
+    x, y = lattice(3, 3, 0.025)
+    assert len(found(look(points_of(x, y, -0.08 * (np.hypot(x, y) < radius)), tmp_path), "pothole")) == 1
+
+
 def test_cracks_are_looked_for_only_where_the_points_are_dense(tmp_path):
     (near, across), (far, beyond) = lattice(1.6, 1.6, 0.006), lattice(1.6, 1.6, 0.02)
     x, y = np.append(near - 0.8, far + 0.8), np.append(across, beyond)

@@ -81,6 +81,7 @@ def test_an_airborne_scan_has_nothing_looked_for_and_no_pci(tmp_path):
         (Scan.from_points(Points(np.eye(3))), Sensor(), "fewer than 100 points"),
         (Scan.from_points(Points(np.eye(3))), Sensor(up="sky"), "--up sky"),
         (Scan.from_points(Points(np.ones((500, 3)))), Sensor(), "no smooth, wide surface"),
+        (Scan.from_points(Points(np.argwhere(np.ones((200, 200, 1))) * 5.0)), Sensor(), "apart.*--unit"),
     ],
 )
 def test_bad_input_is_refused_and_leaves_nothing(tmp_path, inputs, sensor, message):

@@ -46,6 +46,9 @@ PATCHES = 40
 FEWEST = 100
 """Points. Fewer show no surface."""
 
+SPARSEST = 1.0
+"""Metres between points. A sparser scan with no CRS is in millimetres, and would be kilometres wide."""
+
 LEAST_ROAD = 0.03
 """Square metres: a small pothole with its rim."""
 
@@ -139,8 +142,12 @@ def _spill(scan: Scan, path: Path, up: Floats | None) -> tuple[Buckets, Floats |
     return buckets, matrix
 
 
-def _read_ground(buckets: Buckets) -> Ground:
+def _read_ground(buckets: Buckets, scan: Scan) -> Ground:
     squares, counts = buckets.squares()
+    lone = scan.frame.crs is None and np.median(counts) == 1
+    if lone and (apart := point_spacing([squares[:SAMPLE] * SIDE])) > SPARSEST:
+        fault = f"its points are {apart:.1f} m apart, which shows no road"
+        raise InputError(f"{scan.name}: {fault}; give --unit if it is not in metres, or a denser scan")
     filled = squares[counts >= 0.1 * np.median(counts.repeat(1 + counts * PATCHES // counts.sum()))]
     chosen = filled[np.random.default_rng(0).permutation(len(filled))[:PATCHES]]
     reach = SIDE * (np.median(counts) < FEWEST)
@@ -160,14 +167,14 @@ def _read_ground(buckets: Buckets) -> Ground:
     return ground
 
 
-def _find_road(buckets: Buckets, name: str) -> tuple[road_map.RoadMap, float]:
-    ground = _read_ground(buckets)
+def _find_road(buckets: Buckets, scan: Scan) -> tuple[road_map.RoadMap, float]:
+    ground = _read_ground(buckets, scan)
     districts = road_map.squares(ground.coarse, road_map.DISTRICT)
     road = road_map.map_road(
         ground, _each(lambda one: extent.find_road(ground, one), districts, "Finding the road")
     )
     if not road.heights.blocks or road.area < LEAST_ROAD:
-        raise InputError(f"{name}: it shows no smooth, wide surface like a road; check --unit and --up")
+        raise InputError(f"{scan.name}: it shows no smooth, wide surface like a road; check --unit and --up")
     point_noise, cell_noise = road_map.noise_of(ground, road)
     return replace(road, heights=replace(road.heights, noise=cell_noise)), point_noise
 
@@ -177,7 +184,7 @@ def survey_scan(
 ) -> ScanSurvey:
     """Find and measure a scan's cracks and potholes. ``scratch`` is a folder with room for its points."""
     buckets, matrix = _spill(scan, scratch / "points", up)
-    road, noise = _find_road(buckets, scan.name)
+    road, noise = _find_road(buckets, scan)
     tiles = road_map.squares(road.heights, findings.HOLLOW_BLOCKS)
     found = _each(lambda tile: findings.potholes_in(tile, road, buckets.read), tiles, "Potholes in tile")
     potholes = findings.distinct([pothole for _, some in found for pothole in some])

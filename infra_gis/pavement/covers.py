@@ -44,6 +44,14 @@ SLOT_REACH, SLOTS, RIBS, PARALLEL = 0.1, 12.5, 30.0, 0.7
 """Within this many metres a grate has the first figure of metres of line in a square metre, parallel to the
 last degree. A ribbed cover has the second, which the finest alligator cracking does not reach."""
 
+DEEP, BARS, BAR_POINTS = 0.6, 0.3, 12
+"""A floor spans the points below the first share of the depth. In a grate the second share of its points lie
+higher, on the bars. It takes this many points to tell."""
+
+STEPS, STEP_DEPTH, STEP_NOISE = 0.9, 0.85, 7.0
+"""In a grate, this quantile of the steps between neighbouring points is over this share of its depth, and
+this many times the median step about it. Bars and slots blur into a depth that is less than a step."""
+
 
 @njit(cache=True, nogil=True)
 def _votes(pixels: np.ndarray, ring: np.ndarray, rows: int, columns: int) -> np.ndarray:
@@ -123,6 +131,23 @@ def _rectangles(xy: Floats) -> Iterator[shapely.Polygon]:
                 edge = shapely.get_coordinates(frame.exterior.segmentize(CELL))
                 if (KDTree(xy[members]).query(edge)[0] < TRUE_TO + CELL / 4).mean() > 0.85:
                     yield frame.buffer(FRAME, join_style="mitre")
+
+
+def _steps(xyz: Floats, share: float) -> float:
+    near = KDTree(xyz[:, :2]).query(xyz[:, :2], [2, 3, 4, 5])[1]
+    return float(np.quantile(np.abs(xyz[near, 2] - xyz[:, 2, None]), share))
+
+
+def has_bars(hollow: Floats, road: Floats, depth: float) -> bool:
+    """Whether a hollow's points fall on bars and between them, as in a sparse scan of a grate.
+
+    Heights are from the surface that the rim spans. A steep wall has steps too, so only the floor counts.
+    """
+    deep = shapely.multipoints(hollow[hollow[:, 2] < -DEEP * depth, :2]).convex_hull
+    floor = hollow[shapely.intersects_xy(deep, *hollow[:, :2].T)]
+    if min(len(floor), len(road)) < BAR_POINTS or (floor[:, 2] > -DEEP * depth).mean() < BARS:
+        return False
+    return (steps := _steps(floor, STEPS)) > STEP_DEPTH * depth and steps > STEP_NOISE * _steps(road, 0.5)
 
 
 def find_covers(creases: Creases, pixel: float) -> list[Component]:

@@ -33,6 +33,9 @@ TWO_LANES = 5.0
 BORDER = 0.04
 """Metres about a pattern, a pothole or a cover within which a crack is its outline."""
 
+CRUMB = 0.15
+"""Metres. A shorter end of a crack that leaves a pattern is part of its ragged outline."""
+
 FLUSH = 0.001
 """Metres of depth below which a crack is filled, if it is wide enough for a scan to see into it."""
 
@@ -98,14 +101,19 @@ def grade_cracks(
     cracks = _Cracks(found)
     segments = Segments.of(cracks.raw)
     segments = segments[~segments.within(taken.buffer(BORDER))]
-    graded = []
+    graded = list[Distress]()
     for pattern in find_patterns(segments.lines()):
         inside = segments.within(pattern.shape.buffer(BORDER))
         if inside.any():
             graded.append(_area(cracks, segments[inside], pattern))
             segments = segments[~inside]
+    areas = shapely.STRtree([area.geometry for area in graded])
     for stroke in strokes(segments):
-        graded += _pieces(cracks, stroke, nearest_strip(strips, stroke.middles[len(stroke) // 2]))
+        length, middle = float(stroke.length.sum()), stroke.middles[len(stroke) // 2]
+        if length < CRUMB and len(near := areas.query_nearest(shapely.Point(middle), BORDER + CRUMB)):
+            graded[near[0]] = replace(graded[near[0]], length_m=(graded[near[0]].length_m or 0) + length)
+        else:
+            graded += _pieces(cracks, stroke, nearest_strip(strips, middle))
     return graded
 
 

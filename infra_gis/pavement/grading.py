@@ -58,7 +58,7 @@ def grade(
         replace(part, looked_for=_with_patterns(part.looked_for or ()) or None) for part in survey.coverage
     ]
     survey = replace(survey, coverage=coverage, looked_for=_with_patterns(survey.looked_for))
-    if heights and heights.cell <= COARSEST:
+    if heights and heights.cell <= COARSEST and survey.looked_for:
         paved = [strip for strip in strips if strip.road.surface == types.ASPHALT]
         reasons = {}
         for strip in paved:

@@ -15,6 +15,7 @@ from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
 from infra_gis.model.survey import Distress
 from infra_gis.pavement import grids
+from infra_gis.pavement.covers import has_bars
 from infra_gis.pavement.grids import Image, Mask, Window
 from infra_gis.pavement.hollows import Hollow
 from infra_gis.pavement.rims import (
@@ -235,5 +236,9 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
         return None
     distress, body = measured
     index = window.index(points.xyz)
-    below = points.xyz[:, 2] < (patch.plane + surface).ravel()[index] + LEAST_DEPTH
-    return Pothole(distress, numbers[body.ravel()[index] & below])
+    levelled = np.column_stack([points.xyz[:, :2], points.xyz[:, 2] - (patch.plane + surface).ravel()[index]])
+    inside, about = (part.ravel()[index] for part in (body, patch.road & ~mask))
+    # A phone's close-up may hold two layers over a deep hole, and nobody takes one of a grate.
+    if not road.close_up and has_bars(levelled[inside], levelled[about], distress.depth_m or 0):
+        return Pothole(Distress("pothole", distress.geometry.convex_hull), numbers[:0], cover=True)
+    return Pothole(distress, numbers[inside & (levelled[:, 2] < LEAST_DEPTH)])
