@@ -77,7 +77,7 @@ def _measure(relief: Relief, rows: slice, depths: np.ndarray) -> Distress | None
         or unseen[rim].mean() > OPEN
         or relief.inset[rows][floor] <= GUTTER
         or relief.bumps[rows][inside].any()
-        or _dip(relief, rows.start + floor[0], floor[1], 2 * length) < HOLLOW * depth
+        or _dip(relief, rows.start + floor[0], int(floor[1]), 2 * length) < HOLLOW * depth
     ):
         return None
     corner = relief.stations[rows][0], relief.offsets[0]
