@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
 import shapely
+from numpy.typing import ArrayLike, NDArray
 from shapely import MultiPolygon, Polygon
 
 Box = tuple[float, float, float, float]
@@ -18,10 +19,41 @@ TRACED = "traced"
 
 @dataclass(frozen=True)
 class Scale:
-    """The ground size of one pixel of a page, and where that figure came from."""
+    """The ground size of one pixel of a view, and where that figure came from.
+
+    Attributes
+    ----------
+    vertical
+        Metres a pixel up the section, where that differs from across it.
+    unit
+        The unit of the printed numbers that state none.
+    """
 
     metres_per_pixel: float
     source: str
+    vertical: float | None = None
+    unit: str | None = None
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """Where a parameter's value came from, and its standard uncertainty in the value's own unit."""
+
+    source: Literal["printed", "measured", "edited"]
+    uncertainty: float | None = None
+
+
+@dataclass(frozen=True)
+class Dimension:
+    """A printed length and its dimension line, whose ends are x0, y0, x1, y1 in pixels of the page.
+
+    It ``governs`` the section's parameters, only bears out the ``scale``, or is in ``conflict``.
+    """
+
+    text: str
+    metres: float
+    ends: Box
+    role: Literal["governs", "scale", "conflict"]
 
 
 @dataclass(frozen=True)
@@ -71,6 +103,14 @@ class Section:
         Why a person must review the section; empty when it is ``ok``.
     edited
         The names of the parameters that a user changed after the fit.
+    rotation
+        Degrees anticlockwise by which the page must be turned for the section to stand upright.
+    title
+        The view's title, as printed.
+    provenance
+        For each parameter of ``shape``.
+    dimensions
+        The printed dimensions that were tied to their lines.
     """
 
     source: str
@@ -83,6 +123,23 @@ class Section:
     reasons: tuple[str, ...] = ()
     edited: tuple[str, ...] = ()
     method: str = "default"
+    rotation: float = 0.0
+    title: str | None = None
+    provenance: Mapping[str, Provenance] = field(default_factory=dict)
+    dimensions: tuple[Dimension, ...] = ()
+
+    @property
+    def axes(self) -> NDArray[np.float64]:
+        """The section's right and up as rows, in the page's pixels. The matrix is its own inverse."""
+        cos, sin = np.cos(np.radians(self.rotation)), np.sin(np.radians(self.rotation))
+        return np.array([[cos, sin], [sin, -cos]])
+
+    def to_page(self, points: ArrayLike) -> NDArray[np.float64]:
+        """Points of ``drawn`` in pixels of the page."""
+        return np.asarray(points) @ self.axes + self.origin
+
+    def from_page(self, points: ArrayLike) -> NDArray[np.float64]:
+        return (np.asarray(points) - self.origin) @ self.axes
 
     @property
     def status(self) -> Literal["ok", "review"]:

@@ -12,6 +12,39 @@ Array = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
+class Word:
+    """A run of text on one line.
+
+    Attributes
+    ----------
+    corners
+        Top left, top right, bottom right and bottom left as the text is read, shape (4, 2).
+    confidence
+        1 for a file's own text, 0 for text whose characters cannot be trusted.
+    """
+
+    text: str
+    corners: Array
+    confidence: float = 1.0
+
+    @property
+    def centre(self) -> Array:
+        return self.corners.mean(axis=0)
+
+    @property
+    def length(self) -> float:
+        return float(np.hypot(*(self.corners[1] - self.corners[0])))
+
+    @property
+    def height(self) -> float:
+        return float(np.hypot(*(self.corners[3] - self.corners[0])))
+
+    @property
+    def direction(self) -> Array:
+        return (self.corners[1] - self.corners[0]) / max(self.length, 1e-9)
+
+
+@dataclass(frozen=True)
 class Sheet:
     """A page as a viewer shows it.
 
@@ -29,6 +62,8 @@ class Sheet:
         The straight pieces of the page's vector paths, shape (n, 2, 2).
     own_pixels
         Whether the pixels are the file's own, and not those of a rendering.
+    words
+        The text that the file holds as text.
     """
 
     source: str
@@ -37,3 +72,4 @@ class Sheet:
     dpi: float | None = None
     segments: Array = field(default_factory=lambda: np.empty((0, 2, 2)))
     own_pixels: bool = True
+    words: tuple[Word, ...] = ()

@@ -41,7 +41,7 @@ def _label(picture: Image, text: str, centre: ArrayLike, colour: tuple[int, ...]
 
 def _draw(picture: Image, section: Section, number: int, zoom: float, size: float) -> None:
     colour, shape = COLOURS[section.status], section.shape or section.drawn
-    outline = shapely.transform(section.drawn.outline, lambda xy: (xy * (1, -1) + section.origin) * zoom)
+    outline = shapely.transform(section.drawn.outline, lambda xy: section.to_page(xy) * zoom)
     rings = [_fixed(ring.coords) for ring in shapely.get_rings(shapely.get_parts(outline))]
     tinted = cv2.fillPoly(picture.copy(), rings, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
     cv2.addWeighted(tinted, 0.22, picture, 0.78, 0, picture)
