@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.synth_scans import generate_scans
     from infra_gis.jobs.train import train_sections
     from infra_gis.jobs.train_defects import train_defects
+    from infra_gis.jobs.train_detector import train_detector
     from infra_gis.model.frame import Frame
     from infra_gis.model.scan import Points, Scan
     from infra_gis.synth.scans import Setting
@@ -57,6 +58,7 @@ __all__ = [
     "read_sections_json",
     "read_survey",
     "train_defects",
+    "train_detector",
     "train_sections",
     "write_laz",
 ]
@@ -88,6 +90,7 @@ _MODULES = {
     "read_sections_json": "io.sections_json",
     "read_survey": "io.geopackage_reader",
     "train_defects": "jobs.train_defects",
+    "train_detector": "jobs.train_detector",
     "train_sections": "jobs.train",
     "write_laz": "io.las",
 }

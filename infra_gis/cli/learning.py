@@ -9,12 +9,16 @@ from typer import Argument, Option, Typer
 
 from infra_gis.cli import options
 from infra_gis.cli.summary import print_summary
+from infra_gis.errors import UsageError
 
 synth = Typer(help="Generate a data set with known answers.", no_args_is_help=True)
 train = Typer(help="Train a network (needs the train extra).", no_args_is_help=True)
 evaluate = Typer(help="Score a method or a model on a test set.", no_args_is_help=True)
 
 Data = Annotated[Path, Argument(metavar="DATA", help="A folder as `synth` writes it.")]
+SectionData = Annotated[
+    Path, Argument(metavar="DATA", help="A folder as `synth` writes it, or COCO or YOLO labels.")
+]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 
 
@@ -85,35 +89,55 @@ def synth_change(
 
 @train.command("sections")
 def train_sections(
-    data: Data,
+    data: SectionData,
     output: options.Output,
+    method: Annotated[str, Option(metavar="default|paper", help="'paper' trains its YOLOv8.")] = "default",
     steps: Annotated[int | None, Option(metavar="N", help="Batches of six crops.")] = None,
+    epochs: Annotated[int | None, Option(metavar="N", help="YOLOv8: stop here at the latest.")] = None,
+    size: Annotated[str | None, Option(metavar="n|s|m|l|x", help="YOLOv8: the paper's is m.")] = None,
+    image_size: Annotated[int | None, Option(metavar="PX", help="YOLOv8: the paper's is 1024.")] = None,
+    model: Annotated[Path | None, Option(metavar="FILE", help="YOLOv8: start from these weights.")] = None,
     seed: Seed = 0,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
-    """Train the network that outlines sections. A stopped run resumes."""
+    """Train the network that outlines sections, which resumes a stopped run, or the paper's detector."""
     from infra_gis.jobs import train as job
+    from infra_gis.jobs.train_detector import train_detector
 
-    model = job.train_sections(
-        data, output, steps=job.STEPS if steps is None else steps, seed=seed, overwrite=overwrite
-    )
+    settings = {key: value for key, value in (("epochs", epochs), ("imgsz", image_size)) if value is not None}
+    if method == "paper" and steps is None:
+        model = train_detector(
+            data, output, size=size, model=model, settings=settings, seed=seed, overwrite=overwrite
+        )
+    elif method == "default" and not (settings or size or model):
+        model = job.train_sections(
+            data, output, steps=job.STEPS if steps is None else steps, seed=seed, overwrite=overwrite
+        )
+    else:
+        raise UsageError(
+            "give --method default with --steps, or --method paper with --epochs, --size, --image-size and --model"
+        )
     print_summary({"model": str(model)}, [f"Wrote {model} and its card"], as_json)
 
 
 @evaluate.command("sections")
 def evaluate_sections(
-    data: Data,
+    data: SectionData,
     output: options.Output,
     method: options.Method = "default",
-    model: options.Model = None,
+    model: options.SectionModel = None,
+    sam: options.Sam = None,
+    loss: options.Loss = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
     """Score the sections found in a test set."""
     from infra_gis.jobs import evaluate as job
 
-    result = job.evaluate_sections(data, output, method=method, model=model, overwrite=overwrite)
+    result = job.evaluate_sections(
+        data, output, method=method, model=model, sam=sam, loss=loss, overwrite=overwrite
+    )
     print_summary(result.summary(), [f"{name}: {fact}" for name, fact in result.facts.items()], as_json)
 
 

@@ -20,7 +20,19 @@ Scale = Annotated[str | None, Option(metavar="1:50", help="The scale of the draw
 PixelSize = Annotated[
     str | None, Option(metavar="M", help="Metres that one pixel covers, or with a unit, as in 9mm.")
 ]
-Method = Annotated[str, Option(metavar="default|paper", help="'paper' fits by CIoU and dual annealing.")]
+Method = Annotated[
+    str,
+    Option(
+        metavar="default|paper",
+        help="'paper' is YOLOv8 (from --model), SAM and dual annealing. With no detector, only its fit.",
+    ),
+]
 Model = Annotated[Path | None, Option(metavar="FILE", help="An ONNX model in place of the shipped one.")]
+SectionModel = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="An ONNX model in place of the shipped one, or the paper's detector."),
+]
+Sam = Annotated[Path | None, Option(metavar="FILE", help="SAM's checkpoint, in place of a download.")]
+Loss = Annotated[str | None, Option(metavar="ciou|diou|iou", help="The loss of the paper's fit.")]
 Crs = Annotated[str | None, Option("--crs", metavar="CRS", help="The CRS of input that states none.")]
 Date = Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The day of the survey.")]

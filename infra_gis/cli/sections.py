@@ -19,7 +19,9 @@ def sections(
     scale: options.Scale = None,
     pixel_size: options.PixelSize = None,
     method: options.Method = "default",
-    model: options.Model = None,
+    model: options.SectionModel = None,
+    sam: options.Sam = None,
+    loss: options.Loss = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -36,6 +38,8 @@ def sections(
         pixel_size=pixel_size,
         method=method,
         model=model,
+        sam=sam,
+        loss=loss,
         overwrite=overwrite,
     )
     for failure in result.failures:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import shapely
-from shapely import Geometry, Polygon, affinity
+from shapely import Geometry, Polygon
 
 from infra_gis.geometry.templates import profile_of
 from infra_gis.geometry.templates.cues import Cues
@@ -77,20 +77,20 @@ def _parameters(section: Section, piece: Polygon, index: int) -> tuple[float, ..
     tip, root = np.mean([left, right], axis=0).tolist()
     x0, _, x1, _ = piece.bounds
     corners = shapely.get_coordinates(piece)
-    top = float(corners[corners[:, 0] < x0 + 1e-6, 1].min())
+    x, y = section.to_page((x0, corners[corners[:, 0] < x0 + 1e-6, 1].max())).tolist()
     flange = (x1 - x0 - p["web_width"]) / 2 - p["web_taper"]
-    return x0, top, tip, root - tip, p["depth"] - root, flange, p["web_width"], p["web_taper"]
+    return x, y, tip, root - tip, p["depth"] - root, flange, p["web_width"], p["web_taper"]
 
 
 def paper_girders(sections: Iterable[Section]) -> list[PaperGirder]:
-    """The girders of upright sections, each deck from the left."""
+    """The girders of sections, each deck from the left."""
     girders = []
     for section in sections:
         for index, piece in enumerate(divided(section.drawn.outline, _axes(section.drawn))):
-            placed = affinity.affine_transform(piece, [1, 0, 0, -1, *section.origin])
+            placed = shapely.transform(piece, section.to_page)
             template, parameters = (
                 _nearest_template(section.drawn, piece),
-                _parameters(section, placed, index),
+                _parameters(section, piece, index),
             )
             girders.append(PaperGirder(template, placed.bounds, placed, parameters=parameters))
     return girders

@@ -150,8 +150,13 @@ def _read_yolo_yaml(path: Path) -> list[BoxedImage]:
     splits: dict[Path, str] = {}
     for key, entries in sorted(data.items(), key=lambda item: SPLITS.get(str(item[0]).lower()) != "train"):
         split = SPLITS.get(str(key).lower())
-        for entry in np.ravel(entries).tolist() if split in ("train", "val") and entries else []:
-            place = _find(str(entry), roots, path)
+        for entry in np.ravel(entries).tolist() if split and entries else []:
+            try:
+                place = _find(str(entry), roots, path)
+            except InputError:
+                if split == "test":  # Roboflow names this split even where a set has none
+                    continue
+                raise
             lines = [] if place.is_dir() else filter(str.strip, _text(place).splitlines())
             for image in _images(place) or [_find(line, [place.parent, *roots], place) for line in lines]:
                 splits.setdefault(image, str(split))

@@ -78,7 +78,7 @@ class BridgeResult:
 
 
 def _read_saved(path: Path, reading: Reading) -> list[Section]:
-    for name in ("page", "box", "scale", "method", "model"):
+    for name in ("page", "box", "scale", "method", "model", "sam", "loss"):
         if getattr(reading, name) != getattr(Reading, name):
             remedy = "give --pixel-size" if name == "scale" else "leave it out, or choose with --section"
             raise UsageError(f"{path}: --{name} applies only to a drawing; {remedy}")
@@ -92,7 +92,7 @@ def _read_saved(path: Path, reading: Reading) -> list[Section]:
 def _read_drawing(path: Path, reading: Reading) -> list[PageResult]:
     from infra_gis.jobs.sections import DrawingReader  # loads the network, which sections.json does not need
 
-    names = ("page", "box", "scale", "pixel_size", "method", "model")
+    names = ("page", "box", "scale", "pixel_size", "method", "model", "sam", "loss")
     return DrawingReader(**{name: getattr(reading, name) for name in names}).read(path)
 
 

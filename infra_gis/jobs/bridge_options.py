@@ -35,6 +35,8 @@ class Reading:
     pixel_size: Typed | None = None
     method: str = "default"
     model: PathLike | None = None
+    sam: PathLike | None = None
+    loss: str | None = None
     section: int | None = None
     accept_review: bool = False
 

@@ -19,6 +19,7 @@ from infra_gis.io.dxf import write_dxf
 from infra_gis.io.sections_json import read_sections_json, section_record, write_sections_json
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
+from infra_gis.jobs.sections_paper import load_paper_pipeline
 from infra_gis.jobs.units import METRES, parse_box, parse_length, parse_scale
 from infra_gis.model.section import Scale, Section
 from infra_gis.model.sheet import Sheet
@@ -79,11 +80,13 @@ class DrawingReader:
         pixel_size: str | float | None = None,
         method: str = "default",
         model: PathLike | None = None,
+        sam: PathLike | None = None,
+        loss: str | None = None,
     ):
         if scale is not None and pixel_size is not None:
             raise UsageError("--scale and --pixel-size both set the scale; give only one of them")
         check_method(method)
-        self._page, self._method = page, method
+        self._page = page
         self._box = None if box is None else parse_box(box)
         self._ratio = None if scale is None else parse_scale(scale)
         self._pixel_size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
@@ -91,7 +94,9 @@ class DrawingReader:
             raise UsageError(
                 f"--pixel-size {pixel_size}: is under 0.1 mm; give the size on the bridge, not on paper"
             )
-        self._predict = load_predictor(Path(model or SECTION_WEIGHTS), CLASSES)
+        self.paper = load_paper_pipeline(method, model, sam, loss)
+        if not self.paper:
+            self._predict = load_predictor(Path(model or SECTION_WEIGHTS), CLASSES)
         self._sections = 0
         self._stems: Counter[str] = Counter()
 
@@ -113,6 +118,11 @@ class DrawingReader:
             self._ratio * METRES["in"] / sheet.dpi, f"--scale 1:{self._ratio:g} at {sheet.dpi:.5g} dpi"
         )
 
+    def sections_on(self, sheet: Sheet, scale: Scale | None) -> list[Section]:
+        if self.paper:
+            return self.paper(sheet, scale=scale, box=self._box)
+        return find_sections(sheet, self._predict, scale=scale, box=self._box)
+
     def read(self, path: Path) -> list[PageResult]:
         count, sheets = read_sheets(path, self._page)
         self._stems[path.stem.lower()] += 1
@@ -120,8 +130,7 @@ class DrawingReader:
         stem = path.stem if repeat == 1 else f"{path.stem}.{repeat}"
         pages, number = [], self._sections
         for sheet in tracked(sheets, f"{path.name}: page", count):
-            scale = self._scale(path, sheet)
-            sections = find_sections(sheet, self._predict, scale=scale, box=self._box, method=self._method)
+            sections = self.sections_on(sheet, self._scale(path, sheet))
             overlay = draw_overlay(sheet, sections, number + 1)
             pages.append(PageResult(sections, overlay, f"{stem}.p{sheet.page}.overlay.png"))
             number += len(sections)
@@ -162,6 +171,8 @@ def extract_sections(
     pixel_size: str | float | None = None,
     method: str = "default",
     model: PathLike | None = None,
+    sam: PathLike | None = None,
+    loss: str | None = None,
     overwrite: bool = False,
 ) -> SectionsResult:
     """Find and measure the cross-sections in drawings, as ``infra-gis sections`` does.
@@ -174,7 +185,9 @@ def extract_sections(
     if not paths:
         raise UsageError("no drawing was given; name at least one")
     check_output(folder, RESULTS, overwrite=overwrite)
-    reader = DrawingReader(page=page, box=box, scale=scale, pixel_size=pixel_size, method=method, model=model)
+    reader = DrawingReader(
+        page=page, box=box, scale=scale, pixel_size=pixel_size, method=method, model=model, sam=sam, loss=loss
+    )
     pages: list[PageResult] = []
     failures: list[InfraGisError] = []
     for path in tracked(paths, "drawing", len(paths)):

@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from infra_gis.errors import UsageError
+from infra_gis.geometry.girders import paper_girders
+from infra_gis.io.box_labels import write_yolo_labels
 from infra_gis.io.mask_set import MaskSet
 from infra_gis.io.sections_json import write_sections_json
 from infra_gis.jobs.output import PathLike, check_output, staged_output
@@ -19,8 +21,8 @@ def generate_drawings(
 ) -> Path:
     """Write drawings with the seeds from ``seed`` on, as ``infra-gis synth sections`` does.
 
-    A training set has ``images/`` and ``masks/``. A test set has worn ``images/`` at 10 to 20 mm a pixel,
-    the same pages in ``pdf/``, and the answers in ``sections.json``.
+    A training set has ``images/``, ``masks/`` and YOLO ``labels/``. A test set has worn ``images/`` at 10 to
+    20 mm a pixel, the same pages in ``pdf/``, and the answers in ``sections.json``.
     """
     if count < 1 or seed < 0:
         raise UsageError("--count must be at least 1 and --seed at least 0")
@@ -32,6 +34,8 @@ def generate_drawings(
             if not test:
                 drawing = make_drawing(number)
                 MaskSet(scratch, CLASSES).write(stem, drawing.image, drawing.masks())
+                boxes = [(girder.template, girder.box) for girder in paper_girders(drawing.sections)]
+                write_yolo_labels(scratch, stem, boxes, drawing.image.shape[::-1])
                 continue
             drawing = make_test_drawing(number)
             MaskSet(scratch, ()).write(stem, drawing.image, [])

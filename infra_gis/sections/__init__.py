@@ -34,7 +34,7 @@ MANY_DOUBTS = 3
 """With no template to bear it out, or this many doubts, a trace must be this sure to count as a section."""
 
 
-def _window(sheet: Sheet, box: Box | None) -> tuple[int, int, int, int]:
+def search_window(sheet: Sheet, box: Box | None) -> tuple[int, int, int, int]:
     """The pixels that are searched."""
     size = np.array(sheet.image.shape[::-1])
     corners = np.reshape(box or (0, 0, 1, 1), (2, 2)) * size
@@ -44,11 +44,7 @@ def _window(sheet: Sheet, box: Box | None) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-def _fits(view: Sheet, trace: Trace, method: str) -> list[Found]:
-    if method == "paper":
-        from infra_gis.sections.paper import fit_girders  # SciPy is slow to import
-
-        return list(fit_girders(trace))
+def _fits(view: Sheet, trace: Trace) -> list[Found]:
     found = fit_outline(view, trace)
     unconfirmed = found.drawn.template == TRACED or len(found.reasons) >= MANY_DOUBTS
     return [] if unconfirmed and trace.presence < MIN_TRACED_PRESENCE else [found]
@@ -60,7 +56,7 @@ def _is_fitting(part: Section, whole: Section) -> bool:
     return bool(part.reasons and touching and part.drawn.width < FITTING_WIDTH * whole.drawn.width)
 
 
-def _reading_order(sections: list[Section]) -> list[Section]:
+def reading_order(sections: list[Section]) -> list[Section]:
     """Rows from the top, each from the left."""
     rows: list[list[Section]] = []
     for section in sorted(sections, key=lambda section: section.box[1]):
@@ -77,16 +73,15 @@ def find_sections(
     *,
     scale: Scale | None = None,
     box: Box | None = None,
-    method: str = "default",
 ) -> list[Section]:
     """The load-bearing sections on a page, or those whose centre lies in a box, in reading order."""
-    window = left, top, right, bottom = _window(sheet, box)
+    window = left, top, right, bottom = search_window(sheet, box)
     image = sheet.image[top:bottom, left:right]
     if np.median(image[::7, ::7]) < 100:  # microfilm and CAD screens show light lines on dark
         image = 255 - image
     view = replace(sheet, image=image, segments=sheet.segments - (left, top))
     sections = []
-    for found in (found for trace in locate(image, predict) for found in _fits(view, trace, method)):
+    for found in (found for trace in locate(image, predict) for found in _fits(view, trace)):
         x, y = found.origin[0] + left, found.origin[1] + top
         x0, y0, x1, y1 = found.drawn.outline.bounds
         pixels = (x + x0, y - y1, x + x1, y - y0)
@@ -106,8 +101,7 @@ def find_sections(
                 shape,
                 scale,
                 reasons,
-                method=method,
             )
         )
     sections = [one for one in sections if not any(_is_fitting(one, other) for other in sections)]
-    return _reading_order([with_size_checked(section) for section in sections])
+    return reading_order([with_size_checked(section) for section in sections])
