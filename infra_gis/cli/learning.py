@@ -116,7 +116,7 @@ def train_sections(
         )
     else:
         raise UsageError(
-            "give --method default with --steps, or --method paper with --epochs, --size, --image-size and --model"
+            "--steps is for --method default; --epochs, --size, --image-size and --model for --method paper"
         )
     print_summary({"model": str(model)}, [f"Wrote {model} and its card"], as_json)
 

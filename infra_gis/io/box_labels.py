@@ -29,7 +29,7 @@ OVERHANG = 0.05
 class BoxedImage:
     """An image file, and the template and box of each girder, as fractions from the top left corner.
 
-    ``split`` is ``train``, ``val`` or ``test`` where the set says so; ``size`` is the one that the labels state.
+    ``split`` is ``train``, ``val`` or ``test`` where the set says so; ``size`` is what the labels state.
     """
 
     path: Path

@@ -31,7 +31,7 @@ RESULTS = ("summary.csv", "errors.csv", "coco.csv", "parameters.csv", "report.ht
 
 @dataclass(frozen=True)
 class Evaluation:
-    """A score for each true section, the number found where there is none, and the paper's scores by girder."""
+    """A score for each true section, the number found where there is none, and the scores by girder."""
 
     scores: list[Score]
     spurious: int

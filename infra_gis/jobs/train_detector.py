@@ -23,7 +23,7 @@ BEST_SO_FAR = "unfinished.safetensors"
 
 VALIDATION_SHARE = 0.2
 MAX_VALIDATION = 400
-"""Of a set that names no validation images, the paper's share is held out, up to this many."""
+"""Where a set names no validation images, the paper's share of those with boxes is held out, up to this."""
 
 MIN_IMAGE_SIZE = 64
 """Pixels: two cells of the network's coarsest grid."""
@@ -45,9 +45,10 @@ YOLOv8{size} for `--method paper`. It was trained with ultralytics, whose AGPL-3
 def _splits(images: Sequence[BoxedImage], seed: int, data: PathLike) -> dict[str, list[BoxedImage]]:
     train = [image for image in images if image.split in ("train", None)]
     if not (val := [image for image in images if image.split == "val"]):
-        random.Random(seed).shuffle(train)
-        held = min(MAX_VALIDATION, round(VALIDATION_SHARE * len(train)))
-        val, train = train[:held], train[held:]
+        labelled = [image for image in train if image.boxes]
+        random.Random(seed).shuffle(labelled)
+        held = min(MAX_VALIDATION, round(VALIDATION_SHARE * len(labelled)))
+        val, train = labelled[:held], labelled[held:] + [image for image in train if not image.boxes]
     if not all(any(image.boxes for image in part) for part in (train, val)):
         raise InputError(f"{data}: leaves no boxes to train on, or none to validate on; label more images")
     return {"train": train, "val": val}

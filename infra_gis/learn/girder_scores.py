@@ -59,7 +59,7 @@ def _surest_first(girders: Sequence[PaperGirder]) -> list[PaperGirder]:
 
 
 def _precision_recall(pages: Sequence[Page], region: Region, templates: Sequence[str]) -> Array:
-    """Average precision and greatest recall at each overlap, shape (2, 10), with the templates as one class."""
+    """Average precision and recall at each overlap, shape (2, 10), with the templates as one class."""
     confidences, hits, count = [], [], 0
     for page in pages:
         true = [region(girder) for girder in page.true if girder.template in templates]
@@ -90,7 +90,7 @@ def coco_scores(pages: Sequence[Page], region: Region) -> dict[str, Row]:
 
 
 def parameter_scores(pages: Sequence[Page]) -> dict[str, Row]:
-    """Found less true for each of P1 to P8, and the mean of their standard deviations, as the paper has it."""
+    """Found less true for each of P1 to P8, and the mean of their standard deviations."""
     rows, counts = [], np.zeros(8, int)
     for page in pages:
         found = _surest_first(page.found)

@@ -87,7 +87,7 @@ class Segmenter:
         self.bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     def __call__(self, image: Image, boxes: Sequence[Box]) -> list[NDArray[np.bool_]]:
-        """For each box in pixels, the surest of SAM's three masks, at the size at which SAM sees the image."""
+        """For each box in pixels, the surest of SAM's three masks, at the size that SAM sees."""
         seen = fitted_into(image, INPUT_SIZE)
         with torch.autocast("cpu", enabled=self.bfloat16):  # only the encoder, which takes all the time
             self._predictor.set_image(np.dstack([seen] * 3))

@@ -1,4 +1,4 @@
-"""The fit of Faltin et al.: Douglas-Peucker, then dual annealing on the IoU, DIoU or CIoU loss of two polygons."""
+"""The fit of Faltin et al.: Douglas-Peucker, then dual annealing on an IoU, DIoU or CIoU loss."""
 
 from __future__ import annotations
 
