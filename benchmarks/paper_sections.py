@@ -71,7 +71,9 @@ def real_views(folder):
     """One view from each drawing with a scale and printed dimensions, upright."""
     seen = set()
     for entry in json.loads((folder / "truth.json").read_text(encoding="utf-8"))["files"]:
-        truth = [(one["bbox"], wanted(one["dims_m"]), one["type"]) for one in entry["sections"]]
+        truth = [
+            (one["bbox"], wanted(one["dims_m"] | one["derived_m"]), one["type"]) for one in entry["sections"]
+        ]
         truth, group = [one for one in truth if one[1]], entry["same_source_view_group"] or entry["file"]
         if not (truth and entry["scale_ref"]) or group in seen:
             continue
