@@ -20,6 +20,9 @@ Scale = Annotated[str | None, Option(metavar="1:50", help="The scale of the draw
 PixelSize = Annotated[
     str | None, Option(metavar="M", help="Metres that one pixel covers, or with a unit, as in 9mm.")
 ]
+Unit = Annotated[
+    str | None, Option(metavar="mm|cm|m|in|ft", help="The unit of printed dimensions that state none.")
+]
 Method = Annotated[
     str,
     Option(

@@ -18,6 +18,7 @@ def sections(
     box: options.Box = None,
     scale: options.Scale = None,
     pixel_size: options.PixelSize = None,
+    unit: options.Unit = None,
     method: options.Method = "default",
     model: options.SectionModel = None,
     sam: options.Sam = None,
@@ -36,6 +37,7 @@ def sections(
         box=box,
         scale=scale,
         pixel_size=pixel_size,
+        unit=unit,
         method=method,
         model=model,
         sam=sam,
@@ -47,13 +49,14 @@ def sections(
     lines = []
     for number, section in enumerate(result.sections, 1):
         shape, place = section.shape, f"{section.source}, page {section.page}"
+        place += f', "{section.title}"' if section.title else ""
         size = f"{shape.width:.3f} m wide, {shape.depth:.3f} m deep" if shape else "no scale"
         status = f"review: {'; '.join(section.reasons)}" if section.reasons else "ok"
         lines.append(f"{number}. {place}: {describe(shape or section.drawn)}, {size}, {status}")
     if not result.sections:
         lines.append("No section was found. If there is one, turn it upright and point to it with --box.")
-    elif result.sections[0].shape is None:
-        lines.append("Give --scale or --pixel-size for metres.")
+    elif any(section.shape is None for section in result.sections):
+        lines.append("Give --scale or --pixel-size for metres where no scale could be read.")
     print_summary(result.summary(), [*lines, f"Check the overlays in {output / 'report.html'}"], as_json)
     if result.failures:
         raise Exit(1)

@@ -7,6 +7,7 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -16,6 +17,7 @@ import pypdfium2 as pdfium
 from pypdfium2 import raw
 
 from infra_gis.errors import InputError
+from infra_gis.io.pdf_text import read_words
 from infra_gis.model.sheet import Array, Image, Sheet
 
 VECTOR_DPI = 200.0
@@ -35,8 +37,14 @@ COARSEST_SCAN = 70.0
 SAME_DPI = 0.005
 """The relative difference within which two resolutions are one."""
 
+MAX_STRETCH = 5e-5
+"""The difference of scale across and down a rendered page that is let pass: 1 mm in 20 m."""
+
 MAX_SEGMENTS = 300_000
 """Past this many path segments, reading them takes seconds, and edges are snapped to the ink alone."""
+
+_THIRDS = np.array([(8, 12, 6, 1), (1, 6, 12, 8)]) / 27
+"""The weights of a Bezier curve's four points at a third and at two thirds of its way."""
 
 
 def _render(page: pdfium.PdfPage, dpi: float) -> Image:
@@ -45,6 +53,16 @@ def _render(page: pdfium.PdfPage, dpi: float) -> Image:
     return np.array(page.render(scale=scale, grayscale=True, may_draw_forms=False).to_numpy()).reshape(
         math.ceil(page.get_height() * scale), -1
     )
+
+
+def _square_dpi(page: pdfium.PdfPage, dpi: float) -> float:
+    """The nearest resolution above ``dpi`` at which both sides are whole pixels, so that neither is stretched."""
+    short, long = sorted(page.get_size())
+    least = math.ceil(long * dpi / 72 - 1e-3)
+    sides = np.arange(least, least + min(0.1 * least, 200) + 1)
+    exact = sides * short / long
+    stretches = (np.ceil(exact * (1 - 1e-6)) / exact - 1).clip(MAX_STRETCH)
+    return float(72 * sides[stretches.argmin()] / long)
 
 
 def render_pdf(pdf: bytes, dpi: float) -> Image:
@@ -91,7 +109,7 @@ def _user_units(path: Path) -> list[float]:
 
 
 def _segments(page: pdfium.PdfPage) -> Array:
-    """The straight pieces of every path, in the page's own coordinates."""
+    """The straight pieces of every path, and three chords of each curve, in the page's own coordinates."""
     x, y = ctypes.c_float(), ctypes.c_float()
     rows: list[tuple[float, float, int, int]] = []
     matrices: list[tuple[float, ...]] = []
@@ -109,7 +127,10 @@ def _segments(page: pdfium.PdfPage) -> Array:
     table = np.array(rows)
     matrix = np.reshape(matrices, (-1, 3, 2))[table[:, 3].astype(int)]
     points = table[:, :1] * matrix[:, 0] + table[:, 1:2] * matrix[:, 1] + matrix[:, 2]
-    ends = np.flatnonzero(table[1:, 2] == raw.FPDF_SEGMENT_LINETO) + 1
+    first = np.flatnonzero(table[:, 2] == raw.FPDF_SEGMENT_BEZIERTO)[:-2:3]
+    controls = points[first + np.arange(-1, 3)[:, None]]
+    points[first], points[first + 1] = np.tensordot(_THIRDS, controls, 1)
+    ends = np.flatnonzero(table[1:, 2] != raw.FPDF_SEGMENT_MOVETO) + 1
     return np.stack([points[ends - 1], points[ends]], axis=1)
 
 
@@ -144,10 +165,11 @@ def read_pages(path: Path, numbers: range) -> Iterator[Sheet]:
                 dpi, own_pixels = _resolution(page)
                 if dpi > (finest := 72 * math.sqrt(MAX_RENDER_PIXELS / math.prod(page.get_size()))):
                     dpi, own_pixels = finest, False
-                image = _render(page, dpi)
+                image = _render(page, dpi if own_pixels else _square_dpi(page, dpi))
                 segments = _to_pixels(_segments(page), page, image.shape)
+                words = read_words(page, partial(_to_pixels, page=page, size=image.shape), scanned=own_pixels)
                 dpi = 72 * image.shape[1] / page.get_width() / units.get(number, 1.0)
                 page.close()
             except pdfium.PdfiumError as error:
                 raise InputError(f"{path}: page {number} is broken; export the PDF again") from error
-            yield Sheet(path.name, number, image, dpi, segments, own_pixels)
+            yield Sheet(path.name, number, image, dpi, segments, own_pixels, words)

@@ -13,7 +13,7 @@ from infra_gis.geometry.templates import build_shape, count_webs, scale_shape
 from infra_gis.geometry.templates.paper import paper_parameters
 from infra_gis.geometry.templates.parameters import PER_GIRDER, is_length
 from infra_gis.io.sections_schema import Outline, SectionRecord, ShapeRecord
-from infra_gis.model.section import TRACED, Scale, Section, Shape
+from infra_gis.model.section import TRACED, Dimension, Provenance, Scale, Section, Shape
 
 ROUNDING = 0.0006
 """Metres (or square metres) by which a derived value may be off: rounding to a millimetre is no edit."""
@@ -124,9 +124,27 @@ def _check_derived(record: SectionRecord, shapes: list[Shape | None], pixel_size
 def _scale(record: SectionRecord) -> Scale | None:
     if record.scale is None or record.scale.metres_per_pixel is None:
         return None
-    changed = record.in_pixels and record.in_pixels.scaled_by != record.scale.metres_per_pixel
-    source = None if changed else record.scale.source
-    return Scale(record.scale.metres_per_pixel, source or "entered in sections.json")
+    own, entered = record.scale, "entered in sections.json"
+    if record.in_pixels and record.in_pixels.scaled_by != record.scale.metres_per_pixel:
+        return Scale(record.scale.metres_per_pixel, entered)
+    return Scale(
+        record.scale.metres_per_pixel, own.source or entered, own.vertical_metres_per_pixel, own.unit
+    )
+
+
+def _provenance(
+    record: SectionRecord, shape: Shape | None, edited: list[str], rescaled: bool
+) -> dict[str, Provenance]:
+    """What the file says of each parameter, unless an edit or another scale has outdated that."""
+    if shape is None or not record.provenance:
+        return {}
+    known = (
+        {} if rescaled else {name: Provenance(**one.model_dump()) for name, one in record.provenance.items()}
+    )
+    return {
+        name: Provenance("edited") if name in edited else known.get(name, Provenance("measured"))
+        for name in shape.parameters
+    }
 
 
 def _from_drawing(record: SectionRecord, drawn: Shape, scale: Scale | None) -> tuple[Shape | None, list[str]]:
@@ -178,6 +196,8 @@ def section_from(record: SectionRecord, file_name: str, scale: Scale | None = No
     reasons = record.reasons or (["its status is review"] if record.status == "review" else [])
     x0, y0, x1, y1 = record.box or (0.0, 0.0, 1.0, 1.0)
     x, y = record.origin or (0.0, 0.0)
+    rescaled = bool(record.in_pixels and scale and scale.metres_per_pixel != record.in_pixels.scaled_by)
+    printed = (Dimension(**one.model_dump() | {"ends": tuple(one.ends)}) for one in record.dimensions)
     return Section(
         source=record.source or file_name,
         page=record.page or 1,
@@ -189,4 +209,8 @@ def section_from(record: SectionRecord, file_name: str, scale: Scale | None = No
         reasons=() if record.status == "ok" else tuple(reasons),
         edited=tuple(edited),
         method=record.method or ("default" if record.in_pixels else HAND_WRITTEN),
+        rotation=record.rotation,
+        title=record.title,
+        provenance=_provenance(record, shape, edited, rescaled),
+        dimensions=() if rescaled else tuple(printed),
     )

@@ -7,6 +7,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +25,7 @@ DECIMALS = 6
 """A micrometre: finer than any drawing, and short enough to read."""
 
 _NUMBER_LIST = re.compile(r"\[\n([-+.,\de\s]+)\]")
+_PROVENANCE = re.compile(r'\{\s+("source": "\w+",)\s+("uncertainty": \S+)\s+\}')
 
 
 def _outline(shape: Shape) -> dict[str, Any]:
@@ -47,15 +49,20 @@ def section_record(section: Section) -> dict[str, Any]:
         name: None if is_length(name) else value for name, value in _numbers(drawn.parameters).items()
     }
     derived = derived_fields(shape, section.origin, pixel_size)
+    extra = {"vertical_metres_per_pixel": scale.vertical, "unit": scale.unit} if scale else {}
+    read = {name: value for name, value in extra.items() if value is not None}
     record = {
         "source": section.source,
         "page": section.page,
         "box": [round(float(side), DECIMALS) for side in section.box],
+        "rotation": round(float(section.rotation), DECIMALS),
+        "title": section.title,
         "template": (shape or drawn).template,
         "parameters": _numbers(shape.parameters) if shape else unscaled,
+        "provenance": {name: asdict(one) for name, one in section.provenance.items()},
         **{name: round(derived[name], DECIMALS) if shape else None for name in ("width", "depth", "area")},
         "webs": count_webs(shape or drawn),
-        "scale": {"metres_per_pixel": pixel_size, "source": scale.source if scale else None},
+        "scale": {"metres_per_pixel": pixel_size, "source": scale.source if scale else None} | read,
         "status": section.status,
         "reasons": list(section.reasons),
         "method": section.method,
@@ -63,6 +70,7 @@ def section_record(section: Section) -> dict[str, Any]:
         "paper_parameters": derived["paper_parameters"],
         "origin": [round(float(value), DECIMALS) for value in section.origin],
         "outline": _outline(shape) if shape else None,
+        "dimensions": [asdict(one) | {"ends": list(one.ends)} for one in section.dimensions],
     }
     if drawn is not shape:  # a hand-written section was never in pixels
         record["in_pixels"] = _shape_record(drawn) | {"scaled_by": pixel_size}
@@ -76,7 +84,9 @@ def write_sections_json(path: str | os.PathLike[str], sections: Sequence[Section
     content = {"schema_version": SCHEMA_VERSION, "sections": [section_record(one) for one in sections]}
     text = json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False)
     compact = _NUMBER_LIST.sub(lambda match: f"[{' '.join(match[1].split())}]", text)
-    Path(path).write_text(compact + "\n", encoding="utf-8", errors="backslashreplace")
+    Path(path).write_text(
+        _PROVENANCE.sub(r"{\1 \2}", compact) + "\n", encoding="utf-8", errors="backslashreplace"
+    )
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

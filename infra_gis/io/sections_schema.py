@@ -39,10 +39,32 @@ Outline = Annotated[PolygonRecord | MultiPolygonRecord, Field(discriminator="typ
 
 
 class ScaleRecord(Record):
-    """The ground size of one pixel of the page, and where that figure came from."""
+    """The ground size of one pixel of the view, and where that figure came from."""
 
     metres_per_pixel: Positive | None = None
     source: str | None = None
+    vertical_metres_per_pixel: Positive | None = None
+    """Where the view has another scale up the section than across it. Read-only."""
+    unit: str | None = None
+    """Of the printed numbers that state none. Read-only."""
+
+
+class ProvenanceRecord(Record):
+    """Where a parameter's value came from."""
+
+    source: Literal["printed", "measured", "edited"]
+    uncertainty: Annotated[float, Field(ge=0)] | None = None
+    """The standard error, in the parameter's unit."""
+
+
+class DimensionRecord(Record):
+    """A printed length that was tied to its dimension line."""
+
+    text: str
+    metres: float
+    ends: Annotated[list[float], Field(min_length=4, max_length=4)]
+    """x0, y0, x1, y1 of the line, in pixels from the top left corner of the page."""
+    role: Literal["governs", "scale", "conflict"]
 
 
 class ShapeRecord(Record):
@@ -69,10 +91,16 @@ class SectionRecord(Record):
     """Counted from 1."""
     box: Annotated[list[float], Field(min_length=4, max_length=4)] | None = None
     """x0, y0, x1, y1 as fractions of the page as a viewer shows it, origin top left."""
+    rotation: float = 0.0
+    """Degrees anticlockwise by which the page must be turned for the section to stand upright."""
+    title: str | None = None
+    """The view's title, as printed."""
     template: str
     """A template's name, or 'traced' for a free outline."""
     parameters: dict[str, float | None] = {}
     """The template's lengths, counts and slopes in percent. These are what a user edits."""
+    provenance: dict[str, ProvenanceRecord] = {}
+    """For each parameter, whether it was printed or measured. Read-only."""
     width: float | None = None
     depth: float | None = None
     """The greatest depth through the member, whatever the crossfall."""
@@ -92,6 +120,8 @@ class SectionRecord(Record):
     """The top centre of the deck, in pixels from the top left corner of the page."""
     outline: Outline | None = None
     """y up from the top centre of the deck. Editable where the template is 'traced'."""
+    dimensions: list[DimensionRecord] = []
+    """Read-only."""
     in_pixels: DrawnRecord | None = None
     as_written: ShapeRecord | None = None
     """Present only where the shape in metres is more than the drawn shape, scaled."""

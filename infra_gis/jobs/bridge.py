@@ -15,6 +15,7 @@ from infra_gis.geometry.templates import TEMPLATES, accepted_names, describe
 from infra_gis.io.allplan import write_allplan
 from infra_gis.io.ifc import write_ifc
 from infra_gis.io.sections_json import read_sections_json
+from infra_gis.jobs.bridge_choice import typical_section
 from infra_gis.jobs.bridge_notes import assumptions_of, facts_of
 from infra_gis.jobs.bridge_options import Layout, Reading, Route
 from infra_gis.jobs.bridge_site import Site, site_of
@@ -32,9 +33,6 @@ __all__ = ["BridgeResult", "Layout", "Reading", "Route", "build_bridge"]
 
 RESULTS = ("bridge.ifc", "allplan/bridge.tcl", "report.html")
 DRAWING_RESULTS = ("sections.json", "sections.dxf")
-
-SCRAP = 0.3
-"""A section for review that is under this share of the widest one's width is no rival to it."""
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ class BridgeResult:
 
 
 def _read_saved(path: Path, reading: Reading) -> list[Section]:
-    for name in ("page", "box", "scale", "method", "model", "sam", "loss"):
+    for name in ("page", "box", "scale", "unit", "method", "model", "sam", "loss"):
         if getattr(reading, name) != getattr(Reading, name):
             remedy = "give --pixel-size" if name == "scale" else "leave it out, or choose with --section"
             raise UsageError(f"{path}: --{name} applies only to a drawing; {remedy}")
@@ -92,32 +90,31 @@ def _read_saved(path: Path, reading: Reading) -> list[Section]:
 def _read_drawing(path: Path, reading: Reading) -> list[PageResult]:
     from infra_gis.jobs.sections import DrawingReader  # loads the network, which sections.json does not need
 
-    names = ("page", "box", "scale", "pixel_size", "method", "model", "sam", "loss")
+    names = ("page", "box", "scale", "pixel_size", "unit", "method", "model", "sam", "loss")
     return DrawingReader(**{name: getattr(reading, name) for name in names}).read(path)
-
-
-def _obvious(sections: Sequence[Section]) -> int | None:
-    """The number of the only section, or of the widest where the rest are doubtful scraps."""
-    widest = max(sections, key=lambda section: section.drawn.width)
-    rest = [section for section in sections if section is not widest]
-    scraps = all(one.reasons and one.drawn.width < SCRAP * widest.drawn.width for one in rest)
-    return sections.index(widest) + 1 if scraps else None
 
 
 def _choose(
     path: Path, sections: Sequence[Section], site: Site, reading: Reading
-) -> tuple[PlacedSection, ...]:
-    """The sections to build, each at its distance."""
+) -> tuple[tuple[PlacedSection, ...], str | None]:
+    """The sections to build, each at its distance; and, where the user left the choice open, which and why."""
     if not sections:
         raise InputError(f"{path}: holds no section that could be found; point to one with --page and --box")
     choices = "; ".join(
         f"{number}: {describe(one.shape or one.drawn)}"
         f"{f', {one.shape.width:.2f} m wide' if one.shape else ''}, page {one.page}, {one.status}"
+        f"{f', titled {one.title}' if one.title else ''}"
         for number, one in enumerate(sections, 1)
     )
     if site.sections_at and reading.section is not None:
         raise UsageError("--section and --section-at both choose the section; give only one of them")
-    chosen = _obvious(sections) if reading.section is None else reading.section
+    chosen, choice = reading.section, None
+    if chosen is None and not site.sections_at:
+        chosen, ground = typical_section(sections, must=path.suffix.lower() != ".json") or (None, "")
+        if chosen and len(sections) > 1:
+            one = sections[chosen - 1]
+            title = f', "{one.title}"' if one.title else ""
+            choice = f"Section {chosen} of {len(sections)}, on page {one.page}{title}: {ground} (--section)."
     if chosen is None and not site.sections_at:
         raise UsageError(f"{path}: holds {len(sections)} sections; choose one with --section ({choices})")
     placed, single = [], (site.supports[0].distance, chosen or 0)
@@ -125,18 +122,22 @@ def _choose(
         if number not in range(1, len(sections) + 1):
             raise UsageError(f"{path}: has no section {number:g}; choose one of these ({choices})")
         section = sections[int(number) - 1]
+        others = f", or choose another with --section ({choices})" if choice else ""
         if section.shape is None:
             options = "--pixel-size M" if path.suffix.lower() == ".json" else "--scale 1:50 or --pixel-size M"
-            raise InputError(
-                f"{path}: section {number:g} has no scale, so its size is unknown; give {options}"
-            )
+            asks = [
+                reason for reason in section.reasons if "--unit" in reason and options.startswith("--scale")
+            ]
+            remedy = asks[0] if asks else f"its size is unknown; give {options}"
+            raise InputError(f"{path}: section {number:g} has no scale: {remedy}{others}")
         if section.reasons and not reading.accept_review:
             raise InputError(
                 f"{path}: section {number:g} needs review ({'; '.join(section.reasons)}); check the "
                 "overlay that `infra-gis sections` writes, then add --accept-review or set its status to ok"
+                f"{others}"
             )
         placed.append(PlacedSection(distance, section, section.shape))
-    return tuple(placed)
+    return tuple(placed), choice
 
 
 def _check_tables(path: Path, placed: Sequence[PlacedSection], site: Site) -> None:
@@ -235,7 +236,7 @@ def build_bridge(
     pages = [] if is_saved else _read_drawing(path, reading)
     sections = _read_saved(path, reading) if is_saved else [one for page in pages for one in page.sections]
     sections = [with_size_checked(section) for section in sections]
-    placed = _choose(path, sections, site, reading)
+    placed, choice = _choose(path, sections, site, reading)
     _check_tables(path, placed, site)
     progress.show(1, "read the section")
 
@@ -247,10 +248,8 @@ def build_bridge(
     )
     bridge = replace(bridge, material=layout.material or bridge.material)
     assumptions = assumptions_of(bridge, route, layout)
-    if len(sections) > 1 and reading.section is None and not site.sections_at:
-        assumptions["choice"] = (
-            f"Section {sections.index(first) + 1}; the others are small and doubtful (--section)."
-        )
+    if choice:
+        assumptions["choice"] = choice
     bridge = replace(bridge, assumptions=assumptions)
     try:
         members = sweep(bridge)

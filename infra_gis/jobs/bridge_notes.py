@@ -86,10 +86,11 @@ def facts_of(bridge: Bridge, members: Sequence[Member]) -> dict[str, str]:
     for placed in bridge.sections:
         section, shape = placed.section, placed.shape
         label = f"Section at {bridge.station(placed.distance)}" if len(bridge.sections) > 1 else "Section"
+        title = f', "{section.title}"' if section.title else ""
         edits = f"; edited: {', '.join(section.edited)}" if section.edited else ""
         facts[label] = (
             f"{describe(shape)}, {shape.width:.2f} m wide and {shape.depth:.2f} m deep, "
-            f"from {section.source}{edits}{'; mirrored' if bridge.mirror else ''}"
+            f"from {section.source}{title}{edits}{'; mirrored' if bridge.mirror else ''}"
             f"{'; before the values by station below' if bridge.tables else ''}"
         )
     facts |= {name: bridge.table_text(name) for name in bridge.tables}

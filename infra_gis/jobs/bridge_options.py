@@ -33,6 +33,7 @@ class Reading:
     box: str | Sequence[float] | None = None
     scale: Typed | None = None
     pixel_size: Typed | None = None
+    unit: str | None = None
     method: str = "default"
     model: PathLike | None = None
     sam: PathLike | None = None

@@ -26,6 +26,8 @@ from infra_gis.model.sheet import Sheet
 from infra_gis.report.html import write_report
 from infra_gis.report.overlay import draw_overlay
 from infra_gis.sections import CLASSES, METHODS, find_sections
+from infra_gis.sections.printed import read_printed
+from infra_gis.sections.printed.notation import UNITS
 
 RESULTS = ("sections.json", "sections.dxf", "report.html")
 
@@ -52,7 +54,7 @@ class SectionsResult:
 
     def summary(self) -> dict[str, Any]:
         """What ``--json`` prints."""
-        bulky = ("outline", "in_pixels")
+        bulky = ("outline", "in_pixels", "as_written", "dimensions")
         records = [section_record(section) for section in self.sections]
         return {
             "sections": [
@@ -78,6 +80,7 @@ class DrawingReader:
         box: str | Sequence[float] | None = None,
         scale: str | float | None = None,
         pixel_size: str | float | None = None,
+        unit: str | None = None,
         method: str = "default",
         model: PathLike | None = None,
         sam: PathLike | None = None,
@@ -87,6 +90,13 @@ class DrawingReader:
             raise UsageError("--scale and --pixel-size both set the scale; give only one of them")
         check_method(method)
         self._page = page
+        self._unit = None if unit is None else unit.strip().lower()
+        if self._unit not in (None, *UNITS):
+            raise UsageError(f"--unit {unit}: give one of {', '.join(UNITS)}")
+        if unit and method != "default":
+            raise UsageError(
+                "--unit has no effect on --method paper, which reads no dimensions; give --scale"
+            )
         self._box = None if box is None else parse_box(box)
         self._ratio = None if scale is None else parse_scale(scale)
         self._pixel_size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
@@ -121,7 +131,8 @@ class DrawingReader:
     def sections_on(self, sheet: Sheet, scale: Scale | None) -> list[Section]:
         if self.paper:
             return self.paper(sheet, scale=scale, box=self._box)
-        return find_sections(sheet, self._predict, scale=scale, box=self._box)
+        sections = find_sections(sheet, self._predict, scale=scale, box=self._box)
+        return read_printed(sheet, sections, unit=self._unit)
 
     def read(self, path: Path) -> list[PageResult]:
         count, sheets = read_sheets(path, self._page)
@@ -169,6 +180,7 @@ def extract_sections(
     box: str | Sequence[float] | None = None,
     scale: str | float | None = None,
     pixel_size: str | float | None = None,
+    unit: str | None = None,
     method: str = "default",
     model: PathLike | None = None,
     sam: PathLike | None = None,
@@ -186,7 +198,15 @@ def extract_sections(
         raise UsageError("no drawing was given; name at least one")
     check_output(folder, RESULTS, overwrite=overwrite)
     reader = DrawingReader(
-        page=page, box=box, scale=scale, pixel_size=pixel_size, method=method, model=model, sam=sam, loss=loss
+        page=page,
+        box=box,
+        scale=scale,
+        pixel_size=pixel_size,
+        unit=unit,
+        method=method,
+        model=model,
+        sam=sam,
+        loss=loss,
     )
     pages: list[PageResult] = []
     failures: list[InfraGisError] = []
@@ -199,7 +219,8 @@ def extract_sections(
         raise failures[0] if len(failures) == 1 else InputError(" | ".join(map(str, failures)))
     sections = [section for one in pages for section in one.sections]
     notes = [
-        "Dimensions are measured on the drawn lines. Printed dimensions are not read, so compare the two."
+        "A printed dimension governs where it was read and tied to the section. Other lengths are measured on "
+        "the drawn lines, and are only as true as the drawing is to scale."
     ]
     with staged_output(folder, overwrite=overwrite) as scratch:
         write_sections(scratch, pages)

@@ -12,13 +12,18 @@ import shapely
 from infra_gis.geometry.templates import count_webs, describe
 from infra_gis.geometry.templates.parameters import definition
 from infra_gis.model.section import Section
-from infra_gis.report.values import length_text, parameter_text
+from infra_gis.report.values import length_text, parameter_text, provenance_text
 
 
 def _view(section: Section) -> dict[str, object]:
     shape, unit = (section.shape, "m") if section.shape else (section.drawn, "px")
     rows = [
-        (name, parameter_text(section, name, value), getattr(definition(name), "meaning", ""))
+        (
+            name,
+            parameter_text(section, name, value),
+            provenance_text(section, name),
+            getattr(definition(name), "meaning", ""),
+        )
         for name, value in shape.parameters.items()
     ]
     left, bottom, right, top = shape.outline.buffer(0.02 * shape.width).bounds

@@ -14,13 +14,16 @@ from infra_gis.geometry.templates import describe
 from infra_gis.geometry.zoom import zoomed
 from infra_gis.model.section import Section
 from infra_gis.model.sheet import Image, Sheet
-from infra_gis.report.values import length_text, parameter_text
+from infra_gis.report.values import length_text, parameter_text, provenance_text
 
 SIDES = (1400, 3200)
 """Pixels. The page's longer side is brought within these, so that it and the lettering can both be read."""
 
 COLOURS = {"ok": (190, 100, 0), "review": (0, 80, 220)}
 """Blue and orange, as blue, green and red."""
+
+ROLE_COLOURS = {"governs": (60, 150, 0), "scale": (170, 170, 120), "conflict": (60, 0, 220)}
+"""Green, grey and red, for the printed dimensions."""
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 4
@@ -45,37 +48,50 @@ def _draw(picture: Image, section: Section, number: int, zoom: float, size: floa
     rings = [_fixed(ring.coords) for ring in shapely.get_rings(shapely.get_parts(outline))]
     tinted = cv2.fillPoly(picture.copy(), rings, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
     cv2.addWeighted(tinted, 0.22, picture, 0.78, 0, picture)
-    left, top, right, bottom = outline.bounds
-    gap = 34 * size
+    left, bottom, right, top = section.drawn.outline.bounds
+    gap = 34 * size / zoom
     # Depth is through the member, which crossfall makes less than the box is high.
-    middle, half = (top + bottom) / 2, section.drawn.depth * zoom / 2
+    middle, half = (top + bottom) / 2, section.drawn.depth / 2
     width_line = [
-        (left, bottom + gap / 2),
-        (left, bottom + gap),
-        (right, bottom + gap),
-        (right, bottom + gap / 2),
+        (x, bottom - gap * share) for x, share in ((left, 0.5), (left, 1), (right, 1), (right, 0.5))
     ]
     depth_line = [
         (right + gap * share, middle + sign * half) for share, sign in ((0.5, -1), (1, -1), (1, 1), (0.5, 1))
     ]
     cv2.polylines(picture, rings, True, colour, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
-    cv2.polylines(
-        picture, [_fixed(width_line), _fixed(depth_line)], False, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS
-    )
-    _label(picture, length_text(section, shape.width), ((left + right) / 2, bottom + gap), colour, size)
-    _label(picture, length_text(section, shape.depth), (right + 3 * gap, middle), colour, size)
-    _label(picture, f"{number}  {describe(shape)}", ((left + right) / 2, top - gap), colour, size)
+    lines = [_fixed(section.to_page(line) * zoom) for line in (width_line, depth_line)]
+    cv2.polylines(picture, lines, False, colour, 1, cv2.LINE_AA, _SUBPIXEL_BITS)
+    for text, place in (
+        (length_text(section, shape.width), ((left + right) / 2, bottom - gap)),
+        (length_text(section, shape.depth), (right + 3 * gap, middle)),
+        (f"{number}  {describe(shape)}", ((left + right) / 2, top + gap)),
+    ):
+        _label(picture, text, section.to_page(place) * zoom, colour, size)
+    for dimension in section.dimensions:
+        ends, ink = np.reshape(dimension.ends, (2, 2)) * zoom, ROLE_COLOURS[dimension.role]
+        cv2.polylines(picture, [_fixed(ends)], False, ink, 2, cv2.LINE_AA, _SUBPIXEL_BITS)
+        for end in _fixed(ends).tolist():
+            cv2.circle(picture, end, 3 << _SUBPIXEL_BITS, ink, -1, cv2.LINE_AA, _SUBPIXEL_BITS)
+        if dimension.role == "conflict":
+            _label(
+                picture,
+                f"printed {dimension.metres:.3f} m",
+                ends.mean(axis=0) + np.array([0, 24 * size]),
+                ink,
+                size,
+            )
 
 
 def _legend(section: Section, number: int, columns: int) -> list[str]:
     shape = section.shape or section.drawn
     values = [
         f"{name}={parameter_text(section, name, value)}".replace(" ", "")
+        + ("*" if provenance_text(section, name) == "printed" else "")
         for name, value in shape.parameters.items()
     ]
-    verdict = f"{number}  {describe(shape)}, {section.status}" + "".join(
-        f"; {reason}" for reason in section.reasons
-    )
+    values += ["(* as printed)"] if any(value.endswith("*") for value in values) else []
+    scale = [f"scale from {section.scale.source}"] if section.scale else []
+    verdict = "; ".join([f"{number}  {describe(shape)}, {section.status}", *section.reasons, *scale])
     indent = " " * 5
     return textwrap.wrap(verdict, columns) + textwrap.wrap(
         "   ".join(values), columns, initial_indent=indent, subsequent_indent=indent

@@ -11,6 +11,15 @@ def length_text(section: Section, length: float) -> str:
     return f"{length:.3f} m" if section.shape else f"{length:.1f} px"
 
 
+def provenance_text(section: Section, name: str) -> str:
+    """``printed``, or ``measured`` with its standard error; empty where that is not known."""
+    if not (known := section.provenance.get(name)):
+        return "edited" if name in section.edited else ""
+    size = known.uncertainty or 0.0
+    error = f"{size:.2f} %" if kind_of(name) == "percent" else f"{1000 * size:.1f} mm"
+    return known.source + (f" ± {error}" if known.uncertainty else "")
+
+
 def parameter_text(section: Section, name: str, value: float) -> str:
     if kind_of(name) == "count":
         return f"{value:.0f}"

@@ -1,0 +1,109 @@
+"""Finding and reading text with the two networks that the rapidocr package holds.
+
+They are run directly, so that nothing can be downloaded and each character's odds are known.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnxruntime
+from numpy.typing import NDArray
+
+from infra_gis.inference.segmenter import STRIDE, open_session
+from infra_gis.model.sheet import Array, Image
+
+LINE_HEIGHT = 48
+"""Pixels. The recogniser takes lines of this height."""
+
+TEXT_LEVEL = 0.25
+"""The detector's probability from which a pixel is the core of a line of text."""
+
+GROWTH = 1.3
+"""The detector marks a line's core, which is grown by this times its area over its perimeter."""
+
+_NUMERIC = re.compile(r"(?=.*[\d'’′])[\dlIOoQ.,'\"’′″ -]+")
+
+
+@dataclass(frozen=True)
+class Line:
+    """Recognised text, with each character's probability."""
+
+    text: str
+    odds: Array
+
+    @property
+    def confidence(self) -> float:
+        """The probability of the least sure letter or digit. Marks have many look-alikes, and do not count."""
+        pairs = zip(self.odds, self.text, strict=True)
+        return min((float(odd) for odd, character in pairs if character.isalnum()), default=0.0)
+
+
+@cache
+def _session(job: str) -> onnxruntime.InferenceSession:
+    return open_session(
+        Path(str(distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{job}_small.onnx")))
+    )
+
+
+@cache
+def _alphabet() -> list[str]:
+    return ["", *_session("rec").get_modelmeta().custom_metadata_map["character"].splitlines(), " "]
+
+
+@cache
+def _look_alikes() -> dict[int, list[int]]:
+    """In a number, these letters are digits."""
+    index = _alphabet().index
+    return {index(digit): [index(one) for one in letters] for digit, letters in (("1", "lI"), ("0", "OoQ"))}
+
+
+def _run(job: str, image: Image) -> NDArray[np.float32]:
+    levels = image.astype(np.float32) / 127.5 - 1
+    return np.asarray(_session(job).run(None, {"x": np.repeat(levels[None, None], 3, axis=1)})[0][0])
+
+
+def find_text(image: Image) -> list[Array]:
+    """The four corners of each line of text, clockwise. Letters should be 10 to 30 pixels high."""
+    height, width = image.shape
+    odds = _run("det", np.pad(image, ((0, -height % STRIDE), (0, -width % STRIDE)), constant_values=255))[0]
+    cores, _ = cv2.findContours(
+        (odds > TEXT_LEVEL).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+    )
+    boxes = []
+    for core in cores:
+        (x, y), (a, b), angle = cv2.minAreaRect(core)
+        if min(a, b) >= 2:
+            grown = 1 + GROWTH * (a + 1) * (b + 1) / (a + b + 2)
+            boxes.append(cv2.boxPoints(((x + 0.5, y + 0.5), (a + grown, b + grown), angle)).astype(float))
+    return boxes
+
+
+def read_line(image: Image) -> Line:
+    """The text in a picture of one upright line."""
+    width = max(8, round(image.shape[1] * LINE_HEIGHT / image.shape[0]))
+    method = cv2.INTER_AREA if image.shape[0] > LINE_HEIGHT else cv2.INTER_CUBIC
+    line = np.asarray(cv2.resize(image, (width, LINE_HEIGHT), interpolation=method), np.uint8)
+    margin = LINE_HEIGHT // 4
+    odds = _run("rec", np.pad(line, ((0, 0), (margin, margin + -width % 8)), constant_values=255))
+    line = _decoded(odds)
+    if not _NUMERIC.fullmatch(line.text):
+        return line
+    for digit, letters in _look_alikes().items():
+        odds[:, digit] += odds[:, letters].sum(axis=1)
+        odds[:, letters] = 0
+    return _decoded(odds)
+
+
+def _decoded(odds: NDArray[np.float32]) -> Line:
+    best = odds.argmax(axis=1)
+    starts = np.flatnonzero(np.diff(best, prepend=0))
+    peaks = np.maximum.reduceat(odds.max(axis=1), starts) if len(starts) else np.empty(0)
+    steps, peaks = starts[best[starts] > 0], peaks[best[starts] > 0]
+    return Line("".join(_alphabet()[index][:1] for index in best[steps]), peaks.astype(float))

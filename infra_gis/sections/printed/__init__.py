@@ -1,0 +1,119 @@
+"""Reading a section's scale, title and printed dimensions, and making its parameters follow them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from infra_gis.errors import GeometryError
+from infra_gis.geometry.plausible import with_size_checked
+from infra_gis.model.section import Dimension, Scale, Section
+from infra_gis.model.sheet import Sheet
+from infra_gis.sections.printed import doubts
+from infra_gis.sections.printed.agreement import STRETCH, Agreement, Reading, apart, readings_of
+from infra_gis.sections.printed.gather import Gathered
+from infra_gis.sections.printed.lettering import Budget
+from infra_gis.sections.printed.notation import percent
+from infra_gis.sections.printed.reconcile import reconcile
+from infra_gis.sections.printed.scale import Notes, Verdict, choose_scale
+from infra_gis.sections.printed.titles import find_title
+from infra_gis.sections.printed.view import cut_view
+
+INK_NOISE = 0.45
+PATH_NOISE = 0.05
+"""Pixels of the page: the standard error of a length that is measured on ink, and on vector paths."""
+
+
+def _at_odds(gathered: Gathered, agreement: Agreement) -> list[Reading]:
+    """The numbers that clearly measure the section, though it is not drawn to them."""
+
+    def stretch(reading: Reading) -> float:
+        return reading[1] / reading[0].span.length / agreement.scales[reading[0].span.axis]
+
+    clear = readings_of([one for one in gathered.candidates if one.clear], agreement.unit)
+    near = [one for one in clear if STRETCH[0] < stretch(one) < STRETCH[1]]
+    near.sort(key=lambda reading: reading[0].span.cost)
+    return apart([*agreement.readings, *near])[len(agreement.readings) :]
+
+
+def _dimensions(
+    gathered: Gathered,
+    readings: Sequence[Reading],
+    governing: Sequence[Reading],
+    conflicts: Sequence[Reading],
+) -> Iterator[Dimension]:
+    for reading in readings:
+        span, metres = reading[0].span, round(reading[1], 6)
+        x0, y0, x1, y1 = gathered.view.to_page(span.points).round(2).ravel().tolist()
+        if reading in conflicts or reading in governing:
+            yield Dimension(
+                span.word.text, metres, (x0, y0, x1, y1), "conflict" if reading in conflicts else "governs"
+            )
+        elif doubts.counts(reading):
+            yield Dimension(span.word.text, metres, (x0, y0, x1, y1), "scale")
+
+
+def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
+    """The section in metres, with its printed dimensions in force."""
+    view, agreement = gathered.view, verdict.agreement
+    section, reasons = view.section, list(verdict.reasons)
+    scales = np.array([scale.metres_per_pixel, scale.vertical or scale.metres_per_pixel])
+    errors = agreement.errors if agreement else np.zeros(2)
+    odd = _at_odds(gathered, agreement) if agreement else []
+    readings = [one for one in agreement.readings if doubts.counts(one)] + odd if agreement else []
+    exact = sum(one.span.exact for one, _ in readings) > len(readings) / 2
+    noise = PATH_NOISE if exact else INK_NOISE * max(1.0, 1 / view.zoom)
+    slopes = [value for word in gathered.words if word.confidence > 0.8 and (value := percent(word.text))]
+    for count in dict.fromkeys(len(readings) * quarters // 4 for quarters in (4, 3, 2, 1, 0)):
+        with suppress(GeometryError):
+            result = reconcile(
+                section.drawn, gathered.features, readings[:count], scales, errors, noise, slopes
+            )
+            break
+        reasons = [
+            *verdict.reasons,
+            "the printed dimensions together give no sound shape, so not all of them govern",
+        ]
+    else:
+        result = reconcile(section.drawn, gathered.features, [], np.full(2, scales[0]), errors, noise, [])
+    conflicts = doubts.conflicts(odd, result, scales / view.zoom)
+    reasons += dict.fromkeys(conflicts.values())
+    if agreement and verdict.read:
+        reasons += doubts.measuring_reasons(result, agreement, exact=exact)
+    sized = replace(
+        section,
+        shape=result.shape,
+        scale=scale,
+        reasons=(*section.reasons, *reasons),
+        provenance=result.provenance,
+        dimensions=tuple(_dimensions(gathered, readings, result.governing, list(conflicts))),
+    )
+    return with_size_checked(sized)
+
+
+def read_printed(sheet: Sheet, sections: Sequence[Section], *, unit: str | None = None) -> list[Section]:
+    """The sections of a page with what is printed around each.
+
+    A section that has a scale keeps it, unless its printed dimensions contradict it.
+
+    Parameters
+    ----------
+    unit
+        Of the numbers that state none: one of `notation.UNITS`.
+    """
+    notes, budget, read = Notes(sheet), Budget(views=len(sections)), list(sections)
+    for index, section in sorted(enumerate(sections), key=lambda one: -one[1].drawn.width):
+        view = cut_view(sheet, section)
+        gathered = Gathered(view, [other for other in sections if other is not section], unit, budget)
+        budget.views -= 1
+        title, ratio = find_title(view, gathered.words)
+        verdict = choose_scale(gathered, notes, unit=unit, titled=ratio)
+        if verdict.scale:
+            section = _sized(gathered, verdict, verdict.scale)
+        else:
+            section = replace(section, reasons=(*section.reasons, *verdict.reasons))
+        read[index] = replace(section, title=title)
+    return read

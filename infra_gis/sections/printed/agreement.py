@@ -1,0 +1,216 @@
+"""A view's scale across and up, from the printed dimensions that agree on it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+
+from infra_gis.model.sheet import Array
+from infra_gis.sections.printed.features import Feature, Features
+from infra_gis.sections.printed.notation import is_plain, lengths
+from infra_gis.sections.printed.spans import Span
+from infra_gis.sections.printed.view import LETTER, View
+
+SLACK = 1.3
+SLACK_SHARE = 0.012
+"""A span agrees with its number within these pixels of the page, and this share of its length besides."""
+
+END_NOISE = 0.4
+PATH_NOISE = 0.02
+"""Pixels of the page: the standard error of a span's length on ink, and on vector paths."""
+
+CLEAR_COST = 1.7
+CLEAR_CONFIDENCE = 0.9
+"""A number this surely read, on a span this cheap, is believed even where the scale does not bear it out."""
+
+MIN_WEIGHT = 0.4
+"""Of a span that counts towards agreement: about a clear one ten times its slack long, beside the section."""
+
+STRETCH = (0.5, 2.0)
+"""How far a drawn length may be from its number, or one axis's scale from the other's."""
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A span with the features at its ends, its slack in pixels, and what it counts for."""
+
+    span: Span
+    features: tuple[Feature | None, Feature | None]
+    slack: float
+    weight: float
+    likeliest: bool
+
+    @property
+    def tied(self) -> bool:
+        return None not in self.features
+
+    @property
+    def telling(self) -> bool:
+        """Whether its agreement with a scale is unlikely to be chance."""
+        word = self.span.word
+        legible = word.confidence == 1 or (
+            word.confidence > 0.6 and len(re.findall(r"[\d'\"]", word.text)) > 1
+        )
+        return self.clear or (legible and self.weight > MIN_WEIGHT and self.span.cost < 2.2)
+
+    @property
+    def clear(self) -> bool:
+        """Whether it surely measures the section, whatever the scale."""
+        word = self.span.word
+        legible = word.confidence == 1 or (word.confidence > CLEAR_CONFIDENCE and len(word.text) > 1)
+        placed = self.tied and self.likeliest and self.span.cost < CLEAR_COST
+        return bool(placed and legible and is_plain(word.text))
+
+
+Reading = tuple[Candidate, float]
+"""A candidate and the metres that its number means."""
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Metres to a pixel of the view across and up, their relative errors, and the readings that agree."""
+
+    unit: str | None
+    scales: Array
+    errors: Array
+    readings: list[Reading]
+
+    @property
+    def support(self) -> float:
+        return sum(one.weight for one, _ in self.readings)
+
+    def count(self, axis: int | None = None) -> int:
+        """The readings that are telling along an axis, or along both."""
+        along = [one for one, _ in self.readings if axis in (None, one.span.axis)]
+        return sum(1 for one in along if one.telling)
+
+
+def candidates_of(spans: Sequence[Span], view: View, features: Features) -> list[Candidate]:
+    """Weigh the spans of one number. Those far from the section, or beyond its ends, may be another view's."""
+    bounds, found = np.reshape(view.outline.bounds, (2, 2)), []
+    side = np.ptp(bounds, axis=0).max()
+    for span in spans:
+        ends = features.at(span, 0), features.at(span, 1)
+        slack = SLACK * max(view.zoom, 1) + SLACK_SHARE * span.length + 0.2 * LETTER * span.rough
+        low, high = bounds[:, span.axis]
+        beyond = max(low - span.ends[0], span.ends[1] - high, 0) > 0.15 * side
+        away = shapely.distance(shapely.box(*bounds.ravel()), shapely.LineString(span.points))
+        weight = np.log(max(span.length / slack / 2, 1.05)) * np.exp(-span.cost / 1.5) * span.word.confidence
+        weight *= (
+            (1 - 0.25 * ends.count(None))
+            * (0.4 if beyond else 1)
+            / (1 + (away / (0.3 * side + 6 * LETTER)) ** 2)
+        )
+        weight *= (
+            0.3
+            if re.fullmatch(r"\W*(?:1+|\d)\W*", span.word.text)
+            and '"' not in span.word.text
+            and span.word.confidence < 1
+            else 1
+        )
+        found.append(
+            Candidate(
+                span,
+                ends,
+                slack,
+                float(weight),
+                span.cost < spans[0].cost + 0.2 and away < 0.1 * side + 9 * LETTER,
+            )
+        )
+    return found
+
+
+def clash(first: Span, second: Span) -> bool:
+    """Whether two spans share their stretch of line, or the ink of their numbers."""
+    if first.word is second.word or (
+        first.axis == second.axis and np.abs(first.points - second.points).max() < 4
+    ):
+        return True
+    a, b = first.word.corners, second.word.corners
+    shared = np.minimum(a.max(axis=0), b.max(axis=0)) - np.maximum(a.min(axis=0), b.min(axis=0))
+    return bool((shared > 0.5 * np.minimum(np.ptp(a, axis=0), np.ptp(b, axis=0))).all())
+
+
+def apart(readings: Sequence[Reading]) -> list[Reading]:
+    """The readings that clash with no earlier one."""
+    kept: list[Reading] = []
+    for reading in readings:
+        if not any(clash(reading[0].span, other.span) for other, _ in kept):
+            kept.append(reading)
+    return kept
+
+
+def _agreeing(readings: Sequence[Reading], scale: float) -> list[Reading]:
+    misses = {
+        reading: abs(reading[1] / scale - reading[0].span.length) / reading[0].slack for reading in readings
+    }
+    close = [reading for reading, miss in misses.items() if miss < 1]
+    return apart(sorted(close, key=lambda reading: -reading[0].weight * (1 - misses[reading] ** 2 / 2)))
+
+
+def _fitted(readings: Sequence[Reading], zoom: float) -> tuple[float, float]:
+    """The scale by robust least squares, and its relative standard error."""
+    pixels, metres = np.array([(one.span.length, value) for one, value in readings]).T
+    noise = np.array(
+        [PATH_NOISE if one.span.exact else END_NOISE * (1 + 2 * one.span.rough) for one, _ in readings]
+    )
+    weights = np.array([one.weight for one, _ in readings])
+    # Half a millimetre stands for the rounding of the number.
+    noise = np.hypot(noise * zoom, 0.0005 * pixels / metres)
+    order = np.argsort(pixels / metres)
+    votes = np.cumsum((weights * pixels)[order])
+    inverse = (pixels / metres)[order][np.searchsorted(votes, votes[-1] / 2)]
+    for _ in range(4):
+        trust = weights / weights.max() / (noise**2 + (pixels - inverse * metres) ** 2)
+        inverse = trust @ (pixels * metres) / (trust @ metres**2)
+    return float(1 / inverse), float(1 / np.sqrt(trust @ pixels**2))
+
+
+def _consensus(readings: Sequence[Reading]) -> list[Reading]:
+    """The weightiest set of readings with one scale."""
+    if not readings:
+        return []
+    table = np.array([(value, one.span.length, one.slack, one.weight) for one, value in readings]).T
+    scales = table[0] / table[1]
+    votes = (1 - ((table[0] / scales[:, None] - table[1]) / table[2]) ** 4).clip(0) @ table[3]
+    _, distinct = np.unique(np.round(np.log(scales[order := np.argsort(-votes)]) / 0.01), return_index=True)
+    sets = [_agreeing(readings, scales[index]) for index in order[np.sort(distinct)[:6]]]
+    return max(sets, key=lambda one: sum(candidate.weight for candidate, _ in one))
+
+
+def readings_of(candidates: Sequence[Candidate], unit: str | None) -> list[Reading]:
+    return [(one, value) for one in candidates for value in lengths(one.span.word.text, unit)]
+
+
+def agree(candidates: Sequence[Candidate], unit: str | None, zoom: float) -> Agreement | None:
+    """The scales that the numbers give in a unit. An axis has its own where its numbers clearly say so."""
+    readings = readings_of(candidates, unit)
+    if not (common := _consensus(readings)):
+        return None
+    scale, error = _fitted(common, zoom)
+    scales, errors, chosen = np.full(2, scale), np.full(2, error), []
+    for axis in (0, 1):
+        along = [reading for reading in readings if reading[0].span.axis == axis]
+        shared = _agreeing(along, scale)
+        own = _consensus(
+            [
+                (one, value)
+                for one, value in along
+                if STRETCH[0] < value / one.span.length / scale < STRETCH[1]
+            ]
+        )
+        gain, loss = (
+            sum(one.weight for one, _ in group if not any(one is o for o, _ in other))
+            for group, other in ((own, shared), (shared, own))
+        )
+        if any(one.clear for one, _ in own) and gain > 1.2 * loss + MIN_WEIGHT:
+            scales[axis], errors[axis] = _fitted(own, zoom)
+            shared = _agreeing(along, scales[axis])
+        elif shared and not all(one.span.exact for one, _ in shared):
+            errors[axis] = _fitted(shared, zoom)[1]  # the other axis says little of this one
+        chosen += shared
+    return Agreement(unit, scales, errors, apart(sorted(chosen, key=lambda reading: -reading[0].weight)))

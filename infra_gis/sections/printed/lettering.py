@@ -1,0 +1,179 @@
+"""The words of a view: the file's own where they are sound, and otherwise as OCR reads them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import cv2
+import numpy as np
+import shapely
+
+from infra_gis.geometry.zoom import zoomed
+from infra_gis.inference import ocr
+from infra_gis.model.sheet import Array, Image, Word
+from infra_gis.sections.printed.glyphs import read_glyphs
+from infra_gis.sections.printed.marks import find_runs, is_strokes, without_lines
+from infra_gis.sections.printed.view import LETTER, View
+
+DETECTED_LETTER = 13.0
+"""Pixels to a letter at which the detector looks for text; it misses smaller ones."""
+
+MAX_DETECTED_PIXELS = 1.2e6
+"""About 0.6 s of one core."""
+
+SHARE = 0.6
+MIN_LETTERS = 60.0
+"""One pass reads this share of the page's remaining letters and this many more; less if views are to come."""
+
+SHORT = 2.6
+"""Letter heights of length under which a word is no title, and matters only as a dimension."""
+
+MAX_PAGE_PIXELS = 2.5e6
+MAX_NOTES = 60
+NOTE_LETTERS = 25
+"""A page is searched for notes at this size, and this many lines are read, those nearest a note's length."""
+
+SURE = 0.85
+"""The confidence under which other ways to read a word are tried."""
+
+
+def rectangle(left: float, top: float, right: float, bottom: float) -> Array:
+    return np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+
+
+def _straightened(image: Image, word: Word, along: float, across: float) -> Image:
+    """The picture of a word, with margins of these pixels."""
+    x, y = word.direction
+    size = np.maximum([round(word.length + 2 * along), round(word.height + 2 * across)], 2)
+    turn = np.array([[x, -y], [y, x]])
+    matrix = np.c_[turn, word.centre - 0.5 - turn @ ((size - 1) / 2)]
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    return np.asarray(cv2.warpAffine(image, matrix, size.tolist(), flags=flags, borderValue=(255,)), np.uint8)
+
+
+def _core(box: Array) -> Array:
+    """A detected box without its margin, from the corner at which it is likeliest to be read."""
+    level = Word("", np.roll(box, -int(np.argmax((np.roll(box, -1, axis=0) - box)[:, 0])), axis=0))
+    if abs(level.direction[1]) < 0.25 and max(level.length, level.height) < 4 * LETTER:
+        level = Word("", rectangle(*box.min(axis=0), *box.max(axis=0)))  # a short word's slant is noise
+    corners = np.roll(level.corners, int(level.height > 1.2 * level.length), axis=0)
+    inwards = np.roll(corners, 1, axis=0) - corners, np.roll(corners, -1, axis=0) - corners
+    return corners + sum(way / np.hypot(*way.T)[:, None] for way in inwards) * 0.12 * min(
+        level.length, level.height
+    )
+
+
+@dataclass
+class Budget:
+    """The OCR that is left for a page, which bounds its time to about 3 s of one core, and the views to come."""
+
+    pixels: float = 2.4e6
+    letters: float = 2000.0
+    views: int = 1
+
+
+@dataclass(frozen=True)
+class Lettering:
+    """The ways to a view's words, from the cheapest. Short words are read only where ``has_line`` holds."""
+
+    view: View
+    budget: Budget = field(default_factory=Budget)
+    has_line: Callable[[Array], bool] = lambda corners: True
+
+    @cached_property
+    def _image(self) -> Image:
+        return without_lines(self.view.image)
+
+    def read(self, corners: Array) -> Word:
+        """The text within tight corners."""
+        picture = _straightened(self._image, Word("", corners), 2, 2)
+        text, confidence = read_glyphs(picture)
+        return Word(text, corners, confidence)
+
+    def read_nearest(self, boxes: list[Array], known: list[Word], cover: float = 0.85) -> list[Word]:
+        """Read the boxes of which known words cover less than a share, as many as there is time for."""
+        taken = shapely.union_all(
+            [
+                shapely.Polygon(word.corners).buffer(0.3 * LETTER, quad_segs=1)
+                for word in known
+                if word.confidence
+            ]
+        )
+        shapes = shapely.polygons(np.reshape(boxes, (-1, 4, 2)))
+        lengths = np.array([Word("", box).length / LETTER for box in boxes])
+        heights = np.array([Word("", box).height / LETTER for box in boxes])
+        new = shapely.area(shapes & taken) < cover * shapely.area(shapes)
+        lined = np.array(
+            [is_new and self.has_line(box) for is_new, box in zip(new, boxes, strict=True)], bool
+        )
+        # Most numbers are about three letters long, and most titles are in large letters.
+        cost = np.abs(np.log(lengths / 3)) + shapely.distance(self.view.outline, shapes) / LETTER / 30
+        cost += np.where(heights > 1.3, -1.5 * (lengths > 5), 1.5 * ~lined)
+        order = np.argsort(cost)
+        words, least = [], self.budget.letters * (1 - SHARE / np.sqrt(self.budget.views)) - MIN_LETTERS
+        for index in order[(new & (lined | (lengths > SHORT)))[order]]:
+            if is_strokes(_straightened(self._image, Word("", boxes[index]), 1, 1)):
+                continue
+            if self.budget.letters < least:
+                break
+            self.budget.letters -= lengths[index] + 3
+            word = self.read(boxes[index])
+            if abs(word.direction[1]) > 0.7 and word.confidence < SURE and word.length > 1.4 * word.height:
+                other = self.read(np.roll(word.corners, 2, axis=0))
+                word = other if other.confidence > SURE and len(other.text) > 1 else word
+            words.append(word)
+        return [word for word in words if word.text]
+
+    def in_file(self) -> list[Word]:
+        """The file's own words, read from their pictures where their characters are unsound."""
+        words = []
+        for word in self.view.words:
+            if not word.confidence and len(word.text) < 12 and re.match(r"\d", word.text):
+                up = (word.corners[0] - word.corners[3]) / word.height * LETTER
+                start, end = word.corners[3], word.corners[2] + 0.2 * LETTER * word.direction
+                read = self.read(
+                    np.array([start + 1.5 * up, end + 1.5 * up, end - 0.5 * up, start - 0.5 * up])
+                )
+                known = re.sub(r"[^\d'-].*", "", word.text)
+                if fraction := re.search(r"\d+/\d+", read.text):
+                    word = Word(f"{known} {fraction[0]}", word.corners, read.confidence)
+            words.append(word)
+        return words
+
+    def in_rows(self, known: list[Word]) -> list[Word]:
+        """Level and upright runs of marks that stand clear of the drawing."""
+        height = len(self._image)
+        turned = (np.ascontiguousarray(np.rot90(image, -1)) for image in (self.view.image, self._image))
+        level = [rectangle(*run) for run in find_runs(self.view.image, self._image)]
+        upright = [rectangle(*run)[:, ::-1] * (1, -1) + (0, height) for run in find_runs(*turned)]
+        # Each letter of a run is itself a short run the other way.
+        boxes = level + upright
+        shapes = shapely.polygons(np.reshape(boxes, (-1, 4, 2)))
+        inner, outer = shapely.STRtree(shapes).query(shapes, "intersects")
+        long = np.array([Word("", box).length > 1.9 * Word("", box).height for box in boxes], bool)
+        shared = shapely.area(shapes[inner] & shapes[outer]) > 0.7 * shapely.area(shapes[inner])
+        letters = set(inner[shared & long[outer] & ~long[inner]])
+        return self.read_nearest([box for index, box in enumerate(boxes) if index not in letters], known)
+
+    def detected(self, known: list[Word]) -> list[Word]:
+        """What the text detector finds besides: words on hatching, at a slant, or run into a line."""
+        zoom = min(
+            DETECTED_LETTER / LETTER,
+            float(np.sqrt(min(MAX_DETECTED_PIXELS, self.budget.pixels) / self._image.size)),
+        )
+        if zoom < 0.6 * DETECTED_LETTER / LETTER:
+            return []
+        self.budget.pixels = max(self.budget.pixels - zoom**2 * self._image.size, 0.0)
+        boxes = [_core(box / zoom) for box in ocr.find_text(zoomed(self.view.image, zoom))]
+        return self.read_nearest([box for box in boxes if Word("", box).height > 0.5 * LETTER], known)
+
+    def prose(self) -> list[Word]:
+        """The long level lines of a whole page, among which its notes are."""
+        zoom = min(1.0, float(np.sqrt(MAX_PAGE_PIXELS / self.view.image.size)))
+        lines = [Word("", _core(box / zoom)) for box in ocr.find_text(zoomed(self.view.image, zoom))]
+        long = [line for line in lines if line.direction[0] > 0.95 and line.length > 4 * line.height]
+        long.sort(key=lambda line: abs(np.log(line.length / line.height / NOTE_LETTERS)))
+        return [self.read(line.corners) for line in long[:MAX_NOTES]]

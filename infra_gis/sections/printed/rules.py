@@ -1,0 +1,160 @@
+"""A dimension line, followed from the number beside it, and the places where a dimension on it may end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from infra_gis.model.sheet import Array, Image
+from infra_gis.sections.printed.view import LETTER
+
+FAINT = 70
+"""The darkness from which a pixel is part of a line; hairlines are pale."""
+
+SLOPES = np.array(
+    [0, *(sign * step for step in (0.002, 0.004, 0.007, 0.01, 0.014, 0.019) for sign in (1, -1))]
+)
+"""Rise over run that a line may have on a warped scan."""
+
+BAND = int(0.8 * LETTER)
+"""Pixels on each side of a line in which its ticks and extension lines are looked for."""
+
+CROSSING = 0.55 * LETTER
+"""Pixels by which ink must stand out from a line, on both sides together, to be a line that crosses it."""
+
+TERMINATOR = 2.0
+"""Pixels of ink on each side of a line that make an arrowhead, a tick or a dot."""
+
+BREAK = 5
+"""Pixels of a gap that wear may leave in a line."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A level line in a view, or in the view turned so that the line is level.
+
+    Attributes
+    ----------
+    inked
+        Whether the line is drawn at each column.
+    stops
+        Where other lines cross it, or arrowheads end, from the left.
+    marked
+        Whether each stop has an arrowhead, a tick or a dot.
+    crossed
+        Whether each stop has a line across; one without is placed only roughly.
+    both_sides
+        Whether that line passes through, which the stroke of a letter does not.
+    """
+
+    rows: Array
+    inked: np.ndarray
+    stops: Array
+    marked: np.ndarray
+    crossed: np.ndarray
+    both_sides: np.ndarray
+
+
+def stretch(inked: np.ndarray, column: int) -> tuple[int, int]:
+    """The first column of the unbroken stretch at a column, and the one after its last."""
+    gaps = np.flatnonzero(~inked)
+    place = np.searchsorted(gaps, column)
+    return gaps[place - 1] + 1 if place else 0, gaps[place] if place < len(gaps) else len(inked)
+
+
+def _course(dark: Image, column: int, row: int) -> tuple[Array, np.ndarray]:
+    """The row of the line at every column, and where it is drawn."""
+    columns = np.arange(dark.shape[1])
+    rows = (row + np.outer(SLOPES, columns - column)).round().astype(int).clip(1, len(dark) - 2)
+    near = np.max([dark[rows + step, columns] for step in (-1, 0, 1)], axis=0) > FAINT
+    inked = near | ndimage.binary_closing(near, np.ones((1, BREAK + 1), bool))
+    ends = [stretch(one, column) for one in inked]
+    best = int(
+        np.argmax([dark[one[a:b], columns[a:b]].sum() for one, (a, b) in zip(rows, ends, strict=True)])
+    )
+    return rows[best], inked[best]
+
+
+def runs_of(flags: np.ndarray) -> np.ndarray:
+    """The start and the end of each run of true flags."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+def _middle(sides: Array, start: int, end: int) -> float:
+    """Where a crossing line meets this one, from its ink a little way off on each side."""
+    start, end = max(start - 3, 0), end + 3
+    profiles = np.median(sides[:, BAND // 3 : 2 * BAND // 3, start:end], axis=1)
+    profiles = (profiles - 0.35 * profiles.max()).clip(0).sum(axis=0) + 1e-9
+    return float(start + 0.5 + profiles @ np.arange(len(profiles)) / profiles.sum())
+
+
+def _arrow_tips(bulge: Array) -> list[float]:
+    """The tips of solid arrowheads, from how far the ink bulges on both sides of the line."""
+    tips = []
+    for start, end in runs_of(bulge > 1):
+        head = bulge[start:end]
+        if 0.3 * LETTER < len(head) < 1.4 * LETTER and head.max() >= 2.5:
+            lean = head @ np.linspace(-1, 1, len(head)) / head.sum()
+            point = 2 * len(head) / head.max()  # the part of the head that is no thicker than the line
+            tips += [start - point] if lean > 0.08 else [end + point] if lean < -0.08 else []
+    return tips
+
+
+def _free_stops(sides: Array, bulge: Array, pen: float, inked: np.ndarray) -> Iterator[tuple[float, bool]]:
+    """Ticks and arrows with no extension line, and the line's own ends; and whether each is surely a mark."""
+    steps = range(int(pen) + 1, int(pen) + 5)
+    rising, falling = (
+        np.array([np.roll(sides[side, k], way * (2 * side - 1) * k) for k in steps for side in (0, 1)])
+        for way in (1, -1)
+    )
+    slashes = runs_of((rising.min(axis=0) > 0.4) & (falling.mean(axis=0) < 0.3)).mean(axis=1)
+    yield from ((place, True) for place in (*slashes, *_arrow_tips(bulge)))
+    yield from ((place, False) for place in runs_of(inked).ravel())
+
+
+def follow(dark: Image, column: int, row: int) -> Rule:
+    """The line through a pixel of an image in which ink is bright."""
+    rows, inked = _course(dark, column, row)
+    steps = np.arange(BAND)[:, None]
+    columns = np.arange(dark.shape[1])
+    sides = np.array([dark[(rows + sign * steps).clip(0, len(dark) - 1), columns] for sign in (-1, 1)]) / 255
+    start, end = stretch(inked, column)
+    own = np.percentile(sides[:, :, start : max(end, start + 1)], 30, axis=2)
+    pen = float(np.cumprod(own > 0.3, axis=1).sum(axis=1).mean().clip(1, BAND / 3))
+    solid = sides > FAINT / 255
+    solid[:, :2] |= solid[:, :2].any(axis=(0, 1))
+    reach = np.cumprod(solid, axis=1).sum(axis=1)
+    stands_out = (reach - pen).clip(0)
+    crossing = (stands_out.sum(axis=0) >= CROSSING) & (stands_out.max(axis=0) >= 0.65 * CROSSING)
+    # The base of a stout arrowhead stands out too, but it is neither as long as a line nor as thin.
+    total = stands_out.sum(axis=0)
+    crossing &= (reach.max(axis=0) > 0.65 * LETTER) | (ndimage.white_tophat(total, 9) > 0.7 * total)
+    crossing &= total > 0.7 * ndimage.maximum_filter1d(total, 9)
+    runs = runs_of(crossing)
+    runs = runs[np.diff(runs)[:, 0] < 0.6 * LETTER]
+    crossings = np.array([_middle(sides, *run) for run in runs])
+    through = [bool(stands_out[:, a:b].max(axis=1).min() >= 2) for a, b in runs]
+    free: list[float] = []
+    sure = [False] * len(runs)
+    bulge = stands_out.min(axis=0) * ~ndimage.binary_dilation(crossing)
+    for place, is_mark in _free_stops(sides, bulge, pen, inked):
+        if 0 <= place < len(columns) and all(
+            abs(other - place) > 0.45 * LETTER for other in (*crossings, *free)
+        ):
+            free.append(place)
+            sure.append(is_mark)
+    stops = np.r_[crossings, free]
+
+    extra = (sides - own[:, :, None] - 0.15).clip(0)[:, : int(pen + 0.22 * LETTER)].sum(axis=1)
+    sums = np.pad(np.cumsum(extra * ~ndimage.binary_dilation(crossing), axis=1), ((0, 0), (1, 0)))
+    before, at, after = (
+        sums[:, (stops + way * 0.85 * LETTER).astype(int).clip(0, len(columns))] for way in (-1, 0, 1)
+    )
+    marked = np.maximum(at - before, after - at).min(axis=0) >= TERMINATOR
+    marked |= np.array(sure, bool)
+    order = np.argsort(stops)
+    crossed, both = np.arange(len(stops)) < len(runs), np.array(through + [True] * len(free), bool)
+    return Rule(rows + 0.5, inked, stops[order], marked[order], crossed[order], both[order])
