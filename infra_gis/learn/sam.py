@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from segment_anything import SamPredictor, sam_model_registry
 
 from infra_gis.errors import InputError
 from infra_gis.learn.weight_files import read_weights
@@ -72,6 +71,8 @@ class Segmenter:
     """SAM from a checkpoint of segment-anything or of transformers, or else from the Hugging Face hub."""
 
     def __init__(self, checkpoint: Path | None = None):
+        from segment_anything import SamPredictor, sam_model_registry
+
         path = checkpoint or _download()
         weights, _ = read_weights(path)
         if "vision_encoder.pos_embed" in weights:
