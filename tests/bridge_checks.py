@@ -60,6 +60,27 @@ PARAMETERS = {
         "void_spacing": 1.3,
     },
     "box_beams": {"girders": 3, "girder_width": 1.2, "depth": 0.9, **_CELL, **_FALL},
+    "steel_girder_deck": {
+        "depth": 2.0,
+        "web_width": 0.02,
+        "top_flange_width": 0.5,
+        "top_flange_thickness": 0.04,
+        "bottom_flange_width": 0.7,
+        "bottom_flange_thickness": 0.05,
+        **_WINGS,
+        **_BAYS,
+        **_FALL,
+    },
+    "steel_box_deck": {
+        "depth": 2.0,
+        "bottom_width": 2.0,
+        "web_taper": 0.4,
+        "web_width": 0.02,
+        "top_slab_thickness": 0.25,
+        "bottom_slab_thickness": 0.03,
+        **_WINGS,
+        **_BAYS,
+    },
 }
 
 HILL = Profile.through([Pvi(0, 10), Pvi(50, 12, 30, 30), Pvi(100, 11)])

@@ -8,7 +8,7 @@ import pytest
 import shapely
 from shapely import affinity
 
-from infra_gis.geometry.templates import TEMPLATES, build_shape, scale_shape
+from infra_gis.geometry.templates import TEMPLATES, build_shape, count_webs, scale_shape
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.pdf_canvas import PdfCanvas, Pen
 from infra_gis.learn.section_scores import family, parameter_errors
@@ -21,8 +21,10 @@ from infra_gis.sections.paper import ciou_loss, fit_paper, paper_polygon
 from infra_gis.sections.snap import snap
 from infra_gis.sections.trace import SPACING, Trace, trace_masks
 from infra_gis.synth.dice import Dice
+from infra_gis.synth.drawings import PLATE
 from infra_gis.synth.drawings.scene import rings_of
 from infra_gis.synth.drawings.shapes import odd_shape, random_shape
+from infra_gis.synth.drawings.steel import widened
 
 PX = 0.008
 
@@ -40,12 +42,12 @@ def page_of(shape, tmp_path, *, tone=1.0, vector=False):
     outline = affinity.affine_transform(
         shape.outline, zoom * np.array([1 / PX, 0, 0, 1 / PX, width / 2, -100])
     )
-    outline = outline.buffer(1.2).buffer(-2).buffer(1.3)
+    outline = widened(outline, PLATE * CLOSE_UP).buffer(1.2).buffer(-2).buffer(1.3)
     trace = Trace(outline, zoom, Evidence.along(outline, SPACING))
     return (sheet if vector else Sheet("page", 1, sheet.image)), trace
 
 
-@pytest.mark.parametrize("template", TEMPLATES)
+@pytest.mark.parametrize("template", [name for name in TEMPLATES if not TEMPLATES[name].is_steel])
 @pytest.mark.parametrize(("seed", "tone"), [(0, 1.0), (1, 0.7), (2, 1.0)])
 def test_every_template_is_recovered(template, seed, tone, tmp_path):
     shape = random_shape(Dice(seed), template)
@@ -58,7 +60,18 @@ def test_every_template_is_recovered(template, seed, tone, tmp_path):
     assert found.origin[1] == pytest.approx(100, abs=0.3)
 
 
-@pytest.mark.parametrize("template", ["slab", "tapered_t", "box", "i_girder_deck"])
+@pytest.mark.parametrize("template", ["steel_girder_deck", "steel_box_deck"])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_steel_is_recovered_from_its_widened_mask_for_review(template, seed, tmp_path):
+    shape = random_shape(Dice(seed), template)
+    found = fit_outline(*page_of(shape, tmp_path))
+    fitted = scale_shape(found.drawn, PX)
+    assert (fitted.template, count_webs(fitted)) == (template, count_webs(shape))
+    assert (fitted.width, fitted.depth) == pytest.approx((shape.width, shape.depth), abs=0.03)
+    assert any("steel plates" in reason for reason in found.reasons)
+
+
+@pytest.mark.parametrize("template", TEMPLATES)
 def test_vector_paths_give_half_a_millimetre(template, tmp_path):
     shape = random_shape(Dice(4), template)
     fitted = scale_shape(fit_outline(*page_of(shape, tmp_path, vector=True)).drawn, PX)

@@ -12,7 +12,8 @@ from infra_gis.errors import InputError
 from infra_gis.inference.segmenter import load_predictor
 from infra_gis.io.mask_set import MaskSet
 from infra_gis.sections import CLASSES
-from infra_gis.synth.drawings import make_drawing
+from infra_gis.synth.drawings import PLATE, make_drawing
+from infra_gis.synth.drawings.steel import widened
 
 
 def test_a_seed_gives_the_same_drawing():
@@ -24,7 +25,7 @@ def test_a_seed_gives_the_same_drawing():
 @pytest.mark.parametrize("seed", range(40))
 def test_masks_cover_the_true_outlines(seed):
     drawing = make_drawing(seed)
-    area = sum(outline.area for outline in drawing.outlines)
+    area = sum(widened(outline, PLATE * outline.envelope.area**0.5).area for outline in drawing.outlines)
     assert drawing.masks()[0].sum() / 255 == pytest.approx(area, rel=0.01)
 
 

@@ -26,6 +26,8 @@ def with_size_checked(section: Section) -> Section:
             reasons.append(
                 f"{_WRONG_SIZE}{shape.width:.5g} m wide and {shape.depth:.4g} m deep; check the scale"
             )
-        elif shape.parameters.get("web_width", math.inf) < THINNEST_CONCRETE:
+        elif shape.parameters.get(
+            "web_width", math.inf
+        ) < THINNEST_CONCRETE and not shape.template.startswith("steel"):
             reasons.append(_STEEL)
     return replace(section, reasons=tuple(reasons))

@@ -158,8 +158,12 @@ def write_ifc(path: str | os.PathLike[str], bridge: Bridge, members: Sequence[Me
 
     elements = [_element(new, superstructure, member, shift) for member in members]
     new.contain(superstructure, elements)
-    material = model.create_entity("IfcMaterial", bridge.material)
-    new.add("IfcRelAssociatesMaterial", "", RelatedObjects=elements, RelatingMaterial=material)
+    materials = [bridge.material_of(member.role) for member in members]
+    for name in dict.fromkeys(materials):
+        made = [element for element, own in zip(elements, materials, strict=True) if own == name]
+        material = model.create_entity("IfcMaterial", name)
+        key = "" if name == bridge.material else name
+        new.add("IfcRelAssociatesMaterial", key, RelatedObjects=made, RelatingMaterial=material)
     for name, properties in property_sets(bridge).items():
         new.describe([facility, *elements], name, properties)
     Path(path).write_text(model.to_string(), encoding="ascii", newline="\n")

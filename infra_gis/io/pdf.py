@@ -56,7 +56,7 @@ def _render(page: pdfium.PdfPage, dpi: float) -> Image:
 
 
 def _square_dpi(page: pdfium.PdfPage, dpi: float) -> float:
-    """The nearest resolution above ``dpi`` at which both sides are whole pixels, so that neither is stretched."""
+    """A resolution just over ``dpi`` at which both sides are whole pixels, so neither is stretched."""
     short, long = sorted(page.get_size())
     least = math.ceil(long * dpi / 72 - 1e-3)
     sides = np.arange(least, least + min(0.1 * least, 200) + 1)

@@ -102,6 +102,10 @@ def facts_of(bridge: Bridge, members: Sequence[Member]) -> dict[str, str]:
     if any(bridge.offset):
         facts["Offset"] = f"{bridge.offset[0]:g} m to the right, {bridge.offset[1]:g} m up"
     facts["CRS"] = crs.name if crs else "none"
-    volume = sum(member.mesh.volume for member in members)
-    facts["Members"] = f"{len(members)}, {volume:.2f} m3 of {bridge.material}"
+    volumes: dict[str, float] = {}
+    for member in members:
+        material = bridge.material_of(member.role)
+        volumes[material] = volumes.get(material, 0.0) + member.mesh.volume
+    amounts = " and ".join(f"{volume:.2f} m3 of {material}" for material, volume in volumes.items())
+    facts["Members"] = f"{len(members)}, {amounts}"
     return facts

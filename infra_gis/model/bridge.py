@@ -81,6 +81,11 @@ class Bridge:
     def end(self) -> float:
         return self.supports[-1].distance
 
+    def material_of(self, role: str) -> str:
+        """What the deck or the girders are made of."""
+        steel = role == "girder" and self.sections[0].shape.template.startswith("steel")
+        return "Steel" if steel else self.material
+
     def station(self, distance: float) -> str:
         """The station at a distance, as text; beyond the alignment, that of its nearer end."""
         station = self.alignment.station_at(min(max(distance, 0.0), self.alignment.length))

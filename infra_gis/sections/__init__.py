@@ -13,9 +13,11 @@ from infra_gis.inference.segmenter import Predictor
 from infra_gis.model.section import TRACED, Box, Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
-from infra_gis.sections.locate import locate
+from infra_gis.sections.halves import mirrored, symmetry_axis
+from infra_gis.sections.locate import locate, settle
 from infra_gis.sections.outline import Found, fit_outline
 from infra_gis.sections.trace import Trace
+from infra_gis.sections.upright import Upright, rotations, turned
 
 METHODS = ("default", "paper")
 
@@ -44,10 +46,37 @@ def search_window(sheet: Sheet, box: Box | None) -> tuple[int, int, int, int]:
     return left, top, right, bottom
 
 
-def _fits(view: Sheet, trace: Trace) -> list[Found]:
+def _fitted(view: Sheet, trace: Trace) -> Found | None:
     found = fit_outline(view, trace)
     unconfirmed = found.drawn.template == TRACED or len(found.reasons) >= MANY_DOUBTS
-    return [] if unconfirmed and trace.presence < MIN_TRACED_PRESENCE else [found]
+    return None if unconfirmed and trace.presence < MIN_TRACED_PRESENCE else found
+
+
+def _whole(view: Sheet, trace: Trace, axis: float, predict: Predictor) -> Found | None:
+    """The section of which a trace is one half."""
+    both, start = mirrored(view, trace, axis)
+    left, top, right, bottom = trace.bounds
+    reach = max(axis - left, right - axis)
+    whole = settle(both.image, (axis - reach - start, top, axis + reach - start, bottom), predict)
+    found = whole and _fitted(both, whole)
+    if not found or found.drawn.width < 1.5 * reach:
+        return None
+    x, y = found.origin
+    return Found(found.drawn, (x + start, y), (review.MIRRORED, *found.reasons), (left, right))
+
+
+def _found(view: Sheet, trace: Trace, predict: Predictor) -> Found | None:
+    axis, cut = symmetry_axis(view, trace)
+    if axis is not None and cut and (whole := _whole(view, trace, axis, predict)):
+        return whole
+    found = _fitted(view, trace)
+    return replace(found, reasons=(*found.reasons, review.AT_AXIS)) if found and axis is not None else found
+
+
+def _doubts(sections: list[Section]) -> int:
+    """The fewest doubts about any section that a template fits."""
+    counts = [len(section.reasons) for section in sections if section.drawn.template != TRACED]
+    return min(counts, default=MANY_DOUBTS)
 
 
 def _is_fitting(part: Section, whole: Section) -> bool:
@@ -67,6 +96,39 @@ def reading_order(sections: list[Section]) -> list[Section]:
     return [section for row in rows for section in sorted(row, key=lambda section: section.box[0])]
 
 
+def _on_page(found: Found, sheet: Sheet, page: Upright, window: Box, scale: Scale | None) -> Section:
+    """A find in a window of the upright page, as a section of the page that a viewer shows."""
+    origin = np.add(found.origin, window[:2])
+    points = shapely.get_coordinates(found.drawn.outline) * (1, -1) + origin
+    if found.shown:
+        points[:, 0] = points[:, 0].clip(*np.add(found.shown, window[0]))
+    reasons = (*found.reasons, *review.place_reasons((*points.min(axis=0), *points.max(axis=0)), window))
+    shares = (page.to_page(points) / sheet.image.shape[::-1]).clip(0, 1).round(6)
+    box = tuple(np.r_[shares.min(axis=0), shares.max(axis=0)].tolist())
+    x, y = page.to_page(origin).round(3).tolist()
+    shape = scale_shape(found.drawn, scale.metres_per_pixel) if scale else None
+    return Section(
+        sheet.source, sheet.page, box, (x, y), found.drawn, shape, scale, reasons, rotation=page.degrees
+    )
+
+
+def _search(
+    sheet: Sheet, degrees: float, predict: Predictor, scale: Scale | None, box: Box | None
+) -> list[Section]:
+    """The sections that stand upright once the page is turned."""
+    page, (x0, y0, x1, y1) = turned(sheet, degrees), search_window(sheet, box)
+    corners = page.from_page(np.array([(x0, y0), (x1, y0), (x1, y1), (x0, y1)])).round().clip(0).astype(int)
+    left, top, right, bottom = np.r_[corners.min(axis=0), corners.max(axis=0)].tolist()
+    window = left, top, right, bottom
+    view = replace(
+        sheet, image=page.sheet.image[top:bottom, left:right], segments=page.sheet.segments - (left, top)
+    )
+    finds = (_found(view, trace, predict) for trace in locate(view.image, predict))
+    sections = [_on_page(found, sheet, page, window, scale) for found in finds if found]
+    wanted = shapely.box(*(box or (0, 0, 1, 1)))
+    return [section for section in sections if wanted.contains(shapely.box(*section.box).centroid)]
+
+
 def find_sections(
     sheet: Sheet,
     predict: Predictor,
@@ -75,33 +137,17 @@ def find_sections(
     box: Box | None = None,
 ) -> list[Section]:
     """The load-bearing sections on a page, or those whose centre lies in a box, in reading order."""
-    window = left, top, right, bottom = search_window(sheet, box)
-    image = sheet.image[top:bottom, left:right]
-    if np.median(image[::7, ::7]) < 100:  # microfilm and CAD screens show light lines on dark
-        image = 255 - image
-    view = replace(sheet, image=image, segments=sheet.segments - (left, top))
-    sections = []
-    for found in (found for trace in locate(image, predict) for found in _fits(view, trace)):
-        x, y = found.origin[0] + left, found.origin[1] + top
-        x0, y0, x1, y1 = found.drawn.outline.bounds
-        pixels = (x + x0, y - y1, x + x1, y - y0)
-        x0, y0, x1, y1 = np.divide(pixels, sheet.image.shape[::-1] * 2).clip(0, 1).round(6).tolist()
-        if box and not (box[0] < (x0 + x1) / 2 < box[2] and box[1] < (y0 + y1) / 2 < box[3]):
-            continue
-        shape = scale_shape(found.drawn, scale.metres_per_pixel) if scale else None
-        reasons = (*found.reasons, *review.place_reasons(pixels, window))
-        origin = (round(x, 3), round(y, 3))
-        sections.append(
-            Section(
-                sheet.source,
-                sheet.page,
-                (x0, y0, x1, y1),
-                origin,
-                found.drawn,
-                shape,
-                scale,
-                reasons,
-            )
-        )
+    left, top, right, bottom = search_window(sheet, box)
+    if (
+        np.median(sheet.image[top:bottom:7, left:right:7]) < 100
+    ):  # microfilm and CAD screens are light on dark
+        sheet = replace(sheet, image=255 - sheet.image)
+    likeliest, *others = rotations(sheet)
+    sections = _search(sheet, likeliest, predict, scale, box)
+    for degrees in others:
+        if all(section.reasons for section in sections):
+            rivals = _search(sheet, degrees, predict, scale, box)
+            if _doubts(rivals) < _doubts(sections) - (1 if sections else 0):
+                sections = rivals
     sections = [one for one in sections if not any(_is_fitting(one, other) for other in sections)]
     return reading_order([with_size_checked(section) for section in sections])

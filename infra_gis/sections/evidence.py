@@ -54,6 +54,21 @@ class Evidence:
         along = (ends - starts)[edge]
         return cls(starts[edge] + shares[:, None] * along, normals_of(along), clear[edge] / counts[edge])
 
+    @classmethod
+    def exactly_on(cls, outline: Geometry) -> Evidence:
+        """Points on every edge of a polygon, in which a short edge has nearly as much say as a long one."""
+        rings = [
+            shapely.get_coordinates(ring) for ring in shapely.get_rings(shapely.orient_polygons(outline))
+        ]
+        starts, along = (
+            np.vstack([ring[:-1] for ring in rings]),
+            np.vstack([np.diff(ring, axis=0) for ring in rings]),
+        )
+        shares = np.linspace(0.06, 0.94, 6)[:, None, None]
+        weights = np.sqrt(np.hypot(*along.T)) * np.minimum(1, np.hypot(*along.T) / 2)
+        points = (starts + shares * along).reshape(-1, 2)
+        return cls(points, np.tile(normals_of(along), (len(shares), 1)), np.tile(weights, len(shares)))
+
     def times(self, weight: float) -> Evidence:
         return Evidence(self.points, self.normals, self.weights * weight)
 

@@ -60,8 +60,8 @@ def _rivals(fits: list[Fit], evidence: Evidence, allowance: float) -> list[Fit]:
     return [fit for fit, cost in zip(fits, costs, strict=True) if cost < RIVAL * min(costs) + allowance]
 
 
-def fit_templates(trace: Polygon | MultiPolygon, evidence: Evidence) -> list[Fit]:
-    """The templates that fit an outline about equally well, with every feature still free.
+def fit_templates(trace: Polygon | MultiPolygon, evidence: Evidence, *, steel: bool = False) -> list[Fit]:
+    """The concrete or steel templates that fit an outline about equally well, with every feature free.
 
     The outline is in pixels with y up, and is about 200 pixels across.
     """
@@ -71,7 +71,7 @@ def fit_templates(trace: Polygon | MultiPolygon, evidence: Evidence) -> list[Fit
     left, right = cues.slopes.values()
     slopes, fits = cues.slopes | {"soffit_slope": (left - right) / 4}, []
     for name, template in TEMPLATES.items():
-        for start in template.start(cues):
+        for start in template.start(cues) if template.is_steel == steel else ():
             start |= {slope: value for slope, value in slopes.items() if slope in accepted_names(name)}
             fits.append(Fit(name, start, cues.origin).refine(evidence, (6, 4, 2.5, 1.5)))
     fits = [_released(fit) for fit in _rivals(fits, evidence, 30 * PARAMETER_COST)]

@@ -98,7 +98,7 @@ def _close_up(
     return trace_masks(masks, inner, zoom, scales, shift, others)
 
 
-def _settle(image: Image, box: Box, predict: Predictor) -> Trace | None:
+def settle(image: Image, box: Box, predict: Predictor) -> Trace | None:
     """Follow a seed, which may be part of a section, until its close-up holds the whole."""
     for _ in range(6):
         trace = _close_up(image, box, predict, LOOKS[:1])
@@ -124,7 +124,7 @@ def locate(image: Image, predict: Predictor) -> list[Trace]:
         if any(min(_covered(seed, box), _covered(box, seed)) > 0.7 for box in tried):
             continue
         tried.append(seed)
-        trace = _settle(image, seed, predict)
+        trace = settle(image, seed, predict)
         if not trace or trace.presence < MIN_PRESENCE:
             continue
         if all(_covered(trace.bounds, other.bounds) < 0.6 for other in found):

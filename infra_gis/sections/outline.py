@@ -6,21 +6,23 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
-from shapely import affinity
+from shapely import Polygon, affinity
 
 from infra_gis.errors import GeometryError
-from infra_gis.geometry.templates import build_shape
+from infra_gis.geometry.templates import TEMPLATES, build_shape
 from infra_gis.geometry.templates.parameters import is_length, map_lengths
 from infra_gis.model.section import TRACED, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
 from infra_gis.sections.evidence import Evidence, match
 from infra_gis.sections.fit import choose, fit_templates, unsupported
+from infra_gis.sections.paths import exact_outline
+from infra_gis.sections.plates import narrowed
 from infra_gis.sections.simplify import simplified
 from infra_gis.sections.snap import Lines, snap
 from infra_gis.sections.solver import Fit
 from infra_gis.sections.tips import tip_reasons
-from infra_gis.sections.trace import Trace
+from infra_gis.sections.trace import SPACING, Trace
 
 TRACE_WEIGHT = 0.08
 """What the trace counts for against a drawn line: enough to hold an edge that has no line."""
@@ -38,6 +40,13 @@ VECTOR_FEATURE = 0.25
 BETTER_START = 0.8
 """A fit from another level of the mask replaces one that departs from the trace this much more."""
 
+EXACT = 0.01
+EXACT_WEIGHT = 10.0
+"""Close-up pixels by which a point on a chain of vector paths strays, and what it counts for."""
+
+STEEL_WEB = 0.045
+"""The width of a steel web as it is drawn, as a share of the depth. The slenderest concrete one has 0.06."""
+
 SLIVER = 1 / 32
 """Close-up pixels. A fit must stay sound when rounded to this, or rounding its metres could break it."""
 
@@ -52,6 +61,8 @@ class Found:
     drawn: Shape
     origin: tuple[float, float]
     reasons: tuple[str, ...]
+    shown: tuple[float, float] | None = None
+    """From which x to which the page shows it, where that is only a half."""
 
 
 def traced(trace: Trace) -> Found:
@@ -83,6 +94,29 @@ def _snapped(fits: list[Fit], sheet: Sheet, trace: Trace) -> tuple[Fit, Lines]:
     return best, found[best]
 
 
+def _on_paths(outline: Polygon, trace: Trace, tolerance: float, *, steel: bool) -> Fit | None:
+    """The template that an exact outline is, or None where it is none of them."""
+    edge, fits = Evidence.exactly_on(outline), []
+    starts = [] if steel else [(outline, Evidence.along(outline, SPACING))]
+    for rough in (*starts, (trace.outline, trace.edge)):
+        for fit in fit_templates(*rough, steel=steel):
+            fit.refine(
+                edge.times(EXACT_WEIGHT), (8, 8, 4, 4, *np.geomspace(2, tolerance, 10), *[tolerance] * 6)
+            )
+            for _ in range(2):
+                fit = simplified(fit, edge.times(EXACT_WEIGHT), tolerance, 2 * tolerance)
+            fits.append(fit)
+        if any(fit.cost(edge, 3 * tolerance) < 0.01 * edge.weights.sum() for fit in fits):
+            break
+    return choose(fits, outline, edge, max(tolerance, 0.1)) if fits else None
+
+
+def _plotter_step(sheet: Sheet) -> float:
+    """Pixels of the page to which a plot driver has rounded the paths; near zero where none has."""
+    places = np.unique(sheet.segments[..., 0].round(2))
+    return min(0.35, float(np.percentile(np.diff(places), 5))) if len(places) > 1000 else 0.0
+
+
 def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, Found | None]:
     """The fit as a shape on the page, after the share of it that departs from the trace."""
     zoom = trace.zoom
@@ -90,6 +124,13 @@ def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, 
         name: round(value / zoom if is_length(name) else value, DECIMALS) + 0
         for name, value in fit.values.items()
     }
+    if TEMPLATES[fit.template].is_steel:  # both faces of a plate may have gone onto one line
+        plates = [
+            name
+            for name in values
+            if name.startswith(("web_width", "bottom_")) or name == "top_flange_thickness"
+        ]
+        values |= {name: max(values[name], round(4 * SLIVER / zoom, DECIMALS)) for name in plates}
     try:
         drawn = build_shape(fit.template, values)
         build_shape(fit.template, map_lengths(values, lambda length: round(length * zoom / SLIVER) * SLIVER))
@@ -105,11 +146,20 @@ def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, 
     )
 
 
-def fit_outline(sheet: Sheet, trace: Trace) -> Found:
-    """The best template for a trace, on the page's own lines; or the trace itself."""
+def _from_paths(sheet: Sheet, trace: Trace, outline: Polygon, *, steel: bool) -> Found | None:
+    tolerance = max(EXACT, _plotter_step(sheet) * trace.zoom / 2)
+    if (fit := _on_paths(outline, trace, tolerance, steel=steel)) is None:
+        return None
+    exact = replace(trace, outline=outline, edge=Evidence.along(outline, SPACING))
+    astray, found = _judged(fit, snap(sheet, trace.zoom, *fit.edges()), sheet, exact)
+    return found if astray < review.DOUBTFUL_SHARE else None
+
+
+def _from_ink(sheet: Sheet, trace: Trace, *, steel: bool) -> Found | None:
     least, best = review.TRACED_SHARE, None
     for level in (trace, *trace.others):
-        if fits := fit_templates(level.outline, level.edge):
+        level = (narrowed(level) or level) if steel else level
+        if fits := fit_templates(level.outline, level.edge, steel=steel):
             astray, found = _judged(*_snapped(fits, sheet, level), sheet, level)
             if found and abs(level.outline.area / trace.outline.area - 1) > review.DOUBTFUL_AREA:
                 found = replace(
@@ -119,4 +169,22 @@ def fit_outline(sheet: Sheet, trace: Trace) -> Found:
                 least, best = astray * BETTER_START, found
         if least < review.DOUBTFUL_SHARE / 2:
             break
-    return best or traced(trace)
+    return best
+
+
+def fit_outline(sheet: Sheet, trace: Trace) -> Found:
+    """The best template for a trace, on the page's own lines; or the trace itself."""
+    outline = exact_outline(sheet.segments * (trace.zoom, -trace.zoom), trace.outline)
+    plates = narrowed(trace)
+    for steel in (True, False) if plates else (False,):
+        found = (
+            _from_paths(sheet, plates if steel and plates else trace, outline, steel=steel)
+            if outline
+            else None
+        )
+        found = found or _from_ink(sheet, trace, steel=steel)
+        if found and not (
+            steel and found.drawn.parameters["web_width"] > STEEL_WEB * found.drawn.parameters["depth"]
+        ):
+            return found
+    return traced(replace(trace, outline=outline or trace.outline))

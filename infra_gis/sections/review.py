@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from infra_gis.geometry.templates import TEMPLATES
 from infra_gis.geometry.templates.parameters import Values
 from infra_gis.model.section import Box, Shape
 from infra_gis.sections.snap import Lines
@@ -35,6 +36,12 @@ THINNEST = 2.5
 UNEQUAL = 1.25
 """The ratio past which two lengths that are usually equal are in doubt."""
 
+LOPSIDED = 0.3
+"""The ratio of two cantilevers under which the shorter may be no edge of the deck."""
+
+MIRRORED = "only half is drawn, and it was mirrored about its centre line"
+AT_AXIS = "the view ends at a centre line, so this may be half of a section"
+
 _MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")
 
 
@@ -47,11 +54,16 @@ def fit_reasons(drawn: Shape, trace: Trace, astray: float, lines: Lines) -> Iter
         yield f"only {lines.share:.0%} of the outline lies on drawn lines"
     if trace.confidence < MIN_CONFIDENCE:
         yield "the outline is unclear in the drawing"
-    if thin := [name for name in _MEMBERS if p.get(name, np.inf) < THINNEST]:
+    if TEMPLATES[drawn.template].is_steel:
+        yield "steel plates are seldom drawn to scale, so check their thickness"
+    elif thin := [name for name in _MEMBERS if p.get(name, np.inf) < THINNEST]:
         yield f"{' and '.join(thin)} cannot be measured at under {THINNEST:g} pixels"
     tips = sorted((p["flange_thickness"], p["flange_thickness_right"]))
     if tips[1] > UNEQUAL * tips[0] + 1:
         yield "the two tips differ in thickness, so one may include a cap"
+    short, long = sorted((p["cantilever_left"], p["cantilever_right"]))
+    if short < LOPSIDED * long and long > THINNEST + 0.3 * p["depth"]:
+        yield "one cantilever is far shorter than the other, so this may be half of a section"
     yield from _girder_reasons(p, drawn.width)
 
 

@@ -101,6 +101,10 @@ def simplified(fit: Fit, evidence: Evidence, noise: float, tolerance: float) -> 
         if rule not in TIES and (parameter := definition(rule.name)):
             for name in (rule.name, *parameter.needs):
                 del values[name]
+    for name in list(values):  # a haunch of no length is none, whatever its height
+        needs = getattr(definition(name), "needs", ())
+        if needs and name.startswith("cell_") and values[needs[0]] < tolerance:
+            del values[name], values[needs[0]]
     reach = max(values.get("cantilever_left", 0.0), values.get("cantilever_right", 0.0))
     if reach < 2 * tolerance and "flange_thickness" not in TEMPLATES[fit.template].required:
         values = {name: value for name, value in values.items() if not name.startswith(_OF_CANTILEVERS)}

@@ -41,6 +41,10 @@ class Template:
     webs: int
     simpler: tuple[str, str] = ("", "")
 
+    @property
+    def is_steel(self) -> bool:
+        return self.family.startswith("steel")
+
     def draw(self, values: Mapping[str, float]) -> Profile:
         """The profile for any values, sound or not."""
         profile = self.shape(Values(values))
@@ -189,6 +193,25 @@ TEMPLATES = {
         optional=f"web_taper inner_web_width inner_web_spacing {TIPS} {BAYS} {WINGS} "
         f"{CELL_HAUNCHES} {SLOPES}",
         family="box",
+        webs=2,
+    ),
+    "steel_girder_deck": Template(
+        "deck on steel girders",
+        Girder(lambda p: p["top_flange_width"] / 2, shapes.plate_girder),
+        starts.steel_girder_deck,
+        required="depth web_width slab_thickness top_flange_width top_flange_thickness bottom_flange_width "
+        f"bottom_flange_thickness {TIPS}",
+        optional=f"{BAYS} {WINGS} {SLOPES}",
+        family="steel girders",
+        webs=1,
+    ),
+    "steel_box_deck": Template(
+        "deck on steel boxes",
+        _BOX,
+        starts.steel_box_deck,
+        required=f"depth bottom_width slab_thickness {CELL} {TIPS}",
+        optional=f"web_taper {BAYS} {WINGS} {SLOPES}",
+        family="steel boxes",
         webs=2,
     ),
 }

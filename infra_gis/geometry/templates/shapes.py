@@ -47,6 +47,16 @@ def flanged_bulb(p: Values) -> Face:
     return top + bottom
 
 
+def plate_girder(p: Values) -> Face:
+    web, foot = p["web_width"] / 2, p["bottom_flange_thickness"]
+    top, bottom = (
+        web + p.room(f"{end}_flange_width is less than web_width", p[f"{end}_flange_width"] / 2 - web)
+        for end in ("top", "bottom")
+    )
+    neck = foot + p.room("the flanges leave no height for the web", _flange_edge(p) - foot)
+    return [(top, neck), (web, neck), (web, foot), (bottom, foot), (bottom, 0.0)]
+
+
 def trough_reach(p: Values) -> float:
     """Half the width of a box, U or slab at the top of its outer faces."""
     return p["bottom_width"] / 2 + p["web_taper"]

@@ -236,3 +236,31 @@ def box_beams(c: Cues) -> Starts:
         width = c.width / len(c.voids)
         web = (width - np.median(c.voids[:, 2] - c.voids[:, 0])) / 2
         yield {"girders": len(c.voids), "girder_width": width, "depth": c.depth} | _cells(c, web)
+
+
+def steel_girder_deck(c: Cues) -> Starts:
+    if c.girders < 2 or len(c.voids):
+        return
+    side = np.median(c.sides, axis=0)
+    foot = float(side[-len(side) // 4 :].max())
+    if foot < c.web + SLACK:
+        return
+    under = c.beside(foot + 2, inner=True)
+    if not len(under):
+        return
+    slab, neck = float(np.percentile(under, 20)), float(c.neck(c.inner, c.web))
+    step = float(
+        np.clip(under[0], slab, max(slab, neck - 1))
+    )  # a haunch has reached this depth at the flange
+    p = _slab_on(c, Face(foot - 1, foot - 1, step), step) | {"web_width": max(0.5, 2 * c.web - 2)}
+    p |= {"top_flange_width": 2 * foot - 2, "top_flange_thickness": max(1.0, neck - step - 1)}
+    p |= {"bottom_flange_width": 2 * foot - 2, "bottom_flange_thickness": 1.5, "depth": c.depth - 1}
+    yield {name: value for name, value in p.items() if not name.startswith("cantilever_haunch")}
+
+
+def steel_box_deck(c: Cues) -> Starts:
+    if 0 < len(c.voids) < 1.5 * c.girders and _has_cantilevers(c):
+        p = {name: value for name, value in _trough(c).items() if not name.startswith("cell")}
+        yield (
+            {"slab_thickness": p["top_slab_thickness"]} | p | {"web_width": 1.5, "bottom_slab_thickness": 1.5}
+        )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -16,9 +16,11 @@ from infra_gis.io.pdf_canvas import PdfCanvas, Pen
 from infra_gis.model.section import TRACED, Scale, Section, Shape
 from infra_gis.model.sheet import Array, Image
 from infra_gis.synth.dice import Dice
+from infra_gis.synth.drawings.decoys import DECOYS
 from infra_gis.synth.drawings.negatives import NEGATIVES
 from infra_gis.synth.drawings.scene import Scene, Style, rings_of
-from infra_gis.synth.drawings.shapes import joined_halves, odd_shape, random_shape
+from infra_gis.synth.drawings.shapes import joined_halves, odd_shape, random_shape, training_shape
+from infra_gis.synth.drawings.steel import widened
 from infra_gis.synth.drawings.structure import draw_section
 from infra_gis.synth.drawings.wear import wear
 
@@ -30,6 +32,9 @@ TEST_PIXEL_SIZES = (0.010, 0.020)
 
 TRAINING_SIZES = (110, 250)
 """Pixels across a section, as the square root of its box's area, around the size that the stage zooms to."""
+
+PLATE = 1 / 52
+"""The thickness of a steel plate in a mask, as a share of the size across its section."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,9 @@ class Drawing:
     def masks(self) -> list[Image]:
         """The share of each pixel that the sections cover, and that their voids do, from 0 to 255."""
         height, width = self.image.shape
-        rings = [ring * [1, -1] + [0, height] for outline in self.outlines for ring in rings_of(outline)]
+        shown = [widened(outline, PLATE * math.sqrt(outline.envelope.area)) for outline in self.outlines]
+        shown = [shapely.orient_polygons(outline, exterior_cw=True) for outline in shown]
+        rings = [ring * [1, -1] + [0, height] for outline in shown for ring in rings_of(outline)]
         voids = [ring for ring in rings if not shapely.LinearRing(ring).is_ccw]
         layers = []
         for layer in (rings, voids):
@@ -54,26 +61,45 @@ class Drawing:
         return layers
 
 
-def _as_drawn(r: Dice, shape: Shape, odd: bool) -> Geometry:
+def _as_drawn(r: Dice, shape: Shape, odd: bool, busy: bool) -> Geometry:
     """The outline, sometimes with rounded corners and, among odd views, cut off at a break line."""
     outline = shape.outline
-    if r.chance(0.12):
-        radius = r(0.02, 0.12 if odd else 0.04)
+    curved = busy and shape.template.startswith("i_girder") and r.chance(0.35)
+    if (curved or r.chance(0.12)) and not shape.template.startswith("steel"):
+        radius = r(0.05, 0.25) if curved else r(0.02, 0.12 if odd else 0.04)
         outline = outline.buffer(radius, quad_segs=4).buffer(-radius, quad_segs=4)
-    if odd and r.chance(0.45):
+    if odd and r.chance(0.3):
         outline = joined_halves(r, shape)
     elif odd and shape.width > 3 and r.chance(0.7):
-        ends = r.choice(((-1, 0), (0, 1), (r(-0.5, -0.25), r(0.25, 0.5))))
+        past = r.choice((0, 0, r(0.01, 0.06)))
+        ends = r.choice(((-1, past), (-past, 1), (-1, past), (r(-0.5, -0.25), r(0.25, 0.5))))
         outline &= shapely.box(ends[0] * shape.width, -20, ends[1] * shape.width, 20)
     return shapely.orient_polygons(outline)
 
 
-def _shapes(r: Dice, odd: bool) -> list[Shape]:
-    if odd and r.chance(0.35):
+def _shapes(r: Dice, odd: bool, training: bool) -> list[Shape]:
+    if odd and r.chance(0.27):
         return [odd_shape(r)]
-    first = random_shape(r)
+    first = training_shape(r) if training else random_shape(r)
     count = r.choice((1, 1, 1, 1, 1, 1, 1, 2)) if first.width > 4 else r.choice((1, 1, 2, 3))
     return [first, *(random_shape(r, first.template) for _ in range(count - 1))]
+
+
+def _working(r: Dice, style: Style, zoom: float) -> Style:
+    """The style of a working drawing. A small view that was scanned and enlarged has one thick pen."""
+    if r.chance(0.2):
+        pen = Pen(r(2, 5) * zoom)
+        fine = Pen(pen.width * r(0.55, 1))
+        return replace(
+            style,
+            heavy=pen,
+            light=fine,
+            fine=fine,
+            letters=r(14, 28) * zoom,
+            font=r.choice((None, "Helvetica-Bold")),
+            busy=True,
+        )
+    return replace(style, letters=style.letters * r(0.7, 1.1), busy=True)
 
 
 def make_drawing(
@@ -102,23 +128,26 @@ def make_drawing(
     0.02
     """
     r = Dice(seed)
-    odd = pixel_size is None and r.chance(0.17)
+    training = pixel_size is None
+    odd = training and r.chance(0.22)
     if shapes is None:
-        shapes = [] if pixel_size is None and r.chance(0.09) else _shapes(r, odd)
+        shapes = [] if training and r.chance(0.13) else _shapes(r, odd, training)
     across = math.sqrt(shapes[0].width * shapes[0].depth) if shapes else 3.0
     px = pixel_size or across / r.spread(*TRAINING_SIZES)
     style = Style.random(r, across / px)
-    outlines = [_as_drawn(r, shape, odd) for shape in shapes]
+    if training and r.chance(0.7):
+        style = _working(r, style, across / px / 190)
+    outlines = [_as_drawn(r, shape, odd, style.busy) for shape in shapes]
     sizes = [np.ptp(np.reshape(outline.bounds, (2, 2)), axis=0) / px for outline in outlines]
     others = r.choice((0, 0, 0, 1, 1)) if shapes else r.randint(1, 3)
     breadth = max([size[0] for size in sizes] + [r(250, 450 if shapes else 900)])
-    sizes += [np.array([breadth * r(0.7, 1.2), r(60, 200)]) for _ in range(others)]
+    sizes += [np.array([breadth * r(0.7, 1.2), r(60, 280 if training else 200)]) for _ in range(others)]
     corners, cells, (width, height) = _arrange(r, sizes, style.letters, 1.3 / px if across > 2 else 0)
 
     canvas = PdfCanvas(width, height, DPI)
     for corner, size, cell in list(zip(corners, sizes, cells, strict=True))[len(shapes) :]:
         with canvas.clipped([cell]):
-            r.choice(NEGATIVES)(Scene(canvas, r, style, px, corner), *(size * px))
+            r.choice(DECOYS if training else NEGATIVES)(Scene(canvas, r, style, px, corner), *(size * px))
     sections, placed = [], []
     for shape, outline, corner, cell in zip(shapes, outlines, corners, cells, strict=False):
         x, y = corner - np.array(outline.bounds[:2]) / px

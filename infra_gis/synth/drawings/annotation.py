@@ -54,7 +54,7 @@ def notate(metres: float, notation: str) -> str:
         "cm": f"{millimetres / 10:g}",
         "comma": f"{millimetres / 10:g}".replace(".", ","),
         "m": f"{millimetres / 1000:.3f}",
-        "raised": f"{millimetres // 10 / 100:.2f}" + {1: "¹", 2: "²", 3: "³"}.get(millimetres % 10, ""),
+        "raised": f"{millimetres // 10 / 100:.2f}" + ["", *"¹²³456789"][millimetres % 10],
     }[notation]
 
 

@@ -139,6 +139,11 @@ def furnish(s: Scene, surface: Surface, half: float, thickness: float, material:
     """Draw what the deck carries, and return its rough height."""
     r = s.r
     if half < 1.9:
+        if half > 0.8 and s.rarely(0.3):
+            width, height, own = r(0.15, 0.35), r(0.12, 0.3), s.material()
+            for tip in (-half, half):
+                Edge(s, surface, tip, own).block(0, 0, width, height)
+            return height
         if r.chance(0.35):
             height = _surfacing(s, surface, -half, half)
             if r.chance(0.3):
@@ -148,6 +153,8 @@ def furnish(s: Scene, surface: Surface, half: float, thickness: float, material:
         ("barrier", "barrier", "barrier", "cap", "cap", "cap", "footway", "footway", "kerb", "none", "none")
     )
     own = material if r.chance(0.35) else s.material()
+    if s.rarely(0.25):  # a footway on one side only, as where a view joins two halves
+        Edge(s, surface, r.sign() * half, own).block(0, 0, min(r(1.2, 2.3), half / 2), r(0.2, 0.4))
     state, reach = r.getstate(), []
     for tip in (-half, half):
         if r.chance(0.9):

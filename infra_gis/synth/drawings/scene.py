@@ -33,7 +33,7 @@ class Material:
 
 @dataclass(frozen=True)
 class Style:
-    """One office's habits. Sizes are in pixels."""
+    """One office's habits. Sizes are in pixels. A ``busy`` one crowds its views as working drawings do."""
 
     heavy: Pen
     light: Pen
@@ -43,6 +43,7 @@ class Style:
     tick: str
     notation: str
     halo: bool
+    busy: bool = False
 
     @classmethod
     def random(cls, r: Dice, size: float) -> Style:
@@ -75,6 +76,10 @@ class Scene:
         self.canvas, self.r, self.style, self.px = canvas, r, style, px
         self.origin = np.asarray(origin, float)
         self.letters = style.letters * px
+
+    def rarely(self, probability: float) -> bool:
+        """Whether to draw something that only a busy style has."""
+        return self.style.busy and self.r.chance(probability)
 
     def place(self, points: ArrayLike) -> Array:
         return np.asarray(points, float) / self.px + self.origin
@@ -171,5 +176,11 @@ class Scene:
         strokes[..., 0] += 0.62 * cells[:, None, None]
         self.segments(
             start + strokes * size @ axes,
-            replace(style.fine, width=min(style.light.width, size / self.px / 11)),
+            replace(
+                style.fine,
+                width=min(
+                    style.light.width,
+                    size / self.px / (6 if style.busy and style.light is style.fine else 11),
+                ),
+            ),
         )

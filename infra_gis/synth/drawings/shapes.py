@@ -12,6 +12,7 @@ from infra_gis.geometry.templates import TEMPLATES, build_shape
 from infra_gis.geometry.templates.parameters import map_lengths
 from infra_gis.model.section import TRACED, Shape
 from infra_gis.synth.dice import Dice
+from infra_gis.synth.drawings.steel import orthotropic_box, plate_girders, steel_boxes
 
 Values = dict[str, float]
 
@@ -236,8 +237,10 @@ SAMPLERS: dict[str, tuple[float, Callable[[Dice], Values]]] = {
     "u_girder_deck": (6, _u_girder_deck),
     "voided_slab": (5, _voided_slab),
     "box_beams": (4, _box_beams),
+    "steel_girder_deck": (0, plate_girders),
+    "steel_box_deck": (0, steel_boxes),
 }
-"""How often each template is drawn, and its parameters."""
+"""How often each template is drawn among concrete sections, and its parameters."""
 
 
 def _slopes(r: Dice, template: str, p: Values) -> Values:
@@ -266,21 +269,35 @@ def random_shape(r: Dice, template: str | None = None) -> Shape:
             return shape
 
 
+def _culvert(r: Dice) -> Shape:
+    cells, span, wall, chamfer = r.choice((1, 1, 2, 2, 3, 4)), r(1.5, 4.5), r(0.2, 0.4), r(0.08, 0.25)
+    p = {"depth": span * r(0.5, 1) + 0.5, "bottom_width": cells * (span + wall) + wall, "web_width": wall}
+    p |= {"top_slab_thickness": r(0.2, 0.45), "bottom_slab_thickness": r(0.2, 0.45)}
+    for end in ("top", "bottom")[: r.randint(0, 2)]:
+        p |= {f"cell_{end}_haunch_height": chamfer, f"cell_{end}_haunch_length": chamfer}
+    p |= ({"cells": cells} if cells > 1 else {}) | ({"inner_web_spacing": span + wall} if cells > 2 else {})
+    return build_shape("multi_cell_box" if cells > 1 else "box", p)
+
+
+def training_shape(r: Dice) -> Shape:
+    """Any section, with more of the kinds that are hard to tell from their surroundings."""
+    if r.chance(0.05):
+        return _culvert(r)
+    hard = ("steel_girder_deck",) * 5 + ("slab",) * 4 + ("steel_box_deck", "i_girder", "box_beams") * 2
+    return random_shape(r, r.choice(hard) if r.chance(0.35) else None)
+
+
 def odd_shape(r: Dice) -> Shape:
-    """A section that no template fits: a curved soffit, a trough, edge beams or steel."""
+    """A section that no template fits: a curved soffit, a trough, a shell or an orthotropic box."""
+    if r.chance(0.45):
+        return orthotropic_box(r)
     half, depth, tip = r(3, 7), r(0.7, 2), r(0.18, 0.3)
-    kind = r.choice(("belly", "ribs", "trough", "shell", "shell", "plate girders", "plate girders"))
+    kind = r.choice(("belly", "ribs", "trough", "shell"))
     x = np.linspace(-half, half, 81)
     if kind in ("belly", "ribs"):
         waves = np.abs(np.cos(x / half * np.pi / 2)) if kind == "belly" else np.sin(x / half * np.pi) ** 2
         under = -tip - np.minimum(1, waves ** r(0.7, 3) * r(1, 1.4)) * (depth - tip)
         outline = shapely.Polygon([(half, 0), (-half, 0), *zip(x, under, strict=True)])
-    elif kind == "plate girders":
-        flange, plate, axes = r(0.15, 0.3), r(0.03, 0.05), np.linspace(1 - half, half - 1, r.randint(2, 7))
-        girder = [(-0.4 * plate, -depth - tip, 0.4 * plate, -0.01)]
-        girder += [(-flange, y - plate, flange, y + 0.01) for y in (-tip, -depth - tip)]
-        steel = [shapely.box(axis + x0, y0, axis + x1, y1) for axis in axes for x0, y0, x1, y1 in girder]
-        outline = shapely.union_all([shapely.box(-half, -tip, half, 0), *steel])
     elif kind == "trough":
         beam = r(0.5, 1.1)
         inside = [(-half + beam, 0), (half - beam, 0), (half - beam - r(0, 0.3), tip + 0.2 - depth)]
@@ -298,7 +315,7 @@ def odd_shape(r: Dice) -> Shape:
 def joined_halves(r: Dice, shape: Shape) -> shapely.Geometry:
     """The outline with one half as at a support, where the webs and the bottom slab are thicker."""
     p = dict(shape.parameters)
-    if "web_width" not in p or shape.template == "box_beams":
+    if "web_width" not in p or shape.template.startswith(("box_beams", "steel")):
         return shape.outline
     extra = p["bottom_flange_width"] - p["web_width"] if "bottom_flange_width" in p else r(0.1, 0.35)
     p["web_width"] += extra

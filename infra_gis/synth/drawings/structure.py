@@ -15,6 +15,7 @@ from infra_gis.geometry.templates.deck import Surface
 from infra_gis.geometry.templates.parameters import Values
 from infra_gis.io.pdf_canvas import Pen
 from infra_gis.model.section import Shape
+from infra_gis.synth.drawings import clutter, steel
 from infra_gis.synth.drawings.annotation import annotate
 from infra_gis.synth.drawings.furniture import furnish
 from infra_gis.synth.drawings.scene import Material, Scene, rings_of
@@ -172,7 +173,7 @@ def _joints(
             s.body(shapely.Point(surface.below(x, p["slab_thickness"] / 2)).buffer(0.035, quad_segs=3))
 
 
-def _break_line(s: Scene, x: float, y: float, bottom: float) -> None:
+def break_line(s: Scene, x: float, y: float, bottom: float) -> None:
     """Where a view stops short of the deck's edge: a zigzag, or an axis in place of the outline."""
     size, ends = 0.5 * s.letters, [(x, y + 3 * s.letters), (x, bottom - s.letters)]
     s.line(ends, Pen(1.5 * s.style.heavy.width + 1, 1))
@@ -195,9 +196,21 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
     axes = [girder.centroid.x for girder in girders]
     left, bottom, right, _ = outline.bounds
     material = s.material()
-    if len(girders) > 1 and shape.template != "box_beams" and r.chance(0.45):
+    plated = shape.template.startswith("steel") or outline.area < 0.03 * outline.length
+    apart = len(girders) > 1 and shape.template != "box_beams"
+    if apart and s.rarely(0.1):
+        clutter.end_wall(s, outline, surface)
+    elif apart and (r.chance(0.55) if plated else s.rarely(0.15)):
+        lows = [girder.bounds[1] for girder in girders]
+        steel.bracing(s, axes, lows, [surface.below(x, p["slab_thickness"] + 0.1)[1] for x in axes])
+    elif apart and r.chance(0.15 if plated else 0.45):
         _diaphragms(s, girders, surface)
-    if shape.width > 3 and r.chance(0.3):
+    elif shape.template == "i_girder" and s.rarely(0.4):
+        webs = r.choice(((-2, 0), (0, 2), (-2, 0, 2)))
+        steel.bracing(s, webs, [bottom + r(-0.1, 0.2)] * len(webs), [-0.2 * shape.depth] * len(webs))
+    if s.rarely(0.5 if shape.template == "box_beams" else 0.15):
+        clutter.pads(s, outline)
+    elif shape.width > 3 and r.chance(0.3):
         base = shapely.get_coordinates(outline & shapely.box(left, bottom, right, bottom + 0.3 * shape.depth))
         ends = [
             (float(x), bottom) for x in np.percentile(base[:, 0], (0, 100)) @ [[0.85, 0.15], [0.15, 0.85]]
@@ -219,32 +232,56 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
     kind = r.choice(("none",) * 5 + ("manhole", "bars", "inner", "shade"))
     for void in voids:
         _shade(s, void) if kind == "shade" else s.fill(rings_of(void), 1)
+        if plated:
+            steel.stiffen(s, void)
+            continue
+        if void.area > 1.5 and s.rarely(0.5):
+            clutter.lettering_inside(s, void)
         if kind == "inner":
             s.outline(void.buffer(-0.15, join_style="mitre"), s.style.fine)
         with s.canvas.clipped([s.place(ring) for ring in rings_of(void)]):
             _opening(s, void.bounds, "bars" if shape.template == "traced" else kind)
     broken = len(girders) > 1 and r.chance(0.08)  # part of a wider deck, so it has no edges
     bare = broken or shape.template == "u_girder" or (shape.template == "traced" and r.chance(0.6))
+    poured = (
+        not bare
+        and right - left > max(4, shape.width - 0.1)
+        and s.rarely(0.4 if shape.template == "slab" else 0.12)
+    )
     overhangs = [0.8 * (abs(x) > shape.width / 2 - 0.01) for x in (left, right)]
     shown = shapely.box(left - overhangs[0], -30, right + overhangs[1], 30)
     with s.canvas.clipped([s.place(ring) for ring in rings_of(shown)]):
         headroom = (
-            0.0 if bare else furnish(s, surface, shape.width / 2, p["flange_thickness"] or 0.3, material)
+            0.0
+            if bare or poured
+            else furnish(s, surface, shape.width / 2, p["flange_thickness"] or 0.3, material)
         )
     s.paint(outline, material)
-    if shape.template in ("i_girder_deck", "u_girder_deck") and r.chance(0.45):
+    if plated and shape.template != "traced":
+        s.body(shapely.union_all(members[1:]), s.material(r.choice(("solid", "none", "hatch"))))
+    elif shape.template in ("i_girder_deck", "u_girder_deck") and r.chance(0.45):
         s.paint(shapely.union_all(members[1:]), s.material())
     elif r.chance(0.04):  # half in section, half in elevation
         s.paint(outline & shapely.box(0, -20, r.sign() * 30, 5), Material())
     if material.tone > 0.85 or r.chance(0.85):
         s.outline(outline, replace(s.style.fine, grey=r(0.3, 0.65)) if r.chance(0.1) else s.style.heavy)
+    if poured:
+        if r.chance(0.6):
+            s.line(surface.ceiling(left, right, -r(0.05, 0.1)), s.style.light)
+        clutter.cast_on(s, surface, shape.width / 2, material, s.style.heavy)
     for x in (left, right):
         if broken or abs(x) < shape.width / 2 - 0.05:
-            _break_line(s, x, surface.below(x, 0.1)[1], bottom)
-    _joints(s, replace(shape, outline=outline), members, axes, surface)
-    if r.chance(0.2) and shape.template != "traced":
+            break_line(s, x, surface.below(x, 0.1)[1], bottom)
+    if not plated:
+        _joints(s, replace(shape, outline=outline), members, axes, surface)
+    if shape.template == "box_beams" and s.rarely(0.6):
+        clutter.shear_keys(s, outline, [girder.bounds[0] for girder in girders[1:]])
+    slab = p["slab_thickness"] or p["top_slab_thickness"] or p["flange_thickness"] or p["depth"]
+    if shape.width > 3 and slab and s.rarely(0.35 if shape.template == "slab" else 0.2):
+        clutter.mats(s, outline, surface, (0.06, slab - 0.06))
+    if r.chance(0.2 + 0.1 * s.style.busy) and shape.template != "traced":
         _reinforce(s, outline, members)
-    if r.chance(0.12):
+    if r.chance(0.12) and not plated:
         _tendons(s, outline)
     if shape.width > 5 and r.chance(0.2):  # a drain through the slab
         x, y = surface.below(r(left, right), 0.0)
@@ -253,3 +290,5 @@ def draw_section(s: Scene, shape: Shape, outline: Geometry) -> None:
         )
         s.outline(shapely.Point(x, y - 0.8).buffer(0.1, quad_segs=4), s.style.heavy)
     annotate(s, outline, axes, headroom)
+    if s.rarely(0.7):
+        clutter.crowd(s, outline)
