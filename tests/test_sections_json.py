@@ -180,3 +180,14 @@ def test_malformed_files(tmp_path, text, message):
     (tmp_path / "s.json").write_text(text)
     with pytest.raises(InputError, match=message):
         read_sections_json(tmp_path / "s.json")
+
+
+def test_a_file_of_release_0_1_opens_whole_and_takes_edits(tmp_path):
+    stored = Path(__file__).with_name("data") / "sections-0.1.0.json"
+    content = json.loads(stored.read_text(encoding="utf-8"))
+    (section,) = read_sections_json(stored)
+    assert content["sections"][0].items() <= section_record(section).items()
+    content["sections"][0]["parameters"]["depth"] = 1.6
+    (tmp_path / "edited.json").write_text(json.dumps(content), encoding="utf-8")
+    (edited,) = read_sections_json(tmp_path / "edited.json")
+    assert (edited.shape.depth, edited.edited) == (pytest.approx(1.6), ("depth",))

@@ -28,7 +28,7 @@ TEXT_LEVEL = 0.25
 GROWTH = 1.3
 """The detector marks a line's core, which is grown by this times its area over its perimeter."""
 
-_NUMERIC = re.compile(r"(?=.*[\d'’′])[\dlIOoQ.,'\"’′″ -]+")
+_NUMERIC = re.compile(r"(?=.*[\d'’′])[\dlIOoQ.,'\"’′″ -]+|B\d\d+")
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,10 @@ def _alphabet() -> list[str]:
 def _look_alikes() -> dict[int, list[int]]:
     """In a number, these letters are digits."""
     index = _alphabet().index
-    return {index(digit): [index(one) for one in letters] for digit, letters in (("1", "lI"), ("0", "OoQ"))}
+    return {
+        index(digit): [index(one) for one in letters]
+        for digit, letters in (("1", "lI"), ("0", "OoQ"), ("8", "B"))
+    }
 
 
 def _run(job: str, image: Image) -> NDArray[np.float32]:

@@ -73,6 +73,10 @@ def _runs(characters: Iterator[_Character]) -> Iterator[list[_Character]]:
             last, size = run[-1], max(height, one.high - one.low)
             reach = RUN_GAP if one.owner == last.owner or not (one.text + last.text).isdigit() else WORD_GAP
             follows = last.start - size / 2 < one.start < last.end + reach * size
+            if one.owner != last.owner and one.text.isdigit() and abs(one.base - last.base) < 0.1 * size:
+                # Numbers in a crowded chain touch, but each is written by itself.
+                whole = len(run) > 2 and run[-3].owner == last.owner and last.text in '0123456789"'
+                follows = follows and not whole and one.start > last.end - 0.1 * size
             if not (one.angle == last.angle and follows and abs(one.base - run[0].base) < 0.9 * size):
                 yield run
                 run, height = [], 0.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ Image = NDArray[np.uint8]
 Array = NDArray[np.float64]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Word:
     """A run of text on one line.
 
@@ -27,15 +28,15 @@ class Word:
     corners: Array
     confidence: float = 1.0
 
-    @property
+    @cached_property
     def centre(self) -> Array:
         return self.corners.mean(axis=0)
 
-    @property
+    @cached_property
     def length(self) -> float:
         return float(np.hypot(*(self.corners[1] - self.corners[0])))
 
-    @property
+    @cached_property
     def height(self) -> float:
         return float(np.hypot(*(self.corners[3] - self.corners[0])))
 

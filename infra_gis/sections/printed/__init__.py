@@ -10,14 +10,15 @@ import numpy as np
 
 from infra_gis.errors import GeometryError
 from infra_gis.geometry.plausible import with_size_checked
+from infra_gis.geometry.templates import scale_shape
 from infra_gis.model.section import Dimension, Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections.printed import doubts
 from infra_gis.sections.printed.agreement import STRETCH, Agreement, Reading, apart, readings_of
 from infra_gis.sections.printed.gather import Gathered
-from infra_gis.sections.printed.lettering import Budget
+from infra_gis.sections.printed.lettering import SURE, Budget
 from infra_gis.sections.printed.notation import percent
-from infra_gis.sections.printed.reconcile import reconcile
+from infra_gis.sections.printed.reconcile import Gauge, Reconciled, reconcile
 from infra_gis.sections.printed.scale import Notes, Verdict, choose_scale
 from infra_gis.sections.printed.titles import find_title
 from infra_gis.sections.printed.view import cut_view
@@ -56,38 +57,44 @@ def _dimensions(
             yield Dimension(span.word.text, metres, (x0, y0, x1, y1), "scale")
 
 
+def _reconciled(gathered: Gathered, readings: Sequence[Reading], gauge: Gauge) -> tuple[Reconciled, bool]:
+    """The shape under as many of the readings as leave it sound, and whether that is all of them."""
+    drawn, features = gathered.view.section.drawn, gathered.features
+    slopes = [value for word in gathered.words if word.confidence > SURE and (value := percent(word.text))]
+    for count in dict.fromkeys(len(readings) * quarters // 4 for quarters in (4, 3, 2, 1, 0)):
+        with suppress(GeometryError):
+            return reconcile(drawn, features, readings[:count], gauge, slopes), count == len(readings)
+    return Reconciled(scale_shape(drawn, gauge.scales[0])), False
+
+
 def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
     """The section in metres, with its printed dimensions in force."""
     view, agreement = gathered.view, verdict.agreement
-    section, reasons = view.section, list(verdict.reasons)
-    scales = np.array([scale.metres_per_pixel, scale.vertical or scale.metres_per_pixel])
-    errors = agreement.errors if agreement else np.zeros(2)
     odd = _at_odds(gathered, agreement) if agreement else []
     readings = [one for one in agreement.readings if doubts.counts(one)] + odd if agreement else []
     exact = sum(one.span.exact for one, _ in readings) > len(readings) / 2
-    noise = PATH_NOISE if exact else INK_NOISE * max(1.0, 1 / view.zoom)
-    slopes = [value for word in gathered.words if word.confidence > 0.8 and (value := percent(word.text))]
-    for count in dict.fromkeys(len(readings) * quarters // 4 for quarters in (4, 3, 2, 1, 0)):
-        with suppress(GeometryError):
-            result = reconcile(
-                section.drawn, gathered.features, readings[:count], scales, errors, noise, slopes
-            )
-            break
-        reasons = [
-            *verdict.reasons,
-            "the printed dimensions together give no sound shape, so not all of them govern",
-        ]
-    else:
-        result = reconcile(section.drawn, gathered.features, [], np.full(2, scales[0]), errors, noise, [])
-    conflicts = doubts.conflicts(odd, result, scales / view.zoom)
-    reasons += dict.fromkeys(conflicts.values())
+    if exact:  # a span on ink among spans on paths has an end in the wrong place
+        readings = [reading for reading in readings if reading[0].span.exact]
+        odd = [reading for reading in odd if reading[0].span.exact]
+    gauge = Gauge(
+        np.array([scale.metres_per_pixel, scale.vertical or scale.metres_per_pixel]),
+        agreement.errors if agreement else np.zeros(2),
+        PATH_NOISE if exact else INK_NOISE * max(1.0, 1 / view.zoom),
+    )
+    result, sound = _reconciled(gathered, readings, gauge)
+    conflicts = doubts.conflicts(odd, result, gauge.scales / view.zoom)
+    reasons = [*view.section.reasons, *verdict.reasons, *dict.fromkeys(conflicts.values())]
+    if not sound:
+        reasons.append("the printed dimensions together give no sound shape, so not all of them govern")
+    if agreement:
+        reasons += doubts.short_depths(readings, result, view)
     if agreement and verdict.read:
         reasons += doubts.measuring_reasons(result, agreement, exact=exact)
     sized = replace(
-        section,
+        view.section,
         shape=result.shape,
         scale=scale,
-        reasons=(*section.reasons, *reasons),
+        reasons=tuple(reasons),
         provenance=result.provenance,
         dimensions=tuple(_dimensions(gathered, readings, result.governing, list(conflicts))),
     )

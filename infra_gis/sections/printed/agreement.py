@@ -19,6 +19,9 @@ SLACK = 1.3
 SLACK_SHARE = 0.012
 """A span agrees with its number within these pixels of the page, and this share of its length besides."""
 
+EXACT_SLACK = 0.4
+"""The share of that which is left on vector paths."""
+
 END_NOISE = 0.4
 PATH_NOISE = 0.02
 """Pixels of the page: the standard error of a span's length on ink, and on vector paths."""
@@ -96,6 +99,8 @@ def candidates_of(spans: Sequence[Span], view: View, features: Features) -> list
     for span in spans:
         ends = features.at(span, 0), features.at(span, 1)
         slack = SLACK * max(view.zoom, 1) + SLACK_SHARE * span.length + 0.2 * LETTER * span.rough
+        slack *= EXACT_SLACK if span.exact else 1
+        bettered = any(one.cost < span.cost - 0.2 and 0.4 < one.length / span.length < 2.5 for one in spans)
         low, high = bounds[:, span.axis]
         beyond = max(low - span.ends[0], span.ends[1] - high, 0) > 0.15 * side
         away = shapely.distance(shapely.box(*bounds.ravel()), shapely.LineString(span.points))
@@ -118,7 +123,7 @@ def candidates_of(spans: Sequence[Span], view: View, features: Features) -> list
                 ends,
                 slack,
                 float(weight),
-                span.cost < spans[0].cost + 0.2 and away < 0.1 * side + 9 * LETTER,
+                not bettered and away < 0.1 * side + 9 * LETTER,
             )
         )
     return found
@@ -208,8 +213,9 @@ def agree(candidates: Sequence[Candidate], unit: str | None, zoom: float) -> Agr
             for group, other in ((own, shared), (shared, own))
         )
         if any(one.clear for one, _ in own) and gain > 1.2 * loss + MIN_WEIGHT:
-            scales[axis], errors[axis] = _fitted(own, zoom)
-            shared = _agreeing(along, scales[axis])
+            if abs((fit := _fitted(own, zoom))[0] / scale - 1) > SLACK_SHARE:
+                scales[axis], errors[axis] = fit
+                shared = _agreeing(along, scales[axis])
         elif shared and not all(one.span.exact for one, _ in shared):
             errors[axis] = _fitted(shared, zoom)[1]  # the other axis says little of this one
         chosen += shared

@@ -4,16 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from infra_gis.model.section import Provenance
 from infra_gis.model.sheet import Array
 from infra_gis.sections.printed.agreement import Agreement, Reading
-from infra_gis.sections.printed.reconcile import Reconciled, allowed
+from infra_gis.sections.printed.reconcile import TOLERANCE, Reconciled, allowed
+from infra_gis.sections.printed.view import View
 
 MAX_COST = 3.0
 LONE_DIGIT_COST = 1.5
 """A dearer span agrees with its number by chance too often; and a hatch stroke or an arrowhead reads as a digit."""
 
+ON_PATHS = 0.003
+"""Metres by which rounding may part a number from its vector dimension line."""
+
 COVERAGE = 2.0
 """Standard errors within which a measured length is taken to lie."""
+
+SHORT = (0.85, 0.98)
+"""The shares of the depth between which a printed height may be meant as the depth."""
 
 MAIN_LENGTHS = ("depth", "web_width", "flange_thickness")
 
@@ -30,13 +38,27 @@ def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array) -> dict
     found = {}
     for reading in odd:
         span, printed = reading[0].span, reading[1]
-        if abs((drawn := span.length * scales[span.axis]) - printed) > allowed(printed):
+        reach = TOLERANCE[0] * printed + ON_PATHS if span.exact else allowed(printed)
+        if abs((drawn := span.length * scales[span.axis]) - printed) > reach:
             found[reading] = f"the printed {span.word.text} ({printed:.3f} m) is drawn {drawn:.3f} m long"
     for relation, value in result.unmet:
         texts = " + ".join(one.span.word.text for one, _ in relation.readings)
         reason = f"the printed {texts} ({relation.metres:.3f} m) is {value:.3f} m by the other dimensions"
         found |= dict.fromkeys(relation.readings, reason)
     return found
+
+
+def short_depths(readings: Sequence[Reading], result: Reconciled, view: View) -> Iterator[str]:
+    """A height from the top that ends just above the soffit, on nothing: the outline may take in a bearing."""
+    if result.provenance.get("depth", Provenance("printed")).source == "printed":
+        return
+    depth = view.section.drawn.depth * view.zoom
+    for reading in readings:
+        one, (top, bottom) = reading[0], reading[0].features
+        loose = one.span.axis == 1 and one.telling and top and not bottom and reading not in result.governing
+        if loose and SHORT[0] < one.span.length / depth < SHORT[1]:
+            yield f"the printed height {one.span.word.text} ends above the soffit of the outline"
+            return
 
 
 def measuring_reasons(result: Reconciled, agreement: Agreement, *, exact: bool) -> Iterator[str]:
@@ -50,7 +72,8 @@ def measuring_reasons(result: Reconciled, agreement: Agreement, *, exact: bool) 
     loose = [
         name
         for name in MAIN_LENGTHS
-        if name in values and COVERAGE * (result.provenance[name].uncertainty or 0) > allowed(values[name])
+        if name in result.provenance
+        and COVERAGE * (result.provenance[name].uncertainty or 0) > allowed(values[name])
     ]
     if loose:
         yield f"no printed {' or '.join(loose)} was read, and the drawing is too coarse to give it within 2 cm"

@@ -21,7 +21,7 @@ ROUGH_REACH = 0.9 * LETTER
 """Pixels of a view by which a dimension's end may miss its feature, with an extension line and without."""
 
 PAGE_REACH = 1.8
-EXACT_REACH = 0.8
+EXACT_REACH = 0.5
 """Pixels of the page that it may always miss by, and that it may on a vector path."""
 
 

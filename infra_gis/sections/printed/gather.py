@@ -20,6 +20,9 @@ from infra_gis.sections.printed.view import LETTER, View
 MIN_CONFIDENCE = 0.4
 """A number that is less sure is not tried, even against the scale."""
 
+TALLEST = 3.0
+"""Letter heights. Anything taller is a part of the drawing that reads as digits."""
+
 ENOUGH = 2
 """With this many of the file's own numbers on dimension lines, the view's lettering is text, and OCR is not needed."""
 
@@ -88,7 +91,12 @@ class Gathered:
         for word in (piece for whole in words for piece in _pieces(whole)):
             stroke = word.confidence < 1 and not re.search("[02-9]", word.text)
             numeric = lengths(word.text, "mm") or lengths(word.text, "in")
-            if word.confidence < MIN_CONFIDENCE or (stroke and len(word.text) < 2) or not numeric:
+            if (
+                word.confidence < MIN_CONFIDENCE
+                or word.height > TALLEST * LETTER
+                or (stroke and len(word.text) < 2)
+                or not numeric
+            ):
                 continue
             axis = int(abs(word.direction[1]) > 0.7)
             # Some offices letter heights level too, in a gap of the line.

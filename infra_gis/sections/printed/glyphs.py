@@ -33,7 +33,7 @@ def _digits(picture: Image) -> tuple[str, float]:
     if np.ptp(columns) < 0.35 * np.ptp(rows):  # a bare stroke, which OCR takes for anything
         return "1", 1.0
     line = _read(picture)
-    return line.text.translate(_ONES).replace(" ", ""), line.confidence
+    return line.text.translate(_ONES).replace(" ", "").strip("-_—"), line.confidence
 
 
 def _stack(picture: Image, marks: np.ndarray) -> tuple[int, int] | None:

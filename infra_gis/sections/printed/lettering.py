@@ -94,32 +94,35 @@ class Lettering:
         return Word(text, corners, confidence)
 
     def read_nearest(self, boxes: list[Array], known: list[Word], cover: float = 0.85) -> list[Word]:
-        """Read the boxes of which known words cover less than a share, as many as there is time for."""
-        taken = shapely.union_all(
-            [
-                shapely.Polygon(word.corners).buffer(0.3 * LETTER, quad_segs=1)
-                for word in known
-                if word.confidence
-            ]
-        )
+        """Read the boxes of which no known word covers a share, as many as there is time for."""
         shapes = shapely.polygons(np.reshape(boxes, (-1, 4, 2)))
+        taken = shapely.polygons(np.reshape([word.corners for word in known if word.confidence], (-1, 4, 2)))
+        taken = shapely.buffer(taken, 0.3 * LETTER, quad_segs=1)
+        own, other = shapely.STRtree(taken).query(shapes)
+        new = np.ones(len(boxes), bool)
+        new[own[shapely.area(shapes[own] & taken[other]) > cover * shapely.area(shapes[own])]] = False
         lengths = np.array([Word("", box).length / LETTER for box in boxes])
         heights = np.array([Word("", box).height / LETTER for box in boxes])
-        new = shapely.area(shapes & taken) < cover * shapely.area(shapes)
         lined = np.array(
             [is_new and self.has_line(box) for is_new, box in zip(new, boxes, strict=True)], bool
         )
         # Most numbers are about three letters long, and most titles are in large letters.
-        cost = np.abs(np.log(lengths / 3)) + shapely.distance(self.view.outline, shapes) / LETTER / 30
+        away = shapely.distance(self.view.outline, shapes) / LETTER
+        cost = np.abs(np.log(lengths / 3)) + away / 30
         cost += np.where(heights > 1.3, -1.5 * (lengths > 5), 1.5 * ~lined)
         order = np.argsort(cost)
         words, least = [], self.budget.letters * (1 - SHARE / np.sqrt(self.budget.views)) - MIN_LETTERS
-        for index in order[(new & (lined | (lengths > SHORT)))[order]]:
+        left, _, right, _ = self.view.outline.bounds
+        over = shapely.intersects(
+            shapes, shapely.box(0.7 * left + 0.3 * right, 0, 0.3 * left + 0.7 * right, len(self._image))
+        )
+        wanted = lined | ((lengths > SHORT) & (over | (away < 3) | (heights > 1.3)))  # or a title, or a slope
+        for index in order[(new & wanted)[order]]:
             if is_strokes(_straightened(self._image, Word("", boxes[index]), 1, 1)):
                 continue
             if self.budget.letters < least:
                 break
-            self.budget.letters -= lengths[index] + 3
+            self.budget.letters -= lengths[index] + 4
             word = self.read(boxes[index])
             if abs(word.direction[1]) > 0.7 and word.confidence < SURE and word.length > 1.4 * word.height:
                 other = self.read(np.roll(word.corners, 2, axis=0))

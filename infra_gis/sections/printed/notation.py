@@ -109,6 +109,7 @@ def lengths(text: str, unit: str | None) -> tuple[float, ...]:
     values = _imperial(text, unit)
     if not values and (match := _METRIC.fullmatch(text)) and (own := (match["unit"] or unit or "").lower()):
         values = [number * UNITS[own] for number in _sum(match["sum"])]
+        values = values[:1] if own in ("m", "ft") else values  # no deck is thousands of these
         if unit == "m" and re.fullmatch(r"\d\d?[⁰¹²³⁴⁵⁶⁷⁸⁹]?", text):  # under a metre, many print centimetres
             values = [value * factor for value in values for factor in (UNITS["cm"], 1)]
     return tuple(round(value, 7) for value in values if value > 0)

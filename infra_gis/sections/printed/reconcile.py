@@ -14,40 +14,53 @@ from infra_gis.geometry.templates.parameters import definition, is_length, kind_
 from infra_gis.model.section import TRACED, Provenance, Shape
 from infra_gis.model.sheet import Array
 from infra_gis.sections.printed.agreement import Reading
-from infra_gis.sections.printed.features import Feature, Features
-
-SAME_STOP = 3.0
-"""Pixels of a view within which two dimensions end on one extension line."""
-
-LONGEST_CHAIN = 14
-"""Dimensions that may be added up between two features of the section."""
+from infra_gis.sections.printed.chains import Relation, relations_of
+from infra_gis.sections.printed.features import Features
 
 SQUARE = 0.07
 """A dimension that changes by this little with a parameter does so only through a slight slope."""
 
-ALIKE = 2.5
-"""Pixels of the page within which one girder's own value is the shared one, measured twice."""
+INCLINE = 0.04
+"""The share by which a width across one inclined web exceeds its thickness, and is still that thickness."""
+
+ALIKE = 6.0
+"""Standard errors within which one girder's own value is the shared one, measured twice."""
 
 SLOPE_REACH = 0.45
 """Percent within which a printed slope is the measured one's."""
 
+ON_SLOPE = 0.45
+"""Pixels of the page: the standard error of a dimension that ends somewhere along a slope."""
+
+ROUNDING = 0.001
+"""Metres by which a printed number is rounded."""
+
 TOLERANCE = (0.03, 0.02)
 """The share, and the metres, past both of which two values of one length are in conflict."""
 
+_PRINTED = Provenance("printed", 0.0)
+
 
 @dataclass(frozen=True)
-class Relation:
-    """The printed distance from one feature to another along an axis, and the readings that add up to it."""
+class Gauge:
+    """How a view measures.
 
-    axis: int
-    features: tuple[Feature, Feature]
-    metres: float
-    readings: tuple[Reading, ...]
+    Attributes
+    ----------
+    scales, errors
+        Metres to a pixel of the page across and up, and their relative standard errors.
+    noise
+        The standard error of a measured length, in pixels of the page.
+    """
+
+    scales: Array
+    errors: Array
+    noise: float
 
 
 @dataclass
 class Reconciled:
-    """The shape in metres, the readings that govern it, and the relations that it could not meet."""
+    """The shape in metres, the readings that govern it, and each relation that it misses with its value."""
 
     shape: Shape
     provenance: dict[str, Provenance] = field(default_factory=dict)
@@ -59,158 +72,115 @@ def allowed(metres: float) -> float:
     return max(TOLERANCE[0] * metres, TOLERANCE[1])
 
 
-def relations_of(readings: Sequence[Reading]) -> Iterator[Relation]:
-    """Each dimension between two features, and each chain that leaves the section and comes back to it."""
-    for first, end in itertools.product(readings, (0, 1)):
-        axis, start = first[0].span.axis, first[0].features[end]
-        if start is None or (end and first[0].tied):
-            continue
-        queue, seen = [((first,), 1 - end, (1 - 2 * end) * first[1])], {first}
-        for chain, far, metres in queue:
-            last = chain[-1][0]
-            if (feature := last.features[far]) is not None:
-                if metres > 0:
-                    yield Relation(axis, (start, feature), metres, chain)
-                continue
-            for other, near in itertools.product(readings, (0, 1)):
-                span = other[0].span
-                joins = span.axis == axis and abs(span.ends[near] - last.span.ends[far]) < SAME_STOP
-                if joins and other not in seen and len(chain) < LONGEST_CHAIN:
-                    seen.add(other)
-                    queue.append(((*chain, other), 1 - near, metres + (1 - 2 * near) * other[1]))
+class _Lengths:
+    """A template's lengths in metres with their covariance, narrowed by one linear equation at a time."""
 
+    def __init__(self, drawn: Shape, features: Features, gauge: Gauge):
+        self.pixels = {name: value for name, value in drawn.parameters.items() if is_length(name)}
+        self._gauge, self._vertices, step = gauge, features.vertices(drawn.parameters), 1e-3
+        moved = [features.vertices({**drawn.parameters, name: at + step}) for name, at in self.pixels.items()]
+        self._moves = (np.array(moved) - self._vertices) / step
+        self._axes = axes = np.abs(self._moves).max(axis=1).argmax(axis=1)
+        sizes = np.array(list(self.pixels.values()))
+        self._measured = self.mean = sizes * gauge.scales[axes]
+        # A length near zero is held there, lest it be pushed below.
+        spreads = np.clip(np.abs(sizes) / 6, 0.01 * gauge.noise, gauge.noise) * gauge.scales[axes]
+        drift = self.mean * gauge.errors[axes]
+        self.covariance = np.diag(spreads**2) + np.outer(drift, drift) * (axes[:, None] == axes)
+        self._settled = np.empty((0, len(sizes)))
 
-class _Estimate:
-    """Lengths with their covariance, narrowed by one linear equation at a time."""
-
-    def __init__(self, mean: Array, covariance: Array):
-        self.mean, self.covariance = mean, covariance
-        self._fixed = np.empty((0, len(mean)))
+    def equation(self, relation: Relation) -> tuple[Array, float | None]:
+        """A relation as a sum of lengths, and what slopes add to it; None where it is a plain sum."""
+        axis, weights = relation.axis, np.zeros(len(self._vertices))
+        for sign, (a, b, share) in zip((-1, 1), relation.features, strict=True):
+            np.add.at(weights, [a, b], np.array([1 - share, share]) * sign * (1 - 2 * axis))
+        row = self._moves[:, :, axis] @ weights * (self._axes == axis)
+        halves, scale = np.round(2 * row) / 2, self._gauge.scales[axis]
+        length = self._vertices[:, axis] @ weights * scale
+        across_web = INCLINE * relation.metres * (axis == 0 and np.count_nonzero(halves) == 1)
+        reach = max(2.5 * self._gauge.noise * scale, across_web * (np.abs(row - halves).max() > 1e-4))
+        if np.abs(row - halves).max() < SQUARE and abs(length - halves @ self._measured) < reach:
+            return halves, None
+        return row, float(length - row @ self._measured)
 
     def knows(self, row: Array) -> bool:
         """Whether the exact equations so far settle this sum of lengths."""
-        return bool(np.abs(row - self._fixed.T @ (self._fixed @ row)).max() < 1e-6)
+        return bool(np.abs(row - self._settled.T @ (self._settled @ row)).max() < 1e-6)
 
     def add(self, row: Array, value: float, noise: float = 0.0) -> None:
         gain = self.covariance @ row / (row @ self.covariance @ row + noise**2)
         self.mean = self.mean + gain * (value - row @ self.mean)
         self.covariance = self.covariance - np.outer(gain, row @ self.covariance)
         if not noise:
-            new = row - self._fixed.T @ (self._fixed @ row)
-            self._fixed = np.vstack([self._fixed, new / np.linalg.norm(new)])
+            new = row - self._settled.T @ (self._settled @ row)
+            self._settled = np.vstack([self._settled, new / np.linalg.norm(new)])
 
 
-def _slopes(drawn: Shape, scales: Array, printed: Sequence[float]) -> Iterator[tuple[str, float, bool]]:
-    """Each slope at the two scales, or the printed one that is near it; and whether it is printed."""
+def _slopes(drawn: Shape, gauge: Gauge, printed: Sequence[float]) -> Iterator[tuple[str, float, Provenance]]:
+    """Each slope at the two scales, or the printed crossfall that is near it."""
+    falls = [abs(value) for name, value in drawn.parameters.items() if name.startswith("crossfall")]
+    stretch = float(gauge.scales[1] / gauge.scales[0])
     for name, value in drawn.parameters.items():
-        if kind_of(name) == "percent":
-            value = round(value * float(scales[1] / scales[0]) ** (-1 if name == "web_lean" else 1), 3)
-            near = [one for one in printed if one and abs(one - abs(value)) < SLOPE_REACH]
-            follows = name.startswith("crossfall") or abs(drawn.parameters[name]) == abs(
-                drawn.parameters.get("crossfall_left", 0)
-            )
-            if near and follows:
-                yield name, float(np.sign(value)) * min(near, key=lambda one: abs(one - abs(value))), True
-            else:
-                yield name, value, False
+        if kind_of(name) != "percent":
+            continue
+        slope, run = (
+            (value / stretch, drawn.depth) if name == "web_lean" else (value * stretch, drawn.width / 2)
+        )
+        error = 100 * gauge.noise / run
+        nearest = min(printed, key=lambda one: abs(one - abs(slope)), default=np.inf)
+        if abs(value) in falls and abs(nearest - abs(slope)) < SLOPE_REACH:
+            yield name, float(np.sign(value)) * nearest, _PRINTED
+        else:
+            yield name, round(slope, 3), Provenance("measured", round(error, 3))
 
 
-def _twins(pixels: Mapping[str, float], noise: float) -> Iterator[tuple[str, str, bool]]:
-    """Pairs of lengths that are one and the same unless printed otherwise, and whether they were drawn so."""
+def _twins(pixels: Mapping[str, float], printed: set[str], noise: float) -> Iterator[tuple[str, str]]:
+    """Pairs of lengths that are one and the same unless printed otherwise."""
     for a, b in itertools.permutations(pixels, 2):
-        parameter = definition(b)
-        if a < b and pixels[a] == pixels[b]:
-            yield a, b, True
-        elif parameter and parameter.follows == a and abs(pixels[a] - pixels[b]) < min(ALIKE, 6 * noise):
-            yield a, b, False
+        follows = getattr(definition(b), "follows", None) == a and printed & {a, b}
+        if pixels[a] == pixels[b] or (follows and abs(pixels[a] - pixels[b]) < ALIKE * noise):
+            yield a, b
 
 
 def reconcile(
-    drawn: Shape,
-    features: Features,
-    readings: Sequence[Reading],
-    scales: Array,
-    errors: Array,
-    noise: float,
-    slopes: Sequence[float],
+    drawn: Shape, features: Features, readings: Sequence[Reading], gauge: Gauge, slopes: Sequence[float]
 ) -> Reconciled:
-    """The shape whose printed lengths are exact, and whose others are as near their drawn ones as can be.
-
-    Parameters
-    ----------
-    scales, errors
-        Metres to a pixel of the page across and up, and their relative standard errors.
-    noise
-        The standard error of a measured length, in pixels of the page.
-    slopes
-        The percentages printed in the view.
-    """
+    """The shape whose printed lengths and ``slopes`` are exact, and whose others stay near the drawn ones."""
     if drawn.template == TRACED:
-        return Reconciled(Shape(TRACED, {}, affinity.scale(drawn.outline, *scales, origin=(0, 0))))
-    pixels = {name: value for name, value in drawn.parameters.items() if is_length(name)}
-    names, step = list(pixels), 1e-3
-    vertices = features.vertices(drawn.parameters)
-    moves = (
-        np.array(
-            [features.vertices({**drawn.parameters, name: pixels[name] + step}) - vertices for name in names]
-        )
-        / step
-    )
-    axes = np.abs(moves).max(axis=1).argmax(axis=1)
-    measured = np.array(list(pixels.values())) * scales[axes]
-    shared = np.outer(measured * errors[axes], measured * errors[axes]) * (axes[:, None] == axes)
-    spreads = noise * scales[axes] * np.clip(np.abs(measured) / scales[axes] / (6 * noise), 0.01, 1)
-    estimate = _Estimate(measured, np.diag(spreads**2) + shared)
-
-    equations = []
-    for relation in relations_of(readings):
-        weights = np.zeros(len(vertices))
-        for sign, (a, b, share) in zip((-1, 1), relation.features, strict=True):
-            np.add.at(weights, [a, b], np.array([1 - share, share]) * sign * (1 - 2 * relation.axis))
-        row = moves[:, :, relation.axis] @ weights
-        row = np.where(np.abs(row - (halves := np.round(2 * row) / 2)) < SQUARE, halves, row) * (
-            axes == relation.axis
-        )
-        rest = vertices[:, relation.axis] @ weights * scales[relation.axis] - row @ measured
-        pure = abs(rest) < max(
-            2.5 * noise * scales[relation.axis],
-            0.04 * relation.metres * (np.count_nonzero(row) == 1) * (relation.axis == 0),
-        )
-        if row.any():
-            equations.append((relation, row, 0.0 if pure else rest))
+        return Reconciled(Shape(TRACED, {}, affinity.scale(drawn.outline, *gauge.scales, origin=(0, 0))))
+    lengths = _Lengths(drawn, features, gauge)
+    equations = [(relation, *lengths.equation(relation)) for relation in relations_of(readings)]
+    # Plain sums come first; of those, single numbers for single parameters; then the longest.
     equations.sort(
         key=lambda one: (
-            bool(one[2]),
+            one[2] is not None,
             len(one[0].readings),
             np.count_nonzero(one[1]) > 1,
-            -one[0].readings[0][0].weight,
+            -one[0].metres,
         )
     )
     governing, unmet = [], []
-    for relation, row, rest in equations:
-        if not estimate.knows(row):
-            estimate.add(row, relation.metres - rest, noise * scales[relation.axis] if rest else 0.0)
-        elif abs((value := float(row @ estimate.mean) + rest) - relation.metres) > allowed(relation.metres):
+    for relation, row, rest in (one for one in equations if np.abs(one[1]).max() > SQUARE):
+        if not lengths.knows(row):
+            noise = np.hypot(max(gauge.noise, ON_SLOPE) * gauge.scales[relation.axis], ROUNDING)
+            lengths.add(row, relation.metres - (rest or 0), 0.0 if rest is None else noise)
+        value = float(row @ lengths.mean) + (rest or 0)
+        if abs(value - relation.metres) > allowed(relation.metres):
             unmet.append((relation, value))
-            continue
-        governing += relation.readings
+        else:
+            governing += relation.readings
 
-    units = dict(zip(names, np.eye(len(names)), strict=True))
-    printed = {name for name in names if estimate.knows(units[name])}
-    errors = np.sqrt(np.diag(estimate.covariance).clip(0))
-    for a, b, equal in _twins(pixels, noise):
-        if (equal or printed & {a, b}) and not estimate.knows(units[a] - units[b]):
-            estimate.add(units[a] - units[b], 0.0)
-    values, provenance = dict(drawn.parameters), {}
-    for name, value, error in zip(names, estimate.mean.tolist(), errors.tolist(), strict=True):
+    rows = dict(zip(lengths.pixels, np.eye(len(lengths.pixels)), strict=True))
+    printed = {name for name, row in rows.items() if lengths.knows(row)}
+    errors = np.sqrt(np.diag(lengths.covariance).clip(10.0 ** (-2 * LENGTH_DECIMALS))).round(LENGTH_DECIMALS)
+    for a, b in _twins(lengths.pixels, printed, gauge.noise):
+        if not lengths.knows(rows[a] - rows[b]):
+            lengths.add(rows[a] - rows[b], 0.0)
+    values = dict(drawn.parameters)
+    provenance = dict.fromkeys(values, Provenance("measured", 0.0))
+    for name, value, error in zip(rows, lengths.mean.tolist(), errors.tolist(), strict=True):
         values[name] = round(value if kind_of(name) == "offset" else max(value, 0.0), LENGTH_DECIMALS) + 0.0
-        provenance[name] = (
-            Provenance("printed", 0.0)
-            if name in printed
-            else Provenance("measured", round(max(error, 1e-4), LENGTH_DECIMALS))
-        )
-    for name, values[name], is_printed in _slopes(drawn, scales, slopes):
-        error = round(200 * noise / (drawn.depth if name == "web_lean" else drawn.width), 3)
-        provenance[name] = Provenance("printed", 0.0) if is_printed else Provenance("measured", error)
-    provenance = {name: provenance.get(name, Provenance("measured", 0.0)) for name in values}
+        provenance[name] = _PRINTED if name in printed else Provenance("measured", error)
+    for name, slope, source in _slopes(drawn, gauge, slopes):
+        values[name], provenance[name] = slope, source
     return Reconciled(build_shape(drawn.template, values), provenance, governing, unmet)

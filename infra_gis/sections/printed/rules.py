@@ -58,6 +58,31 @@ class Rule:
     both_sides: np.ndarray
 
 
+class Paths:
+    """The vector paths of a view, turned as its rules are, which place a stop exactly."""
+
+    def __init__(self, segments: Array, pixel: float):
+        sizes = np.ptp(segments, axis=1)
+        self._steep = segments[sizes[:, 1] > np.maximum(0.8 * sizes[:, 0], 3)]
+        self._ends = segments[(sizes[:, 0] > 3) & (sizes[:, 1] < 0.01 * sizes[:, 0])].reshape(-1, 2)
+        self._reach = max(1.2 * pixel, 0.12 * LETTER)
+
+    def stop(self, x: float, y: float, crossed: bool) -> float | None:
+        """Where a path crosses the line near a stop, or else where the line's own path ends there."""
+        on_line = self._ends[np.abs(self._ends[:, 1] - y) < self._reach, 0]
+        end = on_line[np.abs(on_line - x).argmin()] if len(on_line) else np.inf
+        start, along = self._steep[:, 0], self._steep[:, 1] - self._steep[:, 0]
+        share = (y - start[:, 1]) / along[:, 1]
+        places = start[:, 0] + share * along[:, 0]
+        near = (np.abs(share - 0.5) < 0.5 + 3 / np.abs(along[:, 1])) & (np.abs(places - x) < self._reach)
+        # A slanting path, such as a tick, is off by as much as the line's row is.
+        square = near & (np.abs(along[:, 0]) < 0.01 * np.abs(along[:, 1]))
+        if not square.any() and abs(end - x) < (self._reach if crossed else 0.45 * LETTER):
+            return float(end)
+        places = places[square if square.any() else near]
+        return float(places[np.abs(places - x).argmin()]) if len(places) else None
+
+
 def stretch(inked: np.ndarray, column: int) -> tuple[int, int]:
     """The first column of the unbroken stretch at a column, and the one after its last."""
     gaps = np.flatnonzero(~inked)
@@ -69,12 +94,10 @@ def _course(dark: Image, column: int, row: int) -> tuple[Array, np.ndarray]:
     """The row of the line at every column, and where it is drawn."""
     columns = np.arange(dark.shape[1])
     rows = (row + np.outer(SLOPES, columns - column)).round().astype(int).clip(1, len(dark) - 2)
-    near = np.max([dark[rows + step, columns] for step in (-1, 0, 1)], axis=0) > FAINT
-    inked = near | ndimage.binary_closing(near, np.ones((1, BREAK + 1), bool))
-    ends = [stretch(one, column) for one in inked]
-    best = int(
-        np.argmax([dark[one[a:b], columns[a:b]].sum() for one, (a, b) in zip(rows, ends, strict=True)])
-    )
+    near = np.max([dark[rows + step, columns] for step in (-1, 0, 1)], axis=0)
+    inked = (near > FAINT) | ndimage.binary_closing(near > FAINT, np.ones((1, BREAK + 1), bool))
+    ink = [one[slice(*stretch(drawn, column))].sum() for one, drawn in zip(near, inked, strict=True)]
+    best = int(np.argmax(ink * (1 - 0.03 * (SLOPES != 0) - np.abs(SLOPES))))  # level, unless clearly not
     return rows[best], inked[best]
 
 
@@ -141,9 +164,8 @@ def follow(dark: Image, column: int, row: int) -> Rule:
     sure = [False] * len(runs)
     bulge = stands_out.min(axis=0) * ~ndimage.binary_dilation(crossing)
     for place, is_mark in _free_stops(sides, bulge, pen, inked):
-        if 0 <= place < len(columns) and all(
-            abs(other - place) > 0.45 * LETTER for other in (*crossings, *free)
-        ):
+        clearance = (0.45 if is_mark else 0.9) * LETTER  # a line runs on a little past its last tick
+        if 0 <= place < len(columns) and all(abs(other - place) > clearance for other in (*crossings, *free)):
             free.append(place)
             sure.append(is_mark)
     stops = np.r_[crossings, free]

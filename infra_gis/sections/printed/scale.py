@@ -59,8 +59,13 @@ class Notes:
 
 
 def _is_firm(agreement: Agreement) -> bool:
-    telling = [one for one, _ in agreement.readings if one.telling]
-    return len(telling) >= SEVERAL and sum(one.weight for one in telling) >= MIN_SUPPORT
+    """Whether several dimensions agree on one scale."""
+    axes = [(0, 1)] if agreement.scales[0] == agreement.scales[1] else [(0,), (1,)]
+    groups = [
+        [one.weight for one, _ in agreement.readings if one.telling and one.span.axis in some]
+        for some in axes
+    ]
+    return any(len(weights) >= SEVERAL and sum(weights) >= MIN_SUPPORT for weights in groups)
 
 
 def _is_usable(agreement: Agreement, gathered: Gathered) -> bool:

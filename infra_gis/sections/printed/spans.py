@@ -12,7 +12,7 @@ import numpy as np
 
 from infra_gis.model.sheet import Array, Word
 from infra_gis.sections.printed.lettering import rectangle
-from infra_gis.sections.printed.rules import FAINT, Rule, follow, runs_of, stretch
+from infra_gis.sections.printed.rules import FAINT, Paths, Rule, follow, runs_of, stretch
 from infra_gis.sections.printed.view import LETTER, View
 
 MAX_COST = 4.0
@@ -71,8 +71,7 @@ class Ruler:
         self._near = cv2.dilate(self._dark, np.ones((3, 1), np.uint8)) > FAINT
         self._rules: list[tuple[int, int, Rule]] = []
         paths = self._turned(view.segments)
-        self._paths = paths[np.ptp(paths[..., 1], axis=1) > np.maximum(2 * np.ptp(paths[..., 0], axis=1), 3)]
-        self._pixel = max(view.zoom, 1.0)
+        self._paths = Paths(paths, max(view.zoom, 1.0))
 
     def _turned(self, points: Array) -> Array:
         return points[..., ::-1] * (-1, 1) + (self._height, 0) if self._axis else points
@@ -113,15 +112,6 @@ class Ruler:
                 away = 0 if inline else max(y0 + row - bottom, top - y0 - row, 0) / LETTER
                 yield int(column), int(y0 + row), cost + away**2, inline
 
-    def _on_path(self, x: float, y: float) -> float | None:
-        """Where the vector path that draws a stop crosses the line."""
-        start, along = self._paths[:, 0], self._paths[:, 1] - self._paths[:, 0]
-        share = (y - start[:, 1]) / along[:, 1]
-        places = start[:, 0] + share * along[:, 0]
-        reach = np.abs(share - 0.5) < 0.5 + 3 / np.abs(along[:, 1])
-        misses = np.where(reach, np.abs(places - x), np.inf)
-        return float(places[misses.argmin()]) if misses.min(initial=np.inf) < 1.2 * self._pixel else None
-
     def _pairs(self, rule: Rule, left: float, right: float, inline: bool) -> Iterator[tuple[int, int, float]]:
         """Pairs of stops for a word between these columns, each with its cost."""
         stops, middle = rule.stops, (left + right) / 2
@@ -131,7 +121,7 @@ class Ruler:
         in_word = (stops > left - 2) & (stops < right + 2) & (inline | ~rule.both_sides)
         in_word |= inline & ~rule.crossed & ~rule.marked & (stops > left - margin) & (stops < right + margin)
         usable = np.flatnonzero(~in_word & (stops > start - 5 * LETTER) & (stops < end + 5 * LETTER))
-        flaws = 0.8 * ~rule.marked + 0.4 * ~rule.crossed
+        flaws = 0.8 * ~rule.marked + 0.4 * ~rule.crossed + 0.5 * ((stops > left + 3) & (stops < right - 3))
         passed = np.cumsum(np.where(in_word, 0, np.where(rule.marked, 0.5 + 0.6 * rule.crossed, 0.06)))
         split = int(np.searchsorted(stops[usable], middle))
         nearest = usable[max(split - MAX_STOPS, 0) : split + MAX_STOPS]
@@ -179,24 +169,15 @@ class Ruler:
             if kinds[kind] > MAX_SPANS:
                 continue
             row = float(rule.rows[int(stops.mean())])
-            paths = [self._on_path(stop, row) for stop in stops]
+            paths = [self._paths.stop(stops[end], row, rule.crossed[pair[end]]) for end in (0, 1)]
             low, high = (
                 float(stop if path is None else path) for stop, path in zip(stops, paths, strict=True)
             )
             ends = (self._height - high, self._height - low) if self._axis else (low, high)
+            exact = None not in paths
+            rough = not (exact or rule.crossed[pair].all())
             if high - low > 2:
-                spans.append(
-                    Span(
-                        word,
-                        self._axis,
-                        ends,
-                        row,
-                        cost,
-                        not rule.crossed[pair].all(),
-                        None not in paths,
-                        rule,
-                    )
-                )
+                spans.append(Span(word, self._axis, ends, row, cost, rough, exact, rule))
         return spans
 
     def places_beside(self, span: Span) -> Iterator[Array]:
