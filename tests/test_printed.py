@@ -192,7 +192,7 @@ def test_bridge_passes_on_the_question_of_the_unit(tmp_path, monkeypatch):
         "infra_gis.jobs.sections.find_sections", lambda sheet, *_, **__: [SLAB.section(sheet)]
     )
     path, route = write_pdf(tmp_path / "slab.pdf", SLAB), infra_gis.Route(length=10)
-    with pytest.raises(InputError, match="no scale.*give --unit"):
+    with pytest.raises(InputError, match=r"no scale.*give --unit"):
         infra_gis.build_bridge(path, tmp_path / "out", route)
     reading = infra_gis.Reading(unit="cm", accept_review=True)
     assert infra_gis.build_bridge(path, tmp_path / "out", route, reading=reading).volume == pytest.approx(320)

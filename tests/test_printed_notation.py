@@ -1,5 +1,7 @@
 """Lengths and notes as they are printed."""
 
+# ruff: noqa: RUF001  (look-alike characters are the subject)
+
 import cv2
 import numpy as np
 import pytest

@@ -28,7 +28,7 @@ TEXT_LEVEL = 0.25
 GROWTH = 1.3
 """The detector marks a line's core, which is grown by this times its area over its perimeter."""
 
-_NUMERIC = re.compile(r"(?=.*[\d'’′])[\dlIOoQ.,'\"’′″ -]+|B\d\d+")
+_NUMERIC = re.compile(r"(?=.*[\d'\u2019\u2032])[\dlIOoQ.,'\"\u2019\u2032″ -]+|B\d\d+")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Line:
 
     @property
     def confidence(self) -> float:
-        """The probability of the least sure letter or digit. Marks have many look-alikes, and do not count."""
+        """The probability of the least sure letter or digit. Marks, with their look-alikes, do not count."""
         pairs = zip(self.odds, self.text, strict=True)
         return min((float(odd) for odd, character in pairs if character.isalnum()), default=0.0)
 
@@ -92,9 +92,9 @@ def read_line(image: Image) -> Line:
     """The text in a picture of one upright line."""
     width = max(8, round(image.shape[1] * LINE_HEIGHT / image.shape[0]))
     method = cv2.INTER_AREA if image.shape[0] > LINE_HEIGHT else cv2.INTER_CUBIC
-    line = np.asarray(cv2.resize(image, (width, LINE_HEIGHT), interpolation=method), np.uint8)
+    sized = np.asarray(cv2.resize(image, (width, LINE_HEIGHT), interpolation=method), np.uint8)
     margin = LINE_HEIGHT // 4
-    odds = _run("rec", np.pad(line, ((0, 0), (margin, margin + -width % 8)), constant_values=255))
+    odds = _run("rec", np.pad(sized, ((0, 0), (margin, margin + -width % 8)), constant_values=255))
     line = _decoded(odds)
     if not _NUMERIC.fullmatch(line.text):
         return line

@@ -26,6 +26,7 @@ STROKED_TEXT = "AutoCAD SHX Text"
 """The author of the annotations in which AutoCAD repeats the text that it draws as strokes."""
 
 _INVISIBLE = 3
+_UNSOUND = "\ufffd" + bytes([*range(0x82, 0x8D), 0x8E, 0x95]).decode("cp1252")
 
 
 @dataclass(frozen=True)
@@ -102,10 +103,8 @@ def _spelt(run: list[_Character]) -> str:
 
 
 def _is_sound(text: str) -> bool:
-    """CAD fonts keep fractions and symbols under the codes of other characters, which then stand by digits."""
-    return not any(
-        unicodedata.category(letter)[0] == "C" or letter in "\ufffd•ƒ„…†‡ˆ‰Š‹ŒŽ‚" for letter in text
-    )
+    """CAD fonts keep fractions and symbols under the codes of other characters."""
+    return not any(unicodedata.category(letter)[0] == "C" or letter in _UNSOUND for letter in text)
 
 
 def _stroked(page: pdfium.PdfPage) -> Iterator[tuple[str, Array]]:

@@ -97,7 +97,7 @@ def _read_drawing(path: Path, reading: Reading) -> list[PageResult]:
 def _choose(
     path: Path, sections: Sequence[Section], site: Site, reading: Reading
 ) -> tuple[tuple[PlacedSection, ...], str | None]:
-    """The sections to build, each at its distance; and, where the user left the choice open, which and why."""
+    """The sections to build, each at its distance; and which was chosen and why, if the user did not."""
     if not sections:
         raise InputError(f"{path}: holds no section that could be found; point to one with --page and --box")
     choices = "; ".join(

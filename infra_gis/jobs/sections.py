@@ -94,9 +94,7 @@ class DrawingReader:
         if self._unit not in (None, *UNITS):
             raise UsageError(f"--unit {unit}: give one of {', '.join(UNITS)}")
         if unit and method != "default":
-            raise UsageError(
-                "--unit has no effect on --method paper, which reads no dimensions; give --scale"
-            )
+            raise UsageError("--method paper reads no dimensions, so takes no --unit; give --scale")
         self._box = None if box is None else parse_box(box)
         self._ratio = None if scale is None else parse_scale(scale)
         self._pixel_size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")

@@ -93,7 +93,7 @@ class Agreement:
 
 
 def candidates_of(spans: Sequence[Span], view: View, features: Features) -> list[Candidate]:
-    """Weigh the spans of one number. Those far from the section, or beyond its ends, may be another view's."""
+    """Weigh the spans of one number. Those far from the section, or past its ends, may be another view's."""
     bounds, found = np.reshape(view.outline.bounds, (2, 2)), []
     side = np.ptp(bounds, axis=0).max()
     for span in spans:

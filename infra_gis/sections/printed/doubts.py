@@ -12,7 +12,7 @@ from infra_gis.sections.printed.view import View
 
 MAX_COST = 3.0
 LONE_DIGIT_COST = 1.5
-"""A dearer span agrees with its number by chance too often; and a hatch stroke or an arrowhead reads as a digit."""
+"""A dearer span agrees with its number by chance too often, and an arrowhead may read as a digit."""
 
 ON_PATHS = 0.003
 """Metres by which rounding may part a number from its vector dimension line."""
@@ -34,7 +34,7 @@ def counts(reading: Reading) -> bool:
 
 
 def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array) -> dict[Reading, str]:
-    """The numbers that the drawing or the other numbers contradict. Scales are metres to a pixel of the view."""
+    """The numbers that the drawing or the other numbers contradict. Scales are for the view's pixels."""
     found = {}
     for reading in odd:
         span, printed = reading[0].span, reading[1]
@@ -49,7 +49,7 @@ def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array) -> dict
 
 
 def short_depths(readings: Sequence[Reading], result: Reconciled, view: View) -> Iterator[str]:
-    """A height from the top that ends just above the soffit, on nothing: the outline may take in a bearing."""
+    """A height from the top that ends on nothing just above the soffit, which may be a bearing's."""
     if result.provenance.get("depth", Provenance("printed")).source == "printed":
         return
     depth = view.section.drawn.depth * view.zoom
@@ -76,4 +76,4 @@ def measuring_reasons(result: Reconciled, agreement: Agreement, *, exact: bool) 
         and COVERAGE * (result.provenance[name].uncertainty or 0) > allowed(values[name])
     ]
     if loose:
-        yield f"no printed {' or '.join(loose)} was read, and the drawing is too coarse to give it within 2 cm"
+        yield f"no printed {' or '.join(loose)} was read, and the drawing is too coarse to measure it"

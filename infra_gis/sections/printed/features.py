@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -32,9 +33,7 @@ class Features:
         self._view, self._drawn = view, view.section.drawn
         rings = self._rings(self._drawn.parameters)
         starts = np.cumsum([0, *map(len, rings)])
-        self._next = np.concatenate(
-            [np.roll(np.arange(a, b), -1) for a, b in zip(starts, starts[1:], strict=False)]
-        )
+        self._next = np.concatenate([np.roll(np.arange(a, b), -1) for a, b in pairwise(starts)])
         self._points = view.placed(np.concatenate(rings))
 
     def _rings(self, values: Mapping[str, float]) -> list:
@@ -53,7 +52,7 @@ class Features:
         along, across = self._points[:, span.axis], self._points[:, 1 - span.axis] - span.row
         run, rise = across[self._next] - across, along[self._next] - along
         cuts = -across / np.where(run == 0, np.inf, run)
-        # Each vertex; where the dimension line cuts each edge; and the middle of each soffit, which is an axis.
+        # Each vertex; where the dimension line cuts each edge; and each soffit's middle, which is an axis.
         shares = np.array([0 * cuts, cuts, 0 * cuts + 0.5])
         misses = np.abs(along + shares * rise - place) / reach
         valid = np.array([cuts == cuts, (cuts > 0) & (cuts < 1), (rise > 4 * np.abs(run)) & (span.axis == 0)])

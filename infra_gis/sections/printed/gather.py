@@ -24,7 +24,7 @@ TALLEST = 3.0
 """Letter heights. Anything taller is a part of the drawing that reads as digits."""
 
 ENOUGH = 2
-"""With this many of the file's own numbers on dimension lines, the view's lettering is text, and OCR is not needed."""
+"""With this many of the file's own numbers on dimension lines, a view needs no OCR."""
 
 
 def _pieces(word: Word) -> Iterator[Word]:
@@ -107,7 +107,7 @@ class Gathered:
             self.candidates += filter(self._is_ours, candidates_of(spans, self.view, self.features))
 
     def agreements(self) -> list[Agreement]:
-        """The scale in each unit that the numbers may have. Bare inches come only with marked feet or inches."""
+        """The scale in each unit that the numbers may have. Bare inches come only among marked ones."""
         marked = any(is_imperial(word.text) and word.confidence > 0.7 for word in self.words)
         units = [self._unit] if self._unit else [*(["in"] if marked else []), "mm", "cm", "m"]
         found = (agree(self.candidates, unit, self.view.zoom) for unit in units)

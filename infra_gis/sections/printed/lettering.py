@@ -68,7 +68,7 @@ def _core(box: Array) -> Array:
 
 @dataclass
 class Budget:
-    """The OCR that is left for a page, which bounds its time to about 3 s of one core, and the views to come."""
+    """The OCR that is left for a page, about 3 s of one core at first, and the views that are to come."""
 
     pixels: float = 2.4e6
     letters: float = 2000.0

@@ -1,4 +1,4 @@
-"""Finding words as rows of letter-sized marks, which is far quicker than a text detector and gives tight boxes."""
+"""Finding words as rows of letter-sized marks: far quicker than a text detector, and with tight boxes."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def boxes_of(ink: np.ndarray) -> Array:
 
 
 def is_strokes(picture: Image) -> bool:
-    """Whether a picture holds only convex marks, as hatching, stipple and arrowheads are and digits but 1 are not."""
+    """Whether a picture holds only convex marks, as of hatching, stipple and arrowheads."""
     contours, _ = cv2.findContours((picture < INK).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     areas = np.array(
         [(cv2.contourArea(one, True), cv2.contourArea(cv2.convexHull(one))) for one in contours]
@@ -88,7 +88,7 @@ def _with_stacks_joined(boxes: Array) -> Array:
 
 
 def find_runs(image: Image, lettering: Image) -> Array:
-    """Left, top, right and bottom of each level run of marks. ``lettering`` is the image without its lines."""
+    """Left, top, right and bottom of each level run of marks. ``lettering`` is the image less its lines."""
     boxes = boxes_of(lettering < INK)
     sizes = boxes[:, 2:] - boxes[:, :2]
     boxes = boxes[(sizes[:, 1] < HEIGHTS[1] * LETTER) & (sizes[:, 0] < 6 * LETTER)]

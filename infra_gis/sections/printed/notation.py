@@ -1,5 +1,7 @@
 """Lengths as drawing offices print them."""
 
+# ruff: noqa: RUF001  (look-alike characters are the subject)
+
 from __future__ import annotations
 
 import math
@@ -121,7 +123,7 @@ def is_imperial(text: str) -> bool:
 
 
 def is_plain(text: str) -> bool:
-    """Whether a text is one length alone. A product may be a chamfer, and a remark may name something else."""
+    """Whether a text is one length alone. A product may be a chamfer, and a remark may name a part."""
     return not re.search(r"\d ?[x×X] ?\d|\s[^\W\d]{3}|/$", text.rpartition("=")[2])
 
 

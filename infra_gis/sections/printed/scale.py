@@ -21,7 +21,7 @@ MIN_SUPPORT = 1.6
 """The dimensions that must agree on a scale, and their weight together: about two clear ones."""
 
 LONE_SHARE = 0.3
-"""A single dimension gives a scale, for review, if it spans this share of the section between its features."""
+"""A single dimension gives a scale, for review, if it clearly spans this share of the section."""
 
 SAME_SCALE = 0.025
 """The relative difference within which a stated scale is the printed dimensions' own."""
@@ -112,7 +112,7 @@ def _narrowed(
 
 
 def choose_scale(gathered: Gathered, notes: Notes, *, unit: str | None, titled: float | None) -> Verdict:
-    """The printed dimensions' scale; failing that, the one that the user gave, or the title's 1:``titled``."""
+    """The printed dimensions' scale; failing that, the user's, or the title's 1:``titled``."""
     view, given = gathered.view, gathered.view.section.scale
     on_paper = titled * UNITS["in"] / notes.dpi if titled and notes.dpi else None
     options = [one for one in best_explained(gathered.agreements()) if _is_usable(one, gathered)]
@@ -152,9 +152,7 @@ def choose_scale(gathered: Gathered, notes: Notes, *, unit: str | None, titled: 
     scale = _scale(agreement, view.zoom, basis)
     if given:
         ratio = scale.metres_per_pixel / given.metres_per_pixel
-        reasons.append(
-            f"the printed dimensions make it {ratio:.3g} times the size that {given.source} does, and are used"
-        )
+        reasons.append(f"the printed dimensions make it {ratio:.3g} times the size that {given.source} does")
     if not _is_firm(agreement):
         reasons.append("too few printed dimensions agree to be sure of the scale")
     return Verdict(scale, agreement, tuple(reasons), read=True)

@@ -87,7 +87,7 @@ class Ruler:
     def _lines(
         self, left: float, top: float, right: float, bottom: float
     ) -> Iterator[tuple[int, int, float, bool]]:
-        """A pixel of each line that a word may belong to, the cost of its place, and whether it is in the line."""
+        """A pixel of each line by a word, its cost, and whether the word is in a gap of it."""
         inset = 0.3 * (bottom - top)
         middle, half = (left + right) / 2, max((right - left) / 2, 0.6 * LETTER)
         zones = [
@@ -147,7 +147,7 @@ class Ruler:
         return any(True for _ in self._lines(*turned.min(axis=0), *turned.max(axis=0)))
 
     def spans(self, word: Word, *, across: bool = False) -> list[Span]:
-        """What a number may measure, the likeliest first. One that is written across its line stands in a gap of it."""
+        """What a number may measure, the likeliest first. One written across its line is in a gap."""
         corners = self._turned(word.corners)
         (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
         found: dict[tuple[int, int, int], tuple[float, Rule, list[int]]] = {}
