@@ -7,22 +7,34 @@ import argparse
 import json
 import time
 from dataclasses import dataclass
+from functools import partial
+from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
 import shapely
 
+from infra_gis.geometry.girders import paper_girders
 from infra_gis.geometry.templates.paper import PAPER_TEMPLATES
 from infra_gis.io.drawings import read_sheets
 from infra_gis.jobs.sections import DrawingReader
+from infra_gis.learn.sam import Segmenter
 from infra_gis.learn.section_scores import MIN_OVERLAP, best_match, overlap
+from infra_gis.learn.yolo import Detector
 from infra_gis.model.section import Scale
 from infra_gis.model.sheet import Sheet
+from infra_gis.sections.paper_pipeline import PaperPipeline, detected_girders
 from infra_gis.synth.dice import Dice
 from infra_gis.synth.drawings import TEST_PIXEL_SIZES, make_drawing
 from infra_gis.synth.drawings.shapes import random_shape
 
 DIMENSIONS = ("overall_width", "overall_depth", "web_width", "flange_thickness")
+
+METHODS = ("paper", "paper with true boxes", "default", "default with no scale given")
+
+NEAREST = dict.fromkeys(("slab", "adjacent_box_beams", "box_culvert", "steel_box"), "slab")
+NEAREST |= dict.fromkeys(("double_tapered_t", "box", "super_t_deck"), "tapered_t")
+"""The paper's template for each labelled type that is no T."""
 
 FIRST_SEED = 1_000_000
 """Past those that either network was trained on."""
@@ -30,12 +42,13 @@ FIRST_SEED = 1_000_000
 
 @dataclass(frozen=True)
 class View:
-    """An image, its scale, the box and true dimensions of each section, and the groups that it counts in."""
+    """An image, its scale, each section's box and dimensions, the true detections, and its groups."""
 
     sheet: Sheet
     scale: Scale
     truth: list
-    groups: tuple
+    girders: list
+    groups: list
 
 
 def wanted(values):
@@ -67,45 +80,41 @@ def measured(box, found, paper):
     return dimensions_of([one.shape for one in inside]) | {"overall_width": width}
 
 
+def real_view(folder, entry, sections):
+    """A drawing turned upright. Of a sheet, only the first section with the room for its dimensions."""
+    image, reference = next(read_sheets(folder / entry["file"])[1]).image, entry["scale_ref"]
+    boxes = np.reshape([one["bbox"] for one in sections], (-1, 2, 2))
+    for _ in range(entry["rotate_ccw_to_upright"] // 90):
+        image, boxes = np.rot90(image), np.sort(boxes[..., ::-1] * (1, -1) + (0, 1), axis=1)
+    scale = reference["metres"] / reference["fraction_of_upright_page_width"] / image.shape[1]
+    boxes *= image.shape[::-1]
+    if entry["origin"] == "sheet":
+        margin = np.dot((0.15, 0.75), boxes[0, 1] - boxes[0, 0])
+        left, top, right, bottom = np.maximum(boxes[0] + [[-margin], [margin]], 0).astype(int).ravel()
+        image, boxes = image[top:bottom, left:right], boxes[:1] - (left, top)
+    truth, girders = [], []
+    for box, one in zip(boxes, sections, strict=False):
+        true = wanted(one["dims_m"] | one["derived_m"])
+        if "box" in one["type"]:  # the paper's templates are solid, so they have no such web
+            true.pop("web_width", None)
+        truth.append((tuple((box / image.shape[::-1]).ravel()), true))
+        cuts = pairwise(np.linspace(*box[:, 0], (one["girders"] or 1) + 1))
+        girders += [(NEAREST.get(one["type"], "t"), (a, box[0, 1], b, box[1, 1]), 1.0) for a, b in cuts]
+    groups = ["real", *["real, drawn to scale"] * bool(entry["drawn_to_scale"])]
+    groups += ["real, the paper's templates"] * bool(entry["paper_template"])
+    sheet = Sheet(entry["file"], 1, np.ascontiguousarray(image))
+    return View(sheet, Scale(scale, "truth.json"), truth, girders, groups)
+
+
 def real_views(folder):
-    """One view from each drawing with a scale and printed dimensions, upright."""
+    """One view from each drawing with a scale and printed dimensions."""
     seen = set()
     for entry in json.loads((folder / "truth.json").read_text(encoding="utf-8"))["files"]:
-        truth = [
-            (one["bbox"], wanted(one["dims_m"] | one["derived_m"]), one["type"]) for one in entry["sections"]
-        ]
-        truth, group = [one for one in truth if one[1]], entry["same_source_view_group"] or entry["file"]
-        if not (truth and entry["scale_ref"]) or group in seen:
-            continue
-        seen.add(group)
-        image, turns = (
-            next(read_sheets(folder / entry["file"])[1]).image,
-            entry["rotate_ccw_to_upright"] // 90,
-        )
-        boxes = np.reshape([box for box, _, _ in truth], (-1, 2, 2))
-        for _ in range(turns):
-            boxes = np.sort(boxes[..., ::-1] * (1, -1) + (0, 1), axis=1)
-        image, reference = np.rot90(image, turns), entry["scale_ref"]
-        scale = reference["metres"] / reference["fraction_of_upright_page_width"] / image.shape[1]
-        boxes *= image.shape[::-1]
-        if entry["origin"] == "sheet":
-            truth, boxes = truth[:1], boxes[:1]
-            size = boxes[0, 1] - boxes[0, 0]
-            margin = 0.15 * size[0] + 0.75 * size[1]
-            left, top, right, bottom = np.maximum(boxes[0] + [[-margin], [margin]], 0).astype(int).ravel()
-            image, boxes = image[top:bottom, left:right], boxes - (left, top)
-        truth = [  # the paper's templates are solid, so their web is not that of a box
-            (
-                tuple((box / image.shape[::-1]).ravel()),
-                {k: v for k, v in true.items() if not ("box" in kind and k == "web_width")},
-            )
-            for box, (_, true, kind) in zip(boxes, truth, strict=True)
-        ]
-        groups = ("real", *["real, drawn to scale"] * bool(entry["drawn_to_scale"]))
-        groups += ("real, the paper's templates",) * bool(entry["paper_template"])
-        yield View(
-            Sheet(entry["file"], 1, np.ascontiguousarray(image)), Scale(scale, "truth.json"), truth, groups
-        )
+        sections = [one for one in entry["sections"] if wanted(one["dims_m"] | one["derived_m"])]
+        group = entry["same_source_view_group"] or entry["file"]
+        if sections and entry["scale_ref"] and group not in seen:
+            seen.add(group)
+            yield real_view(folder, entry, sections)
 
 
 def generated_views(count):
@@ -115,18 +124,32 @@ def generated_views(count):
         shape = random_shape(dice, PAPER_TEMPLATES[seed % 3])
         drawing = make_drawing(seed, pixel_size=dice(*TEST_PIXEL_SIZES), shapes=[shape], worn=True)
         [true] = drawing.sections
+        girders = [(one.template, one.box, 1.0) for one in paper_girders([true])]
         sheet = Sheet(f"{seed} {shape.template}", 1, drawing.image)
-        yield View(sheet, true.scale, [(true.box, dimensions_of([shape]))], ("generated",))
+        yield View(sheet, true.scale, [(true.box, dimensions_of([shape]))], girders, ["generated"])
 
 
-def summarise(group, names, errors, seconds):
-    """Errors count only where every method gives the dimension, so that none gains by leaving one out."""
-    shared = errors[np.isfinite(errors).all(axis=1)]
-    print(f"\n{group}: {len(seconds)} views, {len(errors)} dimensions, {len(shared)} measured by all")
-    print(f"{'':24}{'measured':>9}{'median cm':>11}{'mean cm':>9}{'std cm':>8}{'CPU s a view':>14}")
-    for name, every, own, times in zip(names, errors.T, shared.T, seconds.T, strict=True):
-        sizes = f"{np.median(abs(own)):11.2f}{abs(own).mean():9.2f}{own.std():8.2f}"
-        print(f"{name:24}{np.isfinite(every).sum():9}{sizes}{times.mean():14.2f}")
+def with_true_boxes(view, segment):
+    """The paper's pipeline with a detector that makes no mistake."""
+    return PaperPipeline(partial(detected_girders, lambda _: view.girders, segment))
+
+
+def summarise(group, errors, seconds):
+    """Two methods are compared on the dimensions that both give, so that neither gains by leaving one out."""
+    print(f"\n{group}: {len(seconds)} views, {len(errors)} dimensions")
+    for name, own, times in zip(METHODS, errors.T, seconds.T, strict=True):
+        speed = "" if name == METHODS[1] else f", {times.mean():.2f} CPU s a view"  # it reuses SAM's encoding
+        print(f"  {name}: {np.isfinite(own).sum()} measured{speed}")
+    for pair in product((0, 1), (2, 3)):
+        both = errors[:, pair][np.isfinite(errors[:, pair]).all(axis=1)]
+        if len(both):
+            rows = {
+                "median": np.median(abs(both), axis=0),
+                "mean": abs(both).mean(axis=0),
+                "std": both.std(axis=0),
+            }
+            sizes = ", ".join(f"{name} {a:.2f} to {b:.2f} cm" for name, (a, b) in rows.items())
+            print(f"  {METHODS[pair[0]]} to {METHODS[pair[1]]}, on {len(both)}: {sizes}")
 
 
 def main():
@@ -134,35 +157,30 @@ def main():
     parser.add_argument("detector", type=Path)
     parser.add_argument("--sam", type=Path)
     parser.add_argument("--real", type=Path)
-    parser.add_argument("--generated", type=int, default=12)
+    parser.add_argument("--generated", type=int, default=9)
     arguments = parser.parse_args()
-    ours, paper = DrawingReader(), DrawingReader(method="paper", model=arguments.detector, sam=arguments.sam)
-    methods = {
-        "paper, scale given": (paper, True),
-        "default, scale given": (ours, True),
-        "default": (ours, False),
-    }
+    ours, segment = DrawingReader(), Segmenter(arguments.sam)
+    paper = PaperPipeline(partial(detected_girders, Detector.load(arguments.detector), segment))
     views = [*(real_views(arguments.real) if arguments.real else ()), *generated_views(arguments.generated)]
     ours.sections_on(views[0].sheet, None)  # start-up
-    print(f"Errors in cm of: {'; '.join(methods)}")
+    print(f"Errors in cm of: {'; '.join(METHODS)}")
     results = {}
     for view in views:
         seconds, errors = [], []
-        for reader, given in methods.values():
+        runs = (paper, with_true_boxes(view, segment), ours.sections_on, ours.sections_on)
+        for name, run in zip(METHODS, runs, strict=True):
             start = time.process_time()
-            found = reader.sections_on(view.sheet, view.scale if given else None)
+            found = run(view.sheet, scale=None if name == METHODS[-1] else view.scale)
             seconds.append(time.process_time() - start)
-            pairs = [(measured(box, found, reader is paper), true) for box, true in view.truth]
-            errors.append(
-                [100 * (own.get(name, np.nan) - true[name]) for own, true in pairs for name in true]
-            )
+            pairs = [(measured(box, found, name in METHODS[:2]), true) for box, true in view.truth]
+            errors.append([100 * (own.get(key, np.nan) - true[key]) for own, true in pairs for key in true])
         print(f"{view.sheet.source:32}" + "".join(f"{value:8.1f}s" for value in seconds))
-        for name, *row in zip((name for _, true in view.truth for name in true), *errors, strict=True):
-            print(f"    {name:28}" + "".join(f"{value:9.1f}" for value in row), flush=True)
+        for key, *row in zip((key for _, true in view.truth for key in true), *errors, strict=True):
+            print(f"    {key:28}" + "".join(f"{value:9.1f}" for value in row), flush=True)
         for group in view.groups:
             results.setdefault(group, []).append((np.transpose(errors), seconds))
     for group, rows in results.items():
-        summarise(group, methods, np.vstack([row[0] for row in rows]), np.array([row[1] for row in rows]))
+        summarise(group, np.vstack([row[0] for row in rows]), np.array([row[1] for row in rows]))
 
 
 if __name__ == "__main__":

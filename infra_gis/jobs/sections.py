@@ -217,8 +217,8 @@ def extract_sections(
         raise failures[0] if len(failures) == 1 else InputError(" | ".join(map(str, failures)))
     sections = [section for one in pages for section in one.sections]
     notes = [
-        "A printed dimension governs where it was read and tied to the section. Other lengths are measured on "
-        "the drawn lines, and are only as true as the drawing is to scale."
+        "A printed dimension governs where it was read and tied to the section. Other lengths are measured "
+        "on the drawn lines, and are only as true as the drawing is to scale."
     ]
     with staged_output(folder, overwrite=overwrite) as scratch:
         write_sections(scratch, pages)

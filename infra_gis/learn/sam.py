@@ -85,14 +85,16 @@ class Segmenter:
                 f"{path}: is not SAM's ViT-B, ViT-L or ViT-H; give --sam one of those"
             ) from error
         self._predictor = SamPredictor(network.to("cuda" if torch.cuda.is_available() else "cpu"))
+        self._seen: Image = np.empty((0, 0), np.uint8)
         self.bfloat16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
     def __call__(self, image: Image, boxes: Sequence[Box]) -> list[NDArray[np.bool_]]:
         """For each box in pixels, the surest of SAM's three masks, at the size that SAM sees."""
         seen = fitted_into(image, INPUT_SIZE)
-        with torch.autocast("cpu", enabled=self.bfloat16):  # only the encoder, which takes all the time
-            self._predictor.set_image(np.dstack([seen] * 3))
-        self._predictor.features = self._predictor.features.float()
+        if not np.array_equal(seen, self._seen):
+            with torch.autocast("cpu", enabled=self.bfloat16):  # only the encoder, which takes all the time
+                self._predictor.set_image(np.dstack([seen] * 3))
+            self._predictor.features, self._seen = self._predictor.features.float(), seen
         zoom = np.tile(np.divide(seen.shape, image.shape)[::-1], 2)
         answers = (self._predictor.predict(box=box * zoom, multimask_output=True) for box in boxes)
         return [masks[scores.argmax()] for masks, scores, _ in answers]
