@@ -1,4 +1,4 @@
-"""Both methods on the same views: python benchmarks/paper_sections.py DETECTOR [--real FOLDER]
+"""Both methods on the same views: python benchmarks/paper_sections.py [--detector FILE] [--real FOLDER]
 
 FOLDER holds drawings and a truth.json. A view is cut from each sheet, as the paper has a person do.
 """
@@ -30,7 +30,7 @@ from infra_gis.synth.drawings.shapes import random_shape
 
 DIMENSIONS = ("overall_width", "overall_depth", "web_width", "flange_thickness")
 
-METHODS = ("paper", "paper with true boxes", "default", "default with no scale given")
+OURS = ("default", "default with no scale given")
 
 NEAREST = dict.fromkeys(("slab", "adjacent_box_beams", "box_culvert", "steel_box"), "slab")
 NEAREST |= dict.fromkeys(("double_tapered_t", "box", "super_t_deck"), "tapered_t")
@@ -134,13 +134,14 @@ def with_true_boxes(view, segment):
     return PaperPipeline(partial(detected_girders, lambda _: view.girders, segment))
 
 
-def summarise(group, errors, seconds):
+def summarise(group, names, errors, seconds):
     """Two methods are compared on the dimensions that both give, so that neither gains by leaving one out."""
     print(f"\n{group}: {len(seconds)} views, {len(errors)} dimensions")
-    for name, own, times in zip(METHODS, errors.T, seconds.T, strict=True):
-        speed = "" if name == METHODS[1] else f", {times.mean():.2f} CPU s a view"  # it reuses SAM's encoding
+    for name, own, times in zip(names, errors.T, seconds.T, strict=True):
+        reuses_encoding = name != names[0] and name not in OURS
+        speed = "" if reuses_encoding else f", {times.mean():.2f} CPU s a view"
         print(f"  {name}: {np.isfinite(own).sum()} measured{speed}")
-    for pair in product((0, 1), (2, 3)):
+    for pair in product(range(len(names) - len(OURS)), range(-len(OURS), 0)):
         both = errors[:, pair][np.isfinite(errors[:, pair]).all(axis=1)]
         if len(both):
             rows = {
@@ -149,30 +150,33 @@ def summarise(group, errors, seconds):
                 "std": both.std(axis=0),
             }
             sizes = ", ".join(f"{name} {a:.2f} to {b:.2f} cm" for name, (a, b) in rows.items())
-            print(f"  {METHODS[pair[0]]} to {METHODS[pair[1]]}, on {len(both)}: {sizes}")
+            print(f"  {names[pair[0]]} to {names[pair[1]]}, on {len(both)}: {sizes}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("detector", type=Path)
+    parser.add_argument("--detector", type=Path, help="without one, the paper's runs only on the true boxes")
     parser.add_argument("--sam", type=Path)
-    parser.add_argument("--real", type=Path)
-    parser.add_argument("--generated", type=int, default=9)
+    parser.add_argument("--real", type=Path, metavar="FOLDER")
+    parser.add_argument("--generated", type=int, default=6)
     arguments = parser.parse_args()
-    ours, segment = DrawingReader(), Segmenter(arguments.sam)
-    paper = PaperPipeline(partial(detected_girders, Detector.load(arguments.detector), segment))
+    ours, segment, trained = DrawingReader(), Segmenter(arguments.sam), {}
+    if arguments.detector:
+        trained["paper"] = PaperPipeline(
+            partial(detected_girders, Detector.load(arguments.detector), segment)
+        )
     views = [*(real_views(arguments.real) if arguments.real else ()), *generated_views(arguments.generated)]
     ours.sections_on(views[0].sheet, None)  # start-up
-    print(f"Errors in cm of: {'; '.join(METHODS)}")
-    results = {}
+    names, results = [*trained, "paper with true boxes", *OURS], {}
+    print(f"Errors in cm of: {'; '.join(names)}")
     for view in views:
         seconds, errors = [], []
-        runs = (paper, with_true_boxes(view, segment), ours.sections_on, ours.sections_on)
-        for name, run in zip(METHODS, runs, strict=True):
+        runs = (*trained.values(), with_true_boxes(view, segment), ours.sections_on, ours.sections_on)
+        for name, run in zip(names, runs, strict=True):
             start = time.process_time()
-            found = run(view.sheet, scale=None if name == METHODS[-1] else view.scale)
+            found = run(view.sheet, scale=None if name == OURS[1] else view.scale)
             seconds.append(time.process_time() - start)
-            pairs = [(measured(box, found, name in METHODS[:2]), true) for box, true in view.truth]
+            pairs = [(measured(box, found, name not in OURS), true) for box, true in view.truth]
             errors.append([100 * (own.get(key, np.nan) - true[key]) for own, true in pairs for key in true])
         print(f"{view.sheet.source:32}" + "".join(f"{value:8.1f}s" for value in seconds))
         for key, *row in zip((key for _, true in view.truth for key in true), *errors, strict=True):
@@ -180,7 +184,7 @@ def main():
         for group in view.groups:
             results.setdefault(group, []).append((np.transpose(errors), seconds))
     for group, rows in results.items():
-        summarise(group, np.vstack([row[0] for row in rows]), np.array([row[1] for row in rows]))
+        summarise(group, names, np.vstack([row[0] for row in rows]), np.array([row[1] for row in rows]))
 
 
 if __name__ == "__main__":

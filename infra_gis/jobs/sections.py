@@ -19,7 +19,7 @@ from infra_gis.io.dxf import write_dxf
 from infra_gis.io.sections_json import read_sections_json, section_record, write_sections_json
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
-from infra_gis.jobs.sections_paper import load_paper_pipeline
+from infra_gis.jobs.sections_paper import load_paper_pipeline, paper_note
 from infra_gis.jobs.units import METRES, parse_box, parse_length, parse_scale
 from infra_gis.model.section import Scale, Section
 from infra_gis.model.sheet import Sheet
@@ -219,6 +219,8 @@ def extract_sections(
     notes = [
         "A printed dimension governs where it was read and tied to the section. Other lengths are measured "
         "on the drawn lines, and are only as true as the drawing is to scale."
+        if method == "default"
+        else paper_note(model)
     ]
     with staged_output(folder, overwrite=overwrite) as scratch:
         write_sections(scratch, pages)

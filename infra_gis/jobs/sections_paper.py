@@ -22,6 +22,12 @@ def is_detector(model: PathLike | None) -> bool:
     return Path(model or "").suffix.lower() in DETECTOR_SUFFIXES
 
 
+def paper_note(model: PathLike | None) -> str:
+    """What a report says about the method."""
+    steps = "YOLOv8 and SAM" if is_detector(model) else "the default network, since --model names no detector"
+    return f"The paper's method fits outlines from {steps}. It reads no printed dimension."
+
+
 def load_paper_pipeline(
     method: str, model: PathLike | None, sam: PathLike | None, loss: str | None
 ) -> PaperPipeline | None:
