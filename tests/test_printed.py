@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from dimensioned import DECK, LINES, Plan, numbers, write_pdf
+from reportlab.pdfgen.canvas import Canvas
 
 import infra_gis
 from infra_gis.errors import InputError, UsageError
@@ -217,3 +218,45 @@ def test_the_typical_section(sections, number, ground):
     chosen, why = typical_section(sections, must=True)
     assert chosen == number
     assert ground in why
+
+
+def test_text_that_is_not_what_is_drawn_is_read_from_the_picture(tmp_path):
+    plan = Plan(numbers())
+    sheet = next(read_sheets(write_pdf(tmp_path / "a.pdf", plan))[1])
+    garbled = [replace(word, text="".join(chr(ord(c) + 29) for c in word.text)) for word in sheet.words]
+    (section,) = read_printed(replace(sheet, words=tuple(garbled)), [plan.section(sheet)])
+    assert_is_the_deck(section, 0.001)
+
+
+def test_a_pdf_s_raised_digits_and_stacked_fractions(tmp_path):
+    canvas = Canvas(str(tmp_path / "a.pdf"), pagesize=(200, 100))
+    for text, x, y, size in [
+        ("3.80", 10, 50, 10),
+        ("9", 30, 54, 6),
+        ("6", 90, 50, 10),
+        ("13", 97, 55, 6),
+        ("16", 97, 48, 6),
+    ]:
+        canvas.setFont("Helvetica", size)
+        canvas.drawString(x, y, text)
+    canvas.save()
+    assert [word.text for word in next(read_sheets(tmp_path / "a.pdf")[1]).words] == ["3.80⁹", "6 13/16"]
+
+
+def test_points_that_set_off_thousands(read):
+    texts = {name: f"{int(text):,}".replace(",", ".") for name, text in numbers().items() if len(text) > 3}
+    assert_is_the_deck(read(Plan(texts), unit="mm"), 0.001)
+
+
+def test_widths_that_end_just_inside_both_tips_are_the_deck_s(read):
+    lines = {"a": (0, -4.43, 1, -1.9), "b": (0, 1, 4.43, -1.9)}
+    section = read(Plan({"a": "5430", "b": "3430"}, lines=lines), scanned=True)
+    assert section.shape.width == pytest.approx(8.86, abs=2e-4)
+    assert "inside both tips" in section.reasons[0]
+
+
+def test_a_height_that_ends_just_above_the_soffit_is_the_depth(read):
+    texts = {"width": "9000", "bay": "4400", "depth": "1300"}
+    section = read(Plan(texts, lines=LINES | {"depth": (1, -1.3, 0, -5.5)}))
+    assert section.shape.depth == pytest.approx(1.3)
+    assert "may be that of a bearing" in section.reasons[0]

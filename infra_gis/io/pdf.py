@@ -167,7 +167,11 @@ def read_pages(path: Path, numbers: range) -> Iterator[Sheet]:
                     dpi, own_pixels = finest, False
                 image = _render(page, dpi if own_pixels else _square_dpi(page, dpi))
                 segments = _to_pixels(_segments(page), page, image.shape)
-                words = read_words(page, partial(_to_pixels, page=page, size=image.shape), scanned=own_pixels)
+                words = read_words(
+                    page,
+                    partial(_to_pixels, page=page, size=image.shape),
+                    scanned=not len(segments) or own_pixels,
+                )
                 dpi = 72 * image.shape[1] / page.get_width() / units.get(number, 1.0)
                 page.close()
             except pdfium.PdfiumError as error:

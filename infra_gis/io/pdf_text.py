@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import math
+import re
 import unicodedata
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -26,6 +27,7 @@ STROKED_TEXT = "AutoCAD SHX Text"
 """The author of the annotations in which AutoCAD repeats the text that it draws as strokes."""
 
 _INVISIBLE = 3
+_STACKED = re.compile(r"([⁰¹²³⁴⁵⁶⁷⁸⁹]+) (?=(?:2|4|8|16|32)\b)")
 _UNSOUND = "\ufffd" + bytes([*range(0x82, 0x8D), 0x8E, 0x95]).decode("cp1252")
 
 
@@ -72,8 +74,9 @@ def _runs(characters: Iterator[_Character]) -> Iterator[list[_Character]]:
     for one in characters:
         if run:
             last, size = run[-1], max(height, one.high - one.low)
-            reach = RUN_GAP if one.owner == last.owner or not (one.text + last.text).isdigit() else WORD_GAP
-            follows = last.start - size / 2 < one.start < last.end + reach * size
+            in_row = (one.text + last.text).isdigit() and abs(one.base - last.base) < 0.1 * size
+            reach = WORD_GAP if in_row and one.owner != last.owner else RUN_GAP
+            follows = last.start - size < one.start < last.end + reach * size
             if one.owner != last.owner and one.text.isdigit() and abs(one.base - last.base) < 0.1 * size:
                 # Numbers in a crowded chain touch, but each is written by itself.
                 whole = len(run) > 2 and run[-3].owner == last.owner and last.text in '0123456789"'
@@ -99,6 +102,7 @@ def _spelt(run: list[_Character]) -> str:
             kerned = one.owner == last.owner and not (one.text.isalpha() or last.text.isalpha())
             apart = not kerned and one.start - last.end > WORD_GAP * height
             text += " " * (apart or last.base - one.base > 0.2 * height) + one.text
+    text = _STACKED.sub(lambda stack: f" {unicodedata.normalize('NFKC', stack[1])}/", text)
     return " ".join(text.split())
 
 

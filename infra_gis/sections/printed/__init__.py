@@ -11,10 +11,11 @@ import numpy as np
 from infra_gis.errors import GeometryError
 from infra_gis.geometry.plausible import with_size_checked
 from infra_gis.geometry.templates import scale_shape
-from infra_gis.model.section import Dimension, Scale, Section
+from infra_gis.model.section import Dimension, Provenance, Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections.printed import doubts
 from infra_gis.sections.printed.agreement import STRETCH, Agreement, Reading, apart, readings_of
+from infra_gis.sections.printed.chains import tied_to_soffit, tied_to_tips
 from infra_gis.sections.printed.gather import Gathered
 from infra_gis.sections.printed.lettering import SURE, Budget
 from infra_gis.sections.printed.notation import percent
@@ -64,7 +65,8 @@ def _reconciled(gathered: Gathered, readings: Sequence[Reading], gauge: Gauge) -
     for count in dict.fromkeys(len(readings) * quarters // 4 for quarters in (4, 3, 2, 1, 0)):
         with suppress(GeometryError):
             return reconcile(drawn, features, readings[:count], gauge, slopes), count == len(readings)
-    return Reconciled(scale_shape(drawn, gauge.scales[0])), False
+    measured = dict.fromkeys(drawn.parameters, Provenance("measured"))
+    return Reconciled(scale_shape(drawn, gauge.scales[0]), measured), False
 
 
 def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
@@ -76,19 +78,32 @@ def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
     if exact:  # a span on ink among spans on paths has an end in the wrong place
         readings = [reading for reading in readings if reading[0].span.exact]
         odd = [reading for reading in odd if reading[0].span.exact]
+    narrower = None if odd or exact else tied_to_tips(readings, gathered.features)
+    readings = narrower or readings
     gauge = Gauge(
         np.array([scale.metres_per_pixel, scale.vertical or scale.metres_per_pixel]),
         agreement.errors if agreement else np.zeros(2),
         PATH_NOISE if exact else INK_NOISE * max(1.0, 1 / view.zoom),
     )
     result, sound = _reconciled(gathered, readings, gauge)
+    shallower = None
+    if result.provenance.get("depth", Provenance("printed")).source == "measured":
+        shallower = tied_to_soffit(
+            readings, result.governing, gathered.features, view.section.drawn.depth * view.zoom
+        )
+        result, sound = _reconciled(gathered, readings := shallower, gauge) if shallower else (result, sound)
     conflicts = doubts.conflicts(odd, result, gauge.scales / view.zoom)
     reasons = [*view.section.reasons, *verdict.reasons, *dict.fromkeys(conflicts.values())]
+    if narrower:
+        reasons.append("the printed widths end just inside both tips, which may be those of edge panels")
+    if shallower:
+        reasons.append("the printed depth ends above the outline's soffit, which may be that of a bearing")
     if not sound:
         reasons.append("the printed dimensions together give no sound shape, so not all of them govern")
     if agreement:
-        reasons += doubts.short_depths(readings, result, view)
+        reasons += dict.fromkeys(doubts.tip_misses(readings, result, view))
     if agreement and verdict.read:
+        reasons += doubts.disagreement(gathered.candidates, agreement)
         reasons += doubts.measuring_reasons(result, agreement, exact=exact)
     sized = replace(
         view.section,
@@ -111,11 +126,13 @@ def read_printed(sheet: Sheet, sections: Sequence[Section], *, unit: str | None 
     unit
         Of the numbers that state none: one of `notation.UNITS`.
     """
-    notes, budget, read = Notes(sheet), Budget(views=len(sections)), list(sections)
-    for index, section in sorted(enumerate(sections), key=lambda one: -one[1].drawn.width):
-        view = cut_view(sheet, section)
-        gathered = Gathered(view, [other for other in sections if other is not section], unit, budget)
-        budget.views -= 1
+    notes, budget, read = Notes(sheet), Budget(), list(sections)
+    widest_last = sorted(enumerate(sections), key=lambda one: one[1].drawn.width)
+    while widest_last:
+        with budget.share(len(widest_last)) as share:
+            index, section = widest_last.pop()
+            view = cut_view(sheet, section)
+            gathered = Gathered(view, [other for other in sections if other is not section], unit, share)
         title, ratio = find_title(view, gathered.words)
         verdict = choose_scale(gathered, notes, unit=unit, titled=ratio)
         if verdict.scale:

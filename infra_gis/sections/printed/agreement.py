@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -84,7 +84,7 @@ class Agreement:
 
     @property
     def support(self) -> float:
-        return sum(one.weight for one, _ in self.readings)
+        return _weight(self.readings)
 
     def count(self, axis: int | None = None) -> int:
         """The readings that are telling along an axis, or along both."""
@@ -175,48 +175,61 @@ def _fitted(readings: Sequence[Reading], zoom: float) -> tuple[float, float]:
     return float(1 / inverse), float(1 / np.sqrt(trust @ pixels**2))
 
 
-def _consensus(readings: Sequence[Reading]) -> list[Reading]:
-    """The weightiest set of readings with one scale."""
+def _weight(readings: Iterable[Reading]) -> float:
+    return sum(one.weight for one, _ in readings)
+
+
+def _consensus(readings: Sequence[Reading]) -> list[list[Reading]]:
+    """The weightiest sets of readings with one scale each, the best first."""
     if not readings:
         return []
-    table = np.array([(value, one.span.length, one.slack, one.weight) for one, value in readings]).T
-    scales = table[0] / table[1]
-    votes = (1 - ((table[0] / scales[:, None] - table[1]) / table[2]) ** 4).clip(0) @ table[3]
-    _, distinct = np.unique(np.round(np.log(scales[order := np.argsort(-votes)]) / 0.01), return_index=True)
-    sets = [_agreeing(readings, scales[index]) for index in order[np.sort(distinct)[:6]]]
-    return max(sets, key=lambda one: sum(candidate.weight for candidate, _ in one))
+    values, pixels, slacks, weights = np.array(
+        [(value, one.span.length, one.slack, one.weight) for one, value in readings]
+    ).T
+    scales = values / pixels
+    votes = (1 - ((values / scales[:, None] - pixels) / slacks) ** 4).clip(0) @ weights
+    scales = scales[np.argsort(-votes)]
+    _, distinct = np.unique(np.round(np.log(scales) / SLACK_SHARE), return_index=True)
+    return sorted(
+        (_agreeing(readings, scale) for scale in scales[np.sort(distinct)[:6]]), key=_weight, reverse=True
+    )
 
 
 def readings_of(candidates: Sequence[Candidate], unit: str | None) -> list[Reading]:
     return [(one, value) for one in candidates for value in lengths(one.span.word.text, unit)]
 
 
-def agree(candidates: Sequence[Candidate], unit: str | None, zoom: float) -> Agreement | None:
-    """The scales that the numbers give in a unit. An axis has its own where its numbers clearly say so."""
-    readings = readings_of(candidates, unit)
-    if not (common := _consensus(readings)):
-        return None
+def _by_axis(
+    readings: Sequence[Reading], common: Sequence[Reading], unit: str | None, zoom: float
+) -> Agreement:
+    """The common scale, except that an axis has its own where its numbers clearly say so."""
     scale, error = _fitted(common, zoom)
     scales, errors, chosen = np.full(2, scale), np.full(2, error), []
     for axis in (0, 1):
         along = [reading for reading in readings if reading[0].span.axis == axis]
         shared = _agreeing(along, scale)
-        own = _consensus(
-            [
-                (one, value)
-                for one, value in along
-                if STRETCH[0] < value / one.span.length / scale < STRETCH[1]
-            ]
-        )
-        gain, loss = (
-            sum(one.weight for one, _ in group if not any(one is o for o, _ in other))
-            for group, other in ((own, shared), (shared, own))
-        )
-        if any(one.clear for one, _ in own) and gain > 1.2 * loss + MIN_WEIGHT:
-            if abs((fit := _fitted(own, zoom))[0] / scale - 1) > SLACK_SHARE:
-                scales[axis], errors[axis] = fit
-                shared = _agreeing(along, scales[axis])
+        near = [
+            (one, value) for one, value in along if STRETCH[0] < value / one.span.length / scale < STRETCH[1]
+        ]
+        own = next(iter(_consensus(near)), [])
+        gain, loss = _weight(set(own) - set(shared)), _weight(set(shared) - set(own))
+        better = any(one.clear for one, _ in own) and gain > 1.2 * loss + MIN_WEIGHT
+        if better and abs((fit := _fitted(own, zoom))[0] / scale - 1) > SLACK_SHARE:
+            scales[axis], errors[axis] = fit
+            shared = _agreeing(along, scales[axis])
         elif shared and not all(one.span.exact for one, _ in shared):
             errors[axis] = _fitted(shared, zoom)[1]  # the other axis says little of this one
         chosen += shared
     return Agreement(unit, scales, errors, apart(sorted(chosen, key=lambda reading: -reading[0].weight)))
+
+
+def agree(candidates: Sequence[Candidate], unit: str | None, zoom: float) -> list[Agreement]:
+    """The scale that the numbers give in a unit; several where all can be read two ways, as 12.000 can."""
+    readings = readings_of(candidates, unit)
+    sets = _consensus(readings)
+    rivals = [
+        one
+        for one in sets[1:]
+        if {pair[0] for pair in one} == {pair[0] for pair in sets[0]} and one != sets[0]
+    ]
+    return [_by_axis(readings, common, unit, zoom) for common in (*sets[:1], *rivals)]

@@ -4,15 +4,21 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+import shapely
+
 from infra_gis.model.section import Provenance
 from infra_gis.model.sheet import Array
-from infra_gis.sections.printed.agreement import Agreement, Reading
+from infra_gis.sections.printed.agreement import Agreement, Candidate, Reading, apart, clash
+from infra_gis.sections.printed.notation import is_plain
 from infra_gis.sections.printed.reconcile import TOLERANCE, Reconciled, allowed
-from infra_gis.sections.printed.view import View
+from infra_gis.sections.printed.view import LETTER, View
 
 MAX_COST = 3.0
-LONE_DIGIT_COST = 1.5
-"""A dearer span agrees with its number by chance too often, and an arrowhead may read as a digit."""
+READ_COSTS = (1.3, 2.1)
+"""A dearer span agrees by chance too often: any, and a short one whose one or more digits OCR has read."""
+
+PLAIN_COST = 1.3
+"""Of a span that has both its arrowheads and its number on it."""
 
 ON_PATHS = 0.003
 """Metres by which rounding may part a number from its vector dimension line."""
@@ -20,8 +26,9 @@ ON_PATHS = 0.003
 COVERAGE = 2.0
 """Standard errors within which a measured length is taken to lie."""
 
-SHORT = (0.85, 0.98)
-"""The shares of the depth between which a printed height may be meant as the depth."""
+BESIDE = 5 * LETTER
+OVERLAP = 0.6
+"""A height this near a tip, which shares this much of its extent, may be meant as its thickness."""
 
 MAIN_LENGTHS = ("depth", "web_width", "flange_thickness")
 
@@ -29,8 +36,9 @@ MAIN_LENGTHS = ("depth", "web_width", "flange_thickness")
 def counts(reading: Reading) -> bool:
     """Whether a number that agrees with the scale is a dimension rather than a coincidence."""
     span = reading[0].span
-    lone = len(span.word.text) == 1 and span.word.confidence < 1
-    return span.cost < (LONE_DIGIT_COST if lone else MAX_COST)
+    if span.word.confidence == 1 or reading[0].weight > 1:
+        return span.cost < MAX_COST
+    return span.word.confidence > 0.6 and span.cost < READ_COSTS[len(span.word.text) > 1]
 
 
 def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array) -> dict[Reading, str]:
@@ -44,21 +52,41 @@ def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array) -> dict
     for relation, value in result.unmet:
         texts = " + ".join(one.span.word.text for one, _ in relation.readings)
         reason = f"the printed {texts} ({relation.metres:.3f} m) is {value:.3f} m by the other dimensions"
-        found |= dict.fromkeys(relation.readings, reason)
+        if all(one.telling for one, _ in relation.readings):
+            found |= dict.fromkeys(relation.readings, reason)
     return found
 
 
-def short_depths(readings: Sequence[Reading], result: Reconciled, view: View) -> Iterator[str]:
-    """A height from the top that ends on nothing just above the soffit, which may be a bearing's."""
-    if result.provenance.get("depth", Provenance("printed")).source == "printed":
+def tip_misses(readings: Sequence[Reading], result: Reconciled, view: View) -> Iterator[str]:
+    """Heights that nearly span a tip, but end on nothing: the outline may be on a wrong line there."""
+    if result.provenance.get("flange_thickness", Provenance("printed")).source != "measured":
         return
-    depth = view.section.drawn.depth * view.zoom
-    for reading in readings:
-        one, (top, bottom) = reading[0], reading[0].features
-        loose = one.span.axis == 1 and one.telling and top and not bottom and reading not in result.governing
-        if loose and SHORT[0] < one.span.length / depth < SHORT[1]:
-            yield f"the printed height {one.span.word.text} ends above the soffit of the outline"
-            return
+    left, _, right, _ = view.outline.bounds
+    for one in (
+        one[0] for one in readings if one[0].span.axis and one[0].telling and one not in result.governing
+    ):
+        span = one.span
+        x = left + 1 if span.row < (left + right) / 2 else right - 1
+        tip = (view.outline & shapely.LineString([(x, 0), (x, len(view.image))])).bounds[1::2]
+        low, *_, high = sorted([*tip, *span.ends])
+        overlap = (min(tip[1], span.ends[1]) - max(tip[0], span.ends[0])) / (high - low)
+        differs = abs(tip[1] - tip[0] - span.length) > max(one.slack, TOLERANCE[0] * span.length)
+        beside = not span.exact and abs(span.row - x) < BESIDE and overlap > OVERLAP
+        if beside and differs:
+            yield f"the printed {span.word.text} stands by a tip, but is not its drawn thickness"
+
+
+def disagreement(candidates: Sequence[Candidate], agreement: Agreement) -> Iterator[str]:
+    """Whether the numbers that sit plainly on their lines mostly give other scales."""
+    agreeing = [one.span for one, _ in agreement.readings if one.telling]
+    plain = [one for one in candidates if one.likeliest and one.telling and one.span.cost < PLAIN_COST]
+    others = [
+        one
+        for one, _ in apart([(one, 0.0) for one in plain if is_plain(one.span.word.text)])
+        if not any(clash(one.span, span) for span in agreeing)
+    ]
+    if len(others) >= max(len(agreeing), 2):
+        yield "as many printed dimensions disagree with the scale as agree, so the view may not be to scale"
 
 
 def measuring_reasons(result: Reconciled, agreement: Agreement, *, exact: bool) -> Iterator[str]:

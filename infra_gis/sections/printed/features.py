@@ -44,10 +44,23 @@ class Features:
     def vertices(self, values: Mapping[str, float]) -> Array:
         return np.concatenate(self._rings(values))
 
+    def tip(self, end: int) -> tuple[Feature, float]:
+        """The left or the right tip, and its place across the view."""
+        index = int((self._points[:, 0] * (2 * end - 1)).argmax())
+        return (index, index, 0.0), float(self._points[index, 0])
+
+    def soffit(self, span: Span) -> Feature:
+        """The corner under a height's lower end that is nearest to its line, and the lowest there."""
+        x, y = self._points.T
+        index = int(np.where(y > span.ends[1], np.abs(x - span.row) - 10 * y, np.inf).argmin())
+        return index, index, 0.0
+
     def at(self, span: Span, end: int) -> Feature | None:
         """The feature at the first or the second end of a span."""
         place, zoom = span.ends[end], self._view.zoom
-        reach = max(ROUGH_REACH if span.rough else REACH, PAGE_REACH * zoom)
+        reach = max(
+            ROUGH_REACH if span.rough else REACH, PAGE_REACH * zoom, min(0.012 * span.length, 2 * REACH)
+        )
         reach = EXACT_REACH * zoom if span.exact else min(reach, max(0.25 * span.length, 1.3 * zoom))
         along, across = self._points[:, span.axis], self._points[:, 1 - span.axis] - span.row
         run, rise = across[self._next] - across, along[self._next] - along

@@ -57,8 +57,14 @@ class Gathered:
         self.candidates: list[Candidate] = []
         self._rulers = Ruler(view, 0), Ruler(view, 1)
         self._frames = [shapely.envelope(view.outline_of(section)) for section in (view.section, *neighbours)]
-        lettering = Lettering(view, budget, lambda box: any(ruler.has_line(box) for ruler in self._rulers))
+        lettering = Lettering(
+            view, budget, lambda box: any(ruler.has_line(box) for ruler in self._rulers), self._is_ours
+        )
         self._add(lettering.in_file())
+        if (best := self._best()) and best.count() >= ENOUGH:
+            return
+        if not lettering.shows(self.words):
+            self.words, self.candidates = [], []
         if len({id(one.span.word) for one in self.candidates if one.span.cost < 1.5}) >= ENOUGH:
             return
         self._add(lettering.in_rows(self.words))
@@ -75,10 +81,10 @@ class Gathered:
     def _best(self) -> Agreement | None:
         return max(self.agreements(), key=lambda one: one.support, default=None)
 
-    def _is_ours(self, candidate: Candidate) -> bool:
-        """Whether a span is no nearer to another section, or plainly measures this one."""
-        own, *others = shapely.distance(self._frames, shapely.LineString(candidate.span.points))
-        return bool(own <= min(others, default=np.inf) + LETTER)
+    def _is_ours(self, place: shapely.Geometry, lead: float = 3 * LETTER) -> bool:
+        """Whether no other section is nearer to a place by more than a lead."""
+        own, *others = shapely.distance(self._frames, place)
+        return bool(own <= min(others, default=np.inf) + lead)
 
     def _add(self, words: Sequence[Word]) -> None:
         self.words += words
@@ -103,12 +109,11 @@ class Gathered:
             spans = self._rulers[axis].spans(word) + (
                 self._rulers[1].spans(word, across=True) if not axis else []
             )
-            spans.sort(key=lambda span: span.cost)
-            self.candidates += filter(self._is_ours, candidates_of(spans, self.view, self.features))
+            ours = [span for span in spans if self._is_ours(shapely.LineString(span.points), LETTER)]
+            self.candidates += candidates_of(ours, self.view, self.features)
 
     def agreements(self) -> list[Agreement]:
         """The scale in each unit that the numbers may have. Bare inches come only among marked ones."""
         marked = any(is_imperial(word.text) and word.confidence > 0.7 for word in self.words)
         units = [self._unit] if self._unit else [*(["in"] if marked else []), "mm", "cm", "m"]
-        found = (agree(self.candidates, unit, self.view.zoom) for unit in units)
-        return [one for one in found if one]
+        return [one for unit in units for one in agree(self.candidates, unit, self.view.zoom)]

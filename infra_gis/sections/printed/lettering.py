@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -24,9 +25,11 @@ DETECTED_LETTER = 13.0
 MAX_DETECTED_PIXELS = 1.2e6
 """About 0.6 s of one core."""
 
-SHARE = 0.6
-MIN_LETTERS = 60.0
-"""One pass reads this share of the page's remaining letters and this many more; less if views are to come."""
+SHARE = 0.65
+"""Of a view's remaining letters, what one pass may read."""
+
+MIN_LETTERS = 250.0
+"""What any view may read, however many the page has: about 35 numbers."""
 
 SHORT = 2.6
 """Letter heights of length under which a word is no title, and matters only as a dimension."""
@@ -35,6 +38,12 @@ MAX_PAGE_PIXELS = 2.5e6
 MAX_NOTES = 60
 NOTE_LETTERS = 25
 """A page is searched for notes at this size, and this many lines are read, those nearest a note's length."""
+
+SPOT_CHECKS = 4
+"""Of a file's own words, of which one must read as it is spelt."""
+
+TITLE_REACH = 30.0
+"""Letter heights over or under a section within which a title in small letters is read."""
 
 SURE = 0.85
 """The confidence under which other ways to read a word are tried."""
@@ -68,20 +77,31 @@ def _core(box: Array) -> Array:
 
 @dataclass
 class Budget:
-    """The OCR that is left for a page, about 3 s of one core at first, and the views that are to come."""
+    """The OCR that is left: pixels to search and letter heights to read. A page's is 3 s of one core."""
 
     pixels: float = 2.4e6
     letters: float = 2000.0
-    views: int = 1
+
+    @contextmanager
+    def share(self, views: int) -> Iterator[Budget]:
+        """A little over an equal share for one of several views, since most leave some of theirs."""
+        part = min(1.0, 1.4 / views)
+        own = Budget(part * self.pixels, max(part * self.letters, MIN_LETTERS))
+        self.pixels, self.letters = self.pixels - own.pixels, self.letters - own.letters
+        yield own
+        self.pixels, self.letters = self.pixels + own.pixels, self.letters + own.letters
 
 
 @dataclass(frozen=True)
 class Lettering:
-    """The ways to a view's words, from the cheapest. Short words are read only where ``has_line`` holds."""
+    """The ways to a view's words, from the cheapest. Short words are read only where ``has_line`` holds,
+    and any word only where ``is_ours`` does.
+    """
 
     view: View
     budget: Budget = field(default_factory=Budget)
     has_line: Callable[[Array], bool] = lambda corners: True
+    is_ours: Callable[[shapely.Geometry], bool] = lambda place: True
 
     @cached_property
     def _image(self) -> Image:
@@ -103,6 +123,7 @@ class Lettering:
         new[own[shapely.area(shapes[own] & taken[other]) > cover * shapely.area(shapes[own])]] = False
         lengths = np.array([Word("", box).length / LETTER for box in boxes])
         heights = np.array([Word("", box).height / LETTER for box in boxes])
+        new &= np.array([self.is_ours(shape) for shape in shapes], bool)
         lined = np.array(
             [is_new and self.has_line(box) for is_new, box in zip(new, boxes, strict=True)], bool
         )
@@ -111,10 +132,10 @@ class Lettering:
         cost = np.abs(np.log(lengths / 3)) + away / 30
         cost += np.where(heights > 1.3, -1.5 * (lengths > 5), 1.5 * ~lined)
         order = np.argsort(cost)
-        words, least = [], self.budget.letters * (1 - SHARE / np.sqrt(self.budget.views)) - MIN_LETTERS
+        words, least = [], self.budget.letters * (1 - SHARE)
         left, _, right, _ = self.view.outline.bounds
-        over = shapely.intersects(
-            shapes, shapely.box(0.7 * left + 0.3 * right, 0, 0.3 * left + 0.7 * right, len(self._image))
+        over = shapely.intersects(shapes, shapely.box(left, 0, right, len(self._image))) & (
+            away < TITLE_REACH
         )
         wanted = lined | ((lengths > SHORT) & (over | (away < 3) | (heights > 1.3)))  # or a title, or a slope
         for index in order[(new & wanted)[order]]:
@@ -145,6 +166,15 @@ class Lettering:
                     word = Word(f"{known} {fraction[0]}", word.corners, read.confidence)
             words.append(word)
         return words
+
+    def shows(self, words: list[Word]) -> bool:
+        """Whether the file's words are what is drawn: a font may map its letters to any characters."""
+        sound = [word for word in words if word.confidence == 1 and 2 < len(word.text) < 12]
+        sound.sort(key=lambda word: self.view.outline.distance(shapely.Point(word.centre)))
+        pairs = ((word.text, self.read(word.corners).text) for word in sound[:SPOT_CHECKS])
+        return not sound or any(
+            re.sub(r"\W", "", own) == re.sub(r"\W", "", seen) != "" for own, seen in pairs
+        )
 
     def in_rows(self, known: list[Word]) -> list[Word]:
         """Level and upright runs of marks that stand clear of the drawing."""

@@ -119,7 +119,7 @@ def lengths(text: str, unit: str | None) -> tuple[float, ...]:
 
 def is_imperial(text: str) -> bool:
     """Whether a text is a length with a foot or inch mark."""
-    return bool(re.search(r"\d ?(?:'-\d|\")", _plain(text)) and lengths(text, None))
+    return bool(re.search(r"\d ?['\"]", _plain(text)) and lengths(text, None))
 
 
 def is_plain(text: str) -> bool:

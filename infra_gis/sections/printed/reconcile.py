@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from shapely import affinity
 
-from infra_gis.geometry.templates import LENGTH_DECIMALS, build_shape
+from infra_gis.geometry.templates import LENGTH_DECIMALS, TEMPLATES, build_shape
 from infra_gis.geometry.templates.parameters import definition, is_length, kind_of
 from infra_gis.model.section import TRACED, Provenance, Shape
 from infra_gis.model.sheet import Array
@@ -142,6 +142,29 @@ def _twins(pixels: Mapping[str, float], printed: set[str], noise: float) -> Iter
             yield a, b
 
 
+def _make_room(lengths: _Lengths, template: str, others: Mapping[str, float]) -> None:
+    """Move the measured lengths until the outline no longer crosses itself."""
+
+    def clearances(mean: Array) -> Array:
+        values = {**others, **dict(zip(lengths.pixels, mean.tolist(), strict=True))}
+        return np.array([0.0, *(length for _, length in TEMPLATES[template].draw(values).clearances)])
+
+    for _ in range(len(lengths.mean)):
+        worst, step = (room := clearances(lengths.mean)).argmin(), 1e-6
+        if room[worst] > -ROUNDING / 2:
+            return
+        row = (
+            np.array(
+                [
+                    clearances(mean)[worst] - room[worst]
+                    for mean in lengths.mean + step * np.eye(len(lengths.mean))
+                ]
+            )
+            / step
+        )
+        lengths.add(row, row @ lengths.mean - room[worst], step)
+
+
 def reconcile(
     drawn: Shape, features: Features, readings: Sequence[Reading], gauge: Gauge, slopes: Sequence[float]
 ) -> Reconciled:
@@ -150,10 +173,11 @@ def reconcile(
         return Reconciled(Shape(TRACED, {}, affinity.scale(drawn.outline, *gauge.scales, origin=(0, 0))))
     lengths = _Lengths(drawn, features, gauge)
     equations = [(relation, *lengths.equation(relation)) for relation in relations_of(readings)]
-    # Plain sums come first; of those, single numbers for single parameters; then the longest.
+    # Plain sums come first; of those, the telling; then one number for one parameter; then the longest.
     equations.sort(
         key=lambda one: (
             one[2] is not None,
+            not all(candidate.telling for candidate, _ in one[0].readings),
             len(one[0].readings),
             np.count_nonzero(one[1]) > 1,
             -one[0].metres,
@@ -176,11 +200,12 @@ def reconcile(
     for a, b in _twins(lengths.pixels, printed, gauge.noise):
         if not lengths.knows(rows[a] - rows[b]):
             lengths.add(rows[a] - rows[b], 0.0)
-    values = dict(drawn.parameters)
+    sloped = list(_slopes(drawn, gauge, slopes))
+    values = {**drawn.parameters, **{name: slope for name, slope, _ in sloped}}
+    _make_room(lengths, drawn.template, values)
     provenance = dict.fromkeys(values, Provenance("measured", 0.0))
     for name, value, error in zip(rows, lengths.mean.tolist(), errors.tolist(), strict=True):
         values[name] = round(value if kind_of(name) == "offset" else max(value, 0.0), LENGTH_DECIMALS) + 0.0
         provenance[name] = _PRINTED if name in printed else Provenance("measured", error)
-    for name, slope, source in _slopes(drawn, gauge, slopes):
-        values[name], provenance[name] = slope, source
+    provenance |= {name: source for name, _, source in sloped}
     return Reconciled(build_shape(drawn.template, values), provenance, governing, unmet)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from infra_gis.sections.printed.gather import Gathered
 from infra_gis.sections.printed.lettering import Lettering
 from infra_gis.sections.printed.notation import UNITS, lengths, noted_unit
 from infra_gis.sections.printed.unit import best_explained, is_bridge_sized
-from infra_gis.sections.printed.view import whole_page
+from infra_gis.sections.printed.view import View, whole_page
 
 SEVERAL = 2
 MIN_SUPPORT = 1.6
@@ -92,23 +92,62 @@ def _scale(agreement: Agreement, zoom: float, basis: str) -> Scale:
     return Scale(across, source, None if up == across else up, agreement.unit if bare else None)
 
 
+def _sized(options: Sequence[Agreement], view: View) -> list[Agreement]:
+    return [one for one in options if is_bridge_sized(view.section.drawn, *one.scales * view.zoom)]
+
+
 def _narrowed(
     options: list[Agreement], gathered: Gathered, notes: Notes, titled: float | None
 ) -> tuple[list[Agreement], str]:
     """The agreements whose unit is still possible, and what ruled out the rest."""
     view = gathered.view
-    sized = [one for one in options if is_bridge_sized(view.section.drawn, *one.scales * view.zoom)]
-    if len(options) == 1 and any(lengths(one.span.word.text, None) for one, _ in options[0].readings):
+    sized = _sized(options, view)
+    left = sized or options
+    if len(options) == 1 and any(
+        one.telling and lengths(one.span.word.text, None) for one, _ in left[0].readings
+    ):
         return options, "as others are marked"
-    if len(noted := [one for one in sized or options if one.unit in notes.units(gathered.words)]) == 1:
+    if len(noted := [one for one in left if one.unit in notes.units(gathered.words)]) == 1:
         return noted, "from the notes"
     if len(sized) == 1:
         return sized, "from the section's size"
-    if titled and len(stated := [one for one in sized or options if _matches(one, titled, view.zoom)]) == 1:
+    if titled and len(stated := [one for one in left if _matches(one, titled, view.zoom)]) == 1:
         return stated, "from the title's scale"
-    if len(noted := [one for one in sized or options if one.unit in notes.search(view.section)]) == 1:
+    if len(noted := [one for one in left if one.unit in notes.search(view.section)]) == 1:
         return noted, "from the notes"
     return sized, ""
+
+
+def _confirmed(
+    given: Scale, options: list[Agreement], gathered: Gathered, unit: str | None
+) -> Verdict | None:
+    """The user's scale, where the printed dimensions give it too in a unit that they may have."""
+    view = gathered.view
+    possible = _sized(options, view)
+    if options and not possible:
+        unmarked = [
+            one for name in ("in", "ft") if not unit for one in agree(gathered.candidates, name, view.zoom)
+        ]
+        possible = options + [one for one in unmarked if one.support >= 0.9 * options[0].support]
+    for one in possible:
+        if _matches(one, given.metres_per_pixel, view.zoom):
+            read = _scale(one, view.zoom, f"from {given.source}")
+            return (
+                Verdict(read, one, read=True)
+                if read.vertical
+                else Verdict(replace(given, unit=read.unit), one)
+            )
+    return None
+
+
+def _doubts(agreement: Agreement, view: View, given: Scale | None) -> Iterator[str]:
+    if given:
+        ratio = agreement.scales[0] * view.zoom / given.metres_per_pixel
+        yield f"the printed dimensions make it {ratio:.3g} times the size that {given.source} does"
+    if not _is_firm(agreement):
+        yield "too few printed dimensions agree to be sure of the scale"
+    if not _sized([agreement], view):
+        yield "the printed dimensions give an unusual size for this shape; check their unit"
 
 
 def choose_scale(gathered: Gathered, notes: Notes, *, unit: str | None, titled: float | None) -> Verdict:
@@ -116,43 +155,26 @@ def choose_scale(gathered: Gathered, notes: Notes, *, unit: str | None, titled: 
     view, given = gathered.view, gathered.view.section.scale
     on_paper = titled * UNITS["in"] / notes.dpi if titled and notes.dpi else None
     options = [one for one in best_explained(gathered.agreements()) if _is_usable(one, gathered)]
-    if given:
-        inches = (
-            []
-            if unit or not options
-            else [agree(gathered.candidates, name, view.zoom) for name in ("in", "ft")]
-        )
-        rivals = [one for one in inches if one and one.support >= 0.9 * options[0].support]
-        for one in (*options, *rivals):
-            if _matches(one, given.metres_per_pixel, view.zoom):
-                read = _scale(one, view.zoom, f"from {given.source}")
-                if read.vertical:
-                    return Verdict(read, one, read=True)
-                return Verdict(replace(given, unit=read.unit), one)
-        options = [one for one in options if _is_firm(one)]
+    if given and (verdict := _confirmed(given, options, gathered, unit)):
+        return verdict
+    # What is not firm neither overrules the user nor stands for a size that no bridge has.
+    options = [one for one in options if _is_firm(one) or (not given and _sized([one], view))]
     if not options:
         if given or not on_paper:
             return Verdict(given)
-        reason = (
-            f"no printed dimension confirms the title's scale of 1:{titled:g}, and a print may be reduced"
-        )
+        reason = f"no printed dimension confirms the title's 1:{titled:g}, and a print may be reduced"
         return Verdict(Scale(on_paper, f"the title's 1:{titled:g} at {notes.dpi:.5g} dpi"), reasons=(reason,))
 
-    left, basis = (options, "from --unit") if unit else _narrowed(options, gathered, notes, on_paper)
-    if not left and not any(map(_is_firm, options)):
-        return Verdict(given)
-    if len(left) != 1:
-        widths = (
-            f"{view.section.drawn.width * one.scales[0] * view.zoom:.4g} m wide in {one.unit}"
-            for one in left or options
+    left, basis = (
+        (_sized(options, view) or options, "from --unit")
+        if unit
+        else _narrowed(options, gathered, notes, on_paper)
+    )
+    if len(left) == 1 or unit:
+        return Verdict(
+            _scale(left[0], view.zoom, basis), left[0], tuple(_doubts(left[0], view, given)), read=True
         )
-        doubt = f"the printed numbers make it {' or '.join(widths)}; give --unit"
-        return Verdict(given, reasons=(f"{given.source} is contradicted: {doubt}" if given else doubt,))
-    agreement, reasons = left[0], []
-    scale = _scale(agreement, view.zoom, basis)
-    if given:
-        ratio = scale.metres_per_pixel / given.metres_per_pixel
-        reasons.append(f"the printed dimensions make it {ratio:.3g} times the size that {given.source} does")
-    if not _is_firm(agreement):
-        reasons.append("too few printed dimensions agree to be sure of the scale")
-    return Verdict(scale, agreement, tuple(reasons), read=True)
+    widths = {one.unit: view.section.drawn.width * one.scales[0] * view.zoom for one in left or options}
+    listed = " or ".join(f"{width:.4g} m wide in {name}" for name, width in widths.items())
+    doubt = f"the printed numbers make it {listed}; give --unit"
+    return Verdict(given, reasons=(f"{given.source} is contradicted: {doubt}" if given else doubt,))

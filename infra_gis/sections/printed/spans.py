@@ -93,8 +93,11 @@ class Ruler:
         zones = [
             (middle - half, middle + half, bottom - 0.25 * LETTER, bottom + 1.3 * LETTER, 0.0, False),
             (middle - half, middle + half, top - 0.9 * LETTER, top + 0.1 * LETTER, 0.8, False),
+            (middle - 0.7 * LETTER, middle + 0.7 * LETTER, bottom + 1, bottom + 1.3 * LETTER, 0.1, False),
             (left - 1.2 * LETTER, left, bottom, bottom + LETTER, 0.3, False),
             (right, right + 1.2 * LETTER, bottom, bottom + LETTER, 0.3, False),
+            (left - 2.2 * LETTER, left - LETTER, bottom, bottom + 0.7 * LETTER, 0.35, False),
+            (right + LETTER, right + 2.2 * LETTER, bottom, bottom + 0.7 * LETTER, 0.35, False),
             (left - 1.7 * LETTER, left - 0.5 * LETTER, top + inset, bottom - inset, 0.2, True),
             (right + 0.5 * LETTER, right + 1.7 * LETTER, top + inset, bottom - inset, 0.2, True),
         ]
@@ -118,10 +121,14 @@ class Ruler:
         inked, margin = rule.inked.copy(), (1.3 if inline else 0.0) * LETTER
         inked[max(int(left - margin), 0) : int(right + margin) + 1] = True
         start, end = stretch(inked, int(middle))
+        # A number beside a short span may stand a little beyond the end of the line.
+        first = stretch(inked, min(max(int(left - 1.3 * LETTER), 0), start))[0] - 4
+        last = stretch(inked, min(max(int(right + 1.3 * LETTER), end - 1), len(inked) - 1))[1] + 4
         in_word = (stops > left - 2) & (stops < right + 2) & (inline | ~rule.both_sides)
         in_word |= inline & ~rule.crossed & ~rule.marked & (stops > left - margin) & (stops < right + margin)
         usable = np.flatnonzero(~in_word & (stops > start - 5 * LETTER) & (stops < end + 5 * LETTER))
-        flaws = 0.8 * ~rule.marked + 0.4 * ~rule.crossed + 0.5 * ((stops > left + 3) & (stops < right - 3))
+        under = (stops > left + 3) & (stops < right - 3)  # what crosses there may be a stroke of the number
+        flaws = 0.8 * ~rule.marked + np.where(rule.crossed, 0.5 * under, 0.4)
         passed = np.cumsum(np.where(in_word, 0, np.where(rule.marked, 0.5 + 0.6 * rule.crossed, 0.06)))
         split = int(np.searchsorted(stops[usable], middle))
         nearest = usable[max(split - MAX_STOPS, 0) : split + MAX_STOPS]
@@ -133,9 +140,7 @@ class Ruler:
         gap = np.maximum(low - right, left - high).clip(0)
         outside = cost + 0.9 + 0.25 * gap / LETTER + 0.3 * (high - low > right - left + LETTER)
         holds = (low < middle) & (middle < high) & (low >= start - 4) & (high <= end + 4)
-        beside = (
-            (high - low < right - left + 3 * LETTER) & (low < end + 4) & (high > start - 4) & (gap < OUTSIDE)
-        )
+        beside = (high - low < right - left + 3 * LETTER) & (low < last) & (high > first) & (gap < OUTSIDE)
         cost = np.select(
             [holds, beside], [inside + 0.8 * (high - low < 0.4 * (right - left)), outside], np.inf
         )

@@ -86,7 +86,10 @@ def letter_height(image: Image) -> float | None:
         return None
     heights = np.sort(height[in_rows])
     # Weighted by size, so that the grains of a stipple count for little.
-    return float(heights[np.searchsorted(np.cumsum(heights), 0.45 * heights.sum())])
+    usual = heights[np.searchsorted(np.cumsum(heights), 0.45 * heights.sum())]
+    # Where those are a title's letters, the numbers are a smaller kind; inch marks are smaller still.
+    smaller = heights[(heights >= max(0.47 * usual, 8)) & (heights < 0.62 * usual)]
+    return float(np.median(smaller) if len(smaller) >= max(4, 0.15 * len(heights)) else usual)
 
 
 def _cut(sheet: Sheet, section: Section, margins: ArrayLike, zoom: float | None = None) -> View:
