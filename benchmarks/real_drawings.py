@@ -20,6 +20,7 @@ TYPES = {
     **dict.fromkeys(("t", "double_t", "multi_t", "double_tapered_t"), ("t", 1)),
     **dict.fromkeys(("i_girder", "i_girder_deck", "multi_t_bulb"), ("i", 1)),
     "box": ("box", 2),
+    "steel_composite": ("steel girders", 1),
     "super_t_deck": ("u", 2),
     "adjacent_box_beams": ("box beams", 2),
 }
@@ -45,7 +46,7 @@ def main():
     parser.add_argument("--boxed", action="store_true", help="look only in each section's box, as --box does")
     arguments = parser.parse_args()
     predict = load_predictor(SECTION_WEIGHTS, CLASSES)
-    right, within, spurious, ok = [], [], 0, 0
+    right, within, spurious, ok, located = [], [], 0, 0, 0
     for entry in json.loads((arguments.folder / "truth.json").read_text(encoding="utf-8"))["files"]:
         if (entry["origin"] == "sheet") != arguments.sheets:
             continue
@@ -63,6 +64,7 @@ def main():
         boxes = [tuple(true["bbox"]) for true in entry["sections"]] if arguments.boxed else [None]
         found = [section for box in boxes for section in find_sections(sheet, predict, scale=scale, box=box)]
         matches = [best_match(true["bbox"], found) for true in entry["sections"]]
+        located += sum(map(bool, matches))
         spurious += sum(section not in matches for section in found)
         for true, section in zip(entry["sections"], matches, strict=True):
             name, webs = TYPES.get(true["type"], (true["type"], 0))
@@ -80,6 +82,7 @@ def main():
                     within.append(key in ours and abs(ours[key] - printed) <= allowed)
                     value = ours.get(key, float("nan"))
                     print(f"    {key:24}{printed:8.3f}{value:8.3f}{'' if within[-1] else '  OFF'}")
+    print(f"Found: {located} of {len(right)}")
     print(f"Right family and webs: {sum(right)} of {len(right)}; marked ok: {ok}; spurious: {spurious}")
     print(f"Printed dimensions within 3% or 3 px: {sum(within)} of {len(within)}")
 

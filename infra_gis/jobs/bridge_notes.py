@@ -66,7 +66,7 @@ def _of_sections(bridge: Bridge) -> dict[str, str]:
             "Each girder keeps its depth at its axis; webs and soffits do not turn with the deck."
         )
     if any(placed.section.drawn is not placed.section.shape for placed in bridge.sections):
-        assumed["dimensions"] = "The view is drawn to scale; its printed dimensions were not read."
+        assumed["dimensions"] = "Wherever no printed dimension was read, the view is drawn to scale."
     assumed["orientation"] = "The drawing is a vertical cut, square to the alignment."
     if {part.role for part in profile_of(shape).parts} == {"deck", "girder"}:
         assumed["members"] = "Deck and girders are divided at the underside of the slab and its haunches."

@@ -42,7 +42,7 @@ def train_sections(
 
     from infra_gis.inference.segmenter import load_predictor
     from infra_gis.learn.drawing_batches import drawing_batches
-    from infra_gis.learn.export import export_onnx, halve_weights
+    from infra_gis.learn.export import export_onnx
     from infra_gis.learn.loop import Recipe, train
     from infra_gis.learn.losses import mask_loss
     from infra_gis.learn.mask_scores import mask_overlap
@@ -71,7 +71,6 @@ def train_sections(
     with staged_output(folder, overwrite=overwrite) as scratch:
         model, card = (scratch / name for name in RESULTS)
         export_onnx(network, 1, CLASSES, model)
-        halve_weights(model)
         overlaps = mask_overlap(load_predictor(model, CLASSES), map(images.read, stems[:held]))
         scores = ", ".join(f"{name} {value:.3f}" for name, value in zip(CLASSES, overlaps, strict=True))
         facts = {"trained": len(stems) - held, "held": held, "data": Path(data).name, "scores": scores}

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import onnx
 import torch
-from onnx import numpy_helper
 from torch import nn
 
 
@@ -32,17 +31,4 @@ def export_onnx(
         )
     model = onnx.load_from_string(file.getvalue())
     onnx.helper.set_model_props(model, {"classes": ",".join(classes)})
-    onnx.save(model, path)
-
-
-def halve_weights(path: Path) -> None:
-    """Store a model's kernels in 16 bits. ONNX Runtime widens them once, as it loads the model."""
-    model = onnx.load(path)
-    for tensor in model.graph.initializer:
-        if len(tensor.dims) == 4:
-            name = tensor.name
-            tensor.CopyFrom(
-                numpy_helper.from_array(numpy_helper.to_array(tensor).astype("float16"), f"{name}.16")
-            )
-            model.graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=tensor.FLOAT))
     onnx.save(model, path)

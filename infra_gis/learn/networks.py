@@ -8,23 +8,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-REACHES = ((1,), (1, 1), (1, 2), (1, 1, 2, 3, 1))
-"""The dilation of each block at each level. The deepest see all of a wide deck, and what it rests on."""
 
-
-def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1, dilation: int = 1) -> nn.Sequential:
-    padding = (size - stride + 1) // 2 * dilation
+def _conv(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Sequential:
+    padding = (size - stride + 1) // 2
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, size, stride, padding, dilation, bias=False),
+        nn.Conv2d(inputs, outputs, size, stride, padding, bias=False),
         nn.BatchNorm2d(outputs),
         nn.ReLU(inplace=True),
     )
 
 
 class _Residual(nn.Module):
-    def __init__(self, width: int, dilation: int = 1):
+    def __init__(self, width: int):
         super().__init__()
-        self.body = nn.Sequential(_conv(width, width, dilation=dilation), *list(_conv(width, width))[:2])
+        self.body = nn.Sequential(_conv(width, width), *list(_conv(width, width))[:2])
 
     def forward(self, x: Tensor) -> Tensor:
         return functional.relu(x + self.body(x))
@@ -42,8 +39,8 @@ class LineUNet(nn.Module):
         stem, *deep = widths
         self.stem = _conv(channels, stem, 4, 2)
         self.down = nn.ModuleList(
-            nn.Sequential(_conv(before, width, 3, 2), *(_Residual(width, reach) for reach in reaches))
-            for before, width, reaches in zip(widths, deep, REACHES, strict=False)
+            nn.Sequential(_conv(before, width, 3, 2), *(_Residual(width) for _ in range(blocks)))
+            for before, width, blocks in zip(widths, deep, (1, 1, 1, 2), strict=False)
         )
         steps = list(zip(widths[:0:-1], widths[-2::-1], strict=True))
         self.narrow = nn.ModuleList(nn.Conv2d(wide, width, 1) for wide, width in steps)

@@ -13,10 +13,9 @@ from infra_gis.inference.segmenter import Predictor
 from infra_gis.model.section import TRACED, Box, Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
-from infra_gis.sections.halves import mirrored, symmetry_axis
-from infra_gis.sections.locate import locate, settle
-from infra_gis.sections.outline import Found, fit_outline
-from infra_gis.sections.trace import Trace
+from infra_gis.sections.interpret import MANY_DOUBTS, interpret
+from infra_gis.sections.locate import locate
+from infra_gis.sections.outline import Found
 from infra_gis.sections.upright import Upright, rotations, turned
 
 METHODS = ("default", "paper")
@@ -31,10 +30,6 @@ FITTING_GAP = 0.02
 FITTING_WIDTH = 0.4
 """A fitting lies within this share of the page from its section, and is under this share of its width."""
 
-MIN_TRACED_PRESENCE = 0.9
-MANY_DOUBTS = 3
-"""With no template to bear it out, or this many doubts, a trace must be this sure to count as a section."""
-
 
 def search_window(sheet: Sheet, box: Box | None) -> tuple[int, int, int, int]:
     """The pixels that are searched."""
@@ -44,33 +39,6 @@ def search_window(sheet: Sheet, box: Box | None) -> tuple[int, int, int, int]:
     left, top = np.maximum(corners[0] - margin, 0).astype(int).tolist()
     right, bottom = np.minimum(corners[1] + margin, size).astype(int).tolist()
     return left, top, right, bottom
-
-
-def _fitted(view: Sheet, trace: Trace) -> Found | None:
-    found = fit_outline(view, trace)
-    unconfirmed = found.drawn.template == TRACED or len(found.reasons) >= MANY_DOUBTS
-    return None if unconfirmed and trace.presence < MIN_TRACED_PRESENCE else found
-
-
-def _whole(view: Sheet, trace: Trace, axis: float, predict: Predictor) -> Found | None:
-    """The section of which a trace is one half."""
-    both, start = mirrored(view, trace, axis)
-    left, top, right, bottom = trace.bounds
-    reach = max(axis - left, right - axis)
-    whole = settle(both.image, (axis - reach - start, top, axis + reach - start, bottom), predict)
-    found = whole and _fitted(both, whole)
-    if not found or found.drawn.width < 1.5 * reach:
-        return None
-    x, y = found.origin
-    return Found(found.drawn, (x + start, y), (review.MIRRORED, *found.reasons), (left, right))
-
-
-def _found(view: Sheet, trace: Trace, predict: Predictor) -> Found | None:
-    axis, cut = symmetry_axis(view, trace)
-    if axis is not None and cut and (whole := _whole(view, trace, axis, predict)):
-        return whole
-    found = _fitted(view, trace)
-    return replace(found, reasons=(*found.reasons, review.AT_AXIS)) if found and axis is not None else found
 
 
 def _doubts(sections: list[Section]) -> int:
@@ -123,7 +91,7 @@ def _search(
     view = replace(
         sheet, image=page.sheet.image[top:bottom, left:right], segments=page.sheet.segments - (left, top)
     )
-    finds = (_found(view, trace, predict) for trace in locate(view.image, predict))
+    finds = (interpret(view, trace, predict) for trace in locate(view.image, predict))
     sections = [_on_page(found, sheet, page, window, scale) for found in finds if found]
     wanted = shapely.box(*(box or (0, 0, 1, 1)))
     return [section for section in sections if wanted.contains(shapely.box(*section.box).centroid)]

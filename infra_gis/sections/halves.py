@@ -7,6 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import shapely
+from numpy.lib.stride_tricks import sliding_window_view
 
 from infra_gis.geometry.zoom import zoomed
 from infra_gis.inference.ink import Ink, to_ink
@@ -24,25 +25,23 @@ OVERRUN = 45.0
 """Close-up pixels above and below a section in which an axis is looked for."""
 
 LONGEST_GAP = 11.0
-MIN_GAPS = 3
-"""A centre line has this many gaps of about one length in a row, none over so many close-up pixels."""
+"""Close-up pixels between the dashes of a centre line."""
 
 DRAWN = 0.7
 """The share of the height of a view's end that a line must close, for it to be the section's own edge."""
 
 
 def _is_dashed(column: Ink, longest: float) -> bool:
-    """Whether a column of pixels, whose middle is in the section, has even gaps above and below that."""
-    drawn = column > max(0.12, 0.5 * float(np.percentile(column, 55)))
+    """Whether a column of pixels holds four even gaps in a row, between dashes that repeat."""
+    drawn = column > max(0.12, 0.5 * float(np.percentile(column, 65)))
     drawn[[0, -1]] = True
     starts, ends = (np.flatnonzero(np.diff(drawn.astype(int)) == way) for way in (-1, 1))
-    first = ends[(ends - starts > longest) & (starts < len(column) / 2)].max(initial=0)
-    last = starts[(ends - starts > longest) & (ends > len(column) / 2)].min(initial=len(column))
-    gaps = (ends - starts)[(starts > first) & (ends < last)]
-    if len(gaps) < MIN_GAPS or last - first < 0.5 * len(column) or gaps.sum() > 0.45 * (last - first):
+    if len(starts) < 4 or drawn.mean() < 0.4:
         return False
-    even = np.abs(gaps - np.median(gaps)) <= 1 + 0.2 * np.median(gaps)
-    return bool(even.sum() >= max(MIN_GAPS, 0.6 * len(gaps)) and np.median(gaps) >= 2)
+    gaps, dashes = sliding_window_view(ends - starts, 4), sliding_window_view(starts[1:] - ends[:-1], 3)
+    even = (np.ptp(gaps, axis=1) <= 1 + 0.25 * gaps.mean(axis=1)) & (gaps.max(axis=1) < longest)
+    alike = np.abs(dashes[:, 0] - dashes[:, 2]) <= 1 + 0.15 * dashes[:, 0]
+    return bool((even & alike & (dashes.max(axis=1) > np.maximum(1.3 * gaps.max(axis=1), longest / 3))).any())
 
 
 def _centre_lines(sheet: Sheet, trace: Trace) -> list[float]:
@@ -91,6 +90,14 @@ def _is_cut(trace: Trace, way: int) -> bool:
     return bool(depths[0] > 1.15 * depths[-1] + 1 or deep.argmax() < 0.45 * deep[::-1].argmax())
 
 
+def _has_cell_off_centre(trace: Trace) -> bool:
+    """Whether the voids lie to one side, as where a break line has opened the next cell of a box."""
+    voids = [shapely.Polygon(ring) for part in shapely.get_parts(trace.outline) for ring in part.interiors]
+    left, _, right, _ = trace.outline.bounds
+    middle = shapely.MultiPolygon(voids).centroid.x if voids else (left + right) / 2
+    return bool(abs(middle - (left + right) / 2) > PAST_AXIS / 2 * (right - left))
+
+
 def symmetry_axis(sheet: Sheet, trace: Trace) -> tuple[float | None, bool]:
     """The x on the page of a centre line at which a view stops, and whether it plainly cuts the deck."""
     left, top, right, bottom = trace.bounds
@@ -103,7 +110,7 @@ def symmetry_axis(sheet: Sheet, trace: Trace) -> tuple[float | None, bool]:
     if len(lines) == 1 and right - left > bottom - top:
         axis, way = lines[0], 1 if lines[0] > (left + right) / 2 else -1
         close = 0 < min(axis - left, right - axis) < PAST_AXIS * (right - left)
-        if close and _is_closed(sheet, trace, -way) and not _is_closed(sheet, trace, way):
+        if close and (_has_cell_off_centre(trace) or not _is_closed(sheet, trace, way)):
             return axis, True
     return None, False
 

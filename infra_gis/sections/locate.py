@@ -31,11 +31,18 @@ SEARCH_PIXELS = 2.5e6
 SEARCH_SIZES = (32.0, 330.0)
 """Pixels across a thing that the search takes from one size of the page. Other sizes see the rest."""
 
-MIN_PRESENCE = 0.75
-"""The mean probability inside a trace, under which it is not a section."""
+MIN_PRESENCE = 0.65
+"""The mean probability inside a trace, under which it is not even half a section."""
+
+HOPELESS = 0.62
+"""The same after one look, under which no more are spent."""
 
 MIN_PAGE_PIXELS = 24.0
 """Pixels across a section on the page, under which there is nothing to measure."""
+
+TAPER = 0.08
+MAX_WEDGES = 4
+"""The share by which a tapering blank face changes in height, and how many are looked at closely."""
 
 MAX_CLOSE_UPS = 40
 """Things looked at closely on one page."""
@@ -50,10 +57,33 @@ def _covered(box: Box, by: Box) -> float:
     return shapely.box(*box).intersection(shapely.box(*by)).area / _across(box) ** 2
 
 
+def wedges(ink: Ink) -> list[tuple[int, ...]]:
+    """Long blank faces that taper a little, the largest first: a slab under its crossfall, but no table's cell.
+
+    An unfilled slab has no shape that the network could tell at the size of a sheet.
+    """
+    _, labels, stats, _ = cv2.connectedComponentsWithStats((ink < 0.4).astype(np.uint8), connectivity=4)
+    widths, heights, areas = stats[:, 2:].T
+    long = (heights > 5) & (widths > 4 * heights) & (widths < 30 * heights) & (widths > 2 * SEARCH_SIZES[0])
+    found = []
+    for label in np.flatnonzero(long & (areas > 0.55 * widths * heights)):
+        x, y, width, height, area = stats[label].tolist()
+        face = labels[y : y + height, x : x + width] == label
+        spans = height - face.argmax(axis=0) - face[::-1].argmax(axis=0)
+        thirds = [np.median(third) for third in np.array_split(spans, 3)]
+        if label and np.ptp(thirds) > max(0.9, TAPER * max(thirds)):
+            left, _, right = np.argmax(thirds) == range(3)  # a centre line may part it from its other half
+            found.append(
+                (area, (max(0, x - left * width), y, min(ink.shape[1], x + (1 + right) * width), y + height))
+            )
+    return [box for _, box in sorted(found, reverse=True)[:MAX_WEDGES]]
+
+
 def _seeds(image: Image, predict: Predictor) -> list[Box]:
     """Boxes that may hold a section, the likeliest to be a whole one first."""
     found = []
     level = zoomed(image, min(1.5, math.sqrt(SEARCH_PIXELS / image.size)))
+    faces = np.reshape(wedges(to_ink(level)), (-1, 4)) * image.shape[1] / level.shape[1]
     while True:
         mask = predict(to_ink(level)).sum(axis=0)
         count, labels, stats, _ = cv2.connectedComponentsWithStats((mask > LINKED).astype(np.uint8))
@@ -65,7 +95,7 @@ def _seeds(image: Image, predict: Predictor) -> list[Box]:
                 box = (x * step, y * step, (x + width) * step, (y + height) * step)
                 found.append((_across(box) * (pixels / area) ** 2, box))
         if math.sqrt(level.size) < SEARCH_SIZES[1] * 0.9:
-            return [box for _, box in sorted(found, reverse=True)]
+            return [box for _, box in sorted(found, reverse=True)] + [tuple(box) for box in faces.tolist()]
         level = zoomed(level, 0.55)
 
 
@@ -103,6 +133,8 @@ def settle(image: Image, box: Box, predict: Predictor) -> Trace | None:
     for _ in range(6):
         trace = _close_up(image, box, predict, LOOKS[:1])
         if trace is None or _across(trace.bounds) < max(MIN_PAGE_PIXELS, 0.3 * _across(box)):
+            return None
+        if trace.presence < HOPELESS:
             return None
         grown = np.multiply(np.subtract(trace.bounds, box), (-1, -1, 1, 1)) / np.tile(_margin(box), 2)
         settled = grown.max() < 0.7 and _covered(box, trace.bounds) > 0.8

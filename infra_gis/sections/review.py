@@ -40,6 +40,8 @@ LOPSIDED = 0.3
 """The ratio of two cantilevers under which the shorter may be no edge of the deck."""
 
 MIRRORED = "only half is drawn, and it was mirrored about its centre line"
+SLAB_BROKEN_OFF = "the slab on this girder seems to be broken off, so it is left out"
+ROUGH_SLAB = "the slab is hard to tell from its kerbs and bars, so its outline is rough"
 AT_AXIS = "the view ends at a centre line, so this may be half of a section"
 
 _MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")
