@@ -7,6 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import shapely
 from dimensioned import DECK, LINES, Plan, numbers, write_pdf
 from reportlab.pdfgen.canvas import Canvas
 
@@ -16,7 +17,7 @@ from infra_gis.geometry.templates import build_shape
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.sections_json import read_sections_json, write_sections_json
 from infra_gis.jobs.bridge_choice import typical_section
-from infra_gis.model.section import Scale, Section
+from infra_gis.model.section import TRACED, Scale, Section, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections.printed import read_printed
 
@@ -180,6 +181,7 @@ def test_bridge_builds_the_typical_section_with_no_options(tmp_path):
     path = write_pdf(tmp_path / "plans.pdf", pier, Plan(numbers()))
     result = infra_gis.build_bridge(path, tmp_path / "out", infra_gis.Route(length=10))
     assert result.volume == pytest.approx(10 * DECK.area, rel=1e-3)
+    assert "printed on the drawing" in (tmp_path / "out" / "bridge.ifc").read_text(encoding="utf-8")
     assert result.bridge.assumptions["choice"].startswith('Section 2 of 2, on page 2, "TYPICAL SECTION"')
 
 
@@ -260,3 +262,13 @@ def test_a_height_that_ends_just_above_the_soffit_is_the_depth(read):
     section = read(Plan(texts, lines=LINES | {"depth": (1, -1.3, 0, -5.5)}))
     assert section.shape.depth == pytest.approx(1.3)
     assert "may be that of a bearing" in section.reasons[0]
+
+
+@pytest.mark.parametrize(("right", "width"), [(1.0, 9.0), (0.8, None)])
+def test_a_trace_is_sized_only_if_it_is_as_wide_as_printed(tmp_path, right, width):
+    plan = Plan(numbers())
+    sheet = next(read_sheets(write_pdf(tmp_path / "a.pdf", plan))[1])
+    section = plan.section(sheet)
+    part = section.drawn.outline & shapely.box(-1e4, -1e4, right * section.drawn.width / 2, 1e4)
+    (found,) = read_printed(sheet, [replace(section, drawn=Shape(TRACED, {}, part))])
+    assert (found.shape and round(found.shape.width, 3)) == width

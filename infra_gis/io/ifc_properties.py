@@ -29,9 +29,12 @@ def _parameters(bridge: Bridge, placed: PlacedSection) -> dict[str, Property]:
 
 def _parameter_sources(bridge: Bridge, placed: PlacedSection) -> dict[str, Property]:
     section = placed.section
+    printed = {
+        name: "printed on the drawing" for name, one in section.provenance.items() if one.source == "printed"
+    }
     unedited = "entered in sections.json" if section.drawn is section.shape else "measured on the drawing"
     sources = {
-        name: "edited in sections.json" if name in section.edited else unedited
+        name: "edited in sections.json" if name in section.edited else printed.get(name, unedited)
         for name in placed.shape.parameters or ["outline"]
     } | dict.fromkeys(bridge.tables, "given by station")
     return {name: ("IfcLabel", source) for name, source in sources.items()}

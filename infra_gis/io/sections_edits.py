@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, cast
 
 import shapely
 from shapely import MultiPolygon, Polygon
@@ -13,7 +13,7 @@ from infra_gis.geometry.templates import build_shape, count_webs, scale_shape
 from infra_gis.geometry.templates.paper import paper_parameters
 from infra_gis.geometry.templates.parameters import PER_GIRDER, is_length
 from infra_gis.io.sections_schema import Outline, SectionRecord, ShapeRecord
-from infra_gis.model.section import TRACED, Dimension, Provenance, Scale, Section, Shape
+from infra_gis.model.section import TRACED, Box, Dimension, Provenance, Scale, Section, Shape
 
 ROUNDING = 0.0006
 """Metres (or square metres) by which a derived value may be off: rounding to a millimetre is no edit."""
@@ -197,7 +197,9 @@ def section_from(record: SectionRecord, file_name: str, scale: Scale | None = No
     x0, y0, x1, y1 = record.box or (0.0, 0.0, 1.0, 1.0)
     x, y = record.origin or (0.0, 0.0)
     rescaled = bool(record.in_pixels and scale and scale.metres_per_pixel != record.in_pixels.scaled_by)
-    printed = (Dimension(**one.model_dump() | {"ends": tuple(one.ends)}) for one in record.dimensions)
+    printed = (
+        Dimension(one.text, one.metres, cast(Box, tuple(one.ends)), one.role) for one in record.dimensions
+    )
     return Section(
         source=record.source or file_name,
         page=record.page or 1,

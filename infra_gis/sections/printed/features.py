@@ -38,7 +38,8 @@ class Features:
 
     def _rings(self, values: Mapping[str, float]) -> list:
         if self._drawn.template == TRACED:
-            return [ring.coords for ring in shapely.get_rings(shapely.get_parts(self._drawn.outline))]
+            # A trace has a vertex almost everywhere, so only its extremes say where a dimension belongs.
+            return [shapely.get_coordinates(shapely.envelope(self._drawn.outline))[:-1]]
         return TEMPLATES[self._drawn.template].draw(values).rings
 
     def vertices(self, values: Mapping[str, float]) -> Array:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 import shapely
@@ -12,13 +13,16 @@ from infra_gis.model.section import Section
 from infra_gis.model.sheet import Word
 from infra_gis.sections.printed.agreement import Agreement, Candidate, agree, candidates_of
 from infra_gis.sections.printed.features import Features
-from infra_gis.sections.printed.lettering import SURE, Budget, Lettering
+from infra_gis.sections.printed.lettering import MIN_LETTERS, SURE, Budget, Lettering
 from infra_gis.sections.printed.notation import is_imperial, lengths
 from infra_gis.sections.printed.spans import Ruler
 from infra_gis.sections.printed.view import LETTER, View
 
 MIN_CONFIDENCE = 0.4
 """A number that is less sure is not tried, even against the scale."""
+
+LETTERED = 8
+"""With this many words of the file, a vector view seldom has stroked numbers, and gets only a short look."""
 
 TALLEST = 3.0
 """Letter heights. Anything taller is a part of the drawing that reads as digits."""
@@ -67,6 +71,10 @@ class Gathered:
             self.words, self.candidates = [], []
         if len({id(one.span.word) for one in self.candidates if one.span.cost < 1.5}) >= ENOUGH:
             return
+        if len(self.words) >= LETTERED and len(view.segments):
+            self._add(replace(lettering, budget=Budget(0, MIN_LETTERS)).in_rows(self.words))
+            if not (best := self._best()) or best.count() < ENOUGH:
+                return
         self._add(lettering.in_rows(self.words))
         self._add(lettering.detected(self._explained()))
         if best := self._best():

@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from infra_gis.model.section import Scale, Section
+from infra_gis.model.section import TRACED, Scale, Section
 from infra_gis.model.sheet import Sheet, Word
 from infra_gis.sections.printed.agreement import Agreement, agree
 from infra_gis.sections.printed.gather import Gathered
 from infra_gis.sections.printed.lettering import Lettering
 from infra_gis.sections.printed.notation import UNITS, lengths, noted_unit
+from infra_gis.sections.printed.reconcile import TOLERANCE
 from infra_gis.sections.printed.unit import best_explained, is_bridge_sized
 from infra_gis.sections.printed.view import View, whole_page
 
@@ -140,6 +141,20 @@ def _confirmed(
     return None
 
 
+def _partial_trace(agreement: Agreement, view: View) -> str | None:
+    """Why a traced outline gets no size: it cannot follow the printed widths, and is not as wide as they."""
+    ends = [
+        end for one, _ in agreement.readings if one.telling and not one.span.axis for end in one.span.ends
+    ]
+    left, _, right, _ = view.outline.bounds
+    if view.section.drawn.template != TRACED or np.ptp(ends or 0) < (1 + TOLERANCE[0]) * (right - left):
+        return None
+    return (
+        f"the printed widths span {(max(ends) - min(ends)) * agreement.scales[0]:.2f} m, more than was "
+        f"traced; if the trace is whole, its scale is {1000 * agreement.scales[0] * view.zoom:.4g} mm a pixel"
+    )
+
+
 def _doubts(agreement: Agreement, view: View, given: Scale | None) -> Iterator[str]:
     if given:
         ratio = agreement.scales[0] * view.zoom / given.metres_per_pixel
@@ -170,6 +185,8 @@ def choose_scale(gathered: Gathered, notes: Notes, *, unit: str | None, titled: 
         if unit
         else _narrowed(options, gathered, notes, on_paper)
     )
+    if (len(left) == 1 or unit) and not given and (doubt := _partial_trace(left[0], view)):
+        return Verdict(reasons=(doubt,))
     if len(left) == 1 or unit:
         return Verdict(
             _scale(left[0], view.zoom, basis), left[0], tuple(_doubts(left[0], view, given)), read=True

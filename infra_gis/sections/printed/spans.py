@@ -156,10 +156,10 @@ class Ruler:
         corners = self._turned(word.corners)
         (left, top), (right, bottom) = corners.min(axis=0), corners.max(axis=0)
         found: dict[tuple[int, int, int], tuple[float, Rule, list[int]]] = {}
-        for column, row, place_cost, inline in self._lines(left, top, right, bottom):
+        for column, line, place_cost, inline in self._lines(left, top, right, bottom):
             if across and not inline:
                 continue
-            rule, place_cost = self._rule(column, row), place_cost + 0.7 * across
+            rule, place_cost = self._rule(column, line), place_cost + 0.7 * across
             for a, b, cost in self._pairs(rule, left, right, inline):
                 if across and not (
                     rule.marked[[a, b]].all() and rule.stops[a] < left and right < rule.stops[b]
