@@ -144,3 +144,18 @@ def test_a_small_section_on_an_a0_microfilm(predict):
     sheet[4000 : 4000 + view.shape[0], 7000 : 7000 + view.shape[1]] = view
     (section,) = find_sections(Sheet("a", 1, 225 - (sheet * 0.8).astype(np.uint8)), predict)
     assert section.drawn.width * PX / 0.6 == pytest.approx(BOX.width, abs=0.03)
+
+
+def test_a_girder_under_a_broken_off_slab_is_measured_alone(predict):
+    flanges = {"top_flange_width": 1.7, "top_flange_thickness": 0.2, "top_flange_taper": 0.25}
+    flanges |= {"bottom_flange_width": 1.5, "bottom_flange_thickness": 0.3, "bottom_flange_taper": 0.3}
+    slab = {"cantilever_left": 1.2, "cantilever_right": 0.3, "flange_thickness": 0.4, "slab_thickness": 0.4}
+    edge = build_shape("i_girder_deck", flanges | slab | {"depth": 2.8, "web_width": 0.34})
+    (section,) = found(scan(edge.outline), predict)
+    assert (section.shape.template, section.reasons[0]) == ("i_girder", review.SLAB_BROKEN_OFF)
+    assert (section.shape.width, section.shape.depth) == pytest.approx((1.7, 2.4), abs=0.03)
+
+
+@pytest.mark.parametrize(("width", "depth"), [(12, 0.25), (4, 2), (0.3, 3)], ids=["layer", "block", "wall"])
+def test_a_plain_rectangle_of_no_deck_shape_is_no_section(width, depth, predict):
+    assert found(scan(shapely.box(-width / 2, -depth, width / 2, 0)), predict) == []

@@ -30,11 +30,12 @@ SLABS = (3.0, 30.0)
 SURE = 0.9
 LIKELY = 0.76
 MANY_DOUBTS = 3
-"""The mean probability in a section is likely; it is sure with this many doubts or no shape to bear it out."""
+"""The mean probability that a trace needs: sure with this many doubts, or with no shape to bear it out."""
 
 PROBABLE = 0.84
 FACE = 0.3
-"""The mean probability that is enough for a slab in which a tapering blank face takes this share."""
+BARE_SLABS = (6.0, 22.0)
+"""The mean probability that is enough where a tapering blank face takes this share of a slab so wide."""
 
 SYMMETRIC = 0.88
 """The share of a hollow outline that its mirror image must cover, for that to bear it out."""
@@ -80,7 +81,7 @@ def _girder_alone(view: Sheet, trace: Trace, found: Found) -> Found | None:
     if short > UNEVEN * long or found.drawn.width > SCRAP * p["top_flange_width"]:
         return None
     girder = shapely.Polygon(profile_of(found.drawn).parts[-1].rings[0]).buffer(0)
-    outline = shapely.transform(girder, lambda xy: (xy + (found.origin[0], -found.origin[1])) * trace.zoom)
+    outline = shapely.transform(girder, lambda xy: (xy + np.multiply(found.origin, (1, -1))) * trace.zoom)
     alone = _refitted(view, trace, outline)
     return replace(alone, reasons=(review.SLAB_BROKEN_OFF, *alone.reasons))
 
@@ -88,7 +89,7 @@ def _girder_alone(view: Sheet, trace: Trace, found: Found) -> Found | None:
 def _bare_slab(view: Sheet, trace: Trace) -> Found | None:
     """The slab in a doubtful trace whose blank face deepens under a crossfall, as no layer of a road does."""
     left, top, right, bottom = np.maximum(trace.bounds, 0).astype(int).tolist()
-    if trace.presence < PROBABLE or not 2 * SLABS[0] < (right - left) / (bottom - top + 1) < SLABS[1]:
+    if trace.presence < PROBABLE or not BARE_SLABS[0] < (right - left) / (bottom - top + 1) < BARE_SLABS[1]:
         return None
     ink = to_ink(zoomed(view.image[max(0, 2 * top - bottom) : 2 * bottom - top, left:right], trace.zoom / 2))
     if not any(shapely.box(*box).area > FACE * trace.outline.area / 4 for box in wedges(ink)):
@@ -104,15 +105,17 @@ def _bare_slab(view: Sheet, trace: Trace) -> Found | None:
         return None
     outline = shapely.Polygon([(x0, soffit), (x1, soffit), (x1, edge), ((x0 + x1) / 2, crown), (x0, edge)])
     found = _refitted(view, trace, outline)
-    return replace(found, reasons=(review.ROUGH_SLAB, *found.reasons))
+    thick = found.drawn.width < BARE_SLABS[1] * found.drawn.depth
+    return replace(found, reasons=(review.ROUGH_SLAB, *found.reasons)) if thick else None
 
 
 def _fitted(view: Sheet, trace: Trace) -> Found | None:
-    if (composite := on_plate_girders(view, trace)) and (
-        found := fit_outline(view, composite)
-    ).drawn.template != TRACED:
-        return found
     found = fit_outline(view, trace)
+    doubtful = found.drawn.template in ("slab", TRACED) or len(found.reasons) > 1
+    if doubtful and (girders := on_plate_girders(view, trace)):
+        composite = fit_outline(view, girders)
+        if composite.drawn.template == "steel_girder_deck":
+            return composite
     if trace.presence < _presence_needed(found) or _is_block(found.drawn):
         return _bare_slab(view, trace)
     return _girder_alone(view, trace, found) or found

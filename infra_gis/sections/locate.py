@@ -58,7 +58,7 @@ def _covered(box: Box, by: Box) -> float:
 
 
 def wedges(ink: Ink) -> list[tuple[int, ...]]:
-    """Long blank faces that taper a little, the largest first: a slab under its crossfall, but no table's cell.
+    """Long blank faces that taper, the largest first: a slab under its crossfall, but no table's cell.
 
     An unfilled slab has no shape that the network could tell at the size of a sheet.
     """

@@ -35,8 +35,11 @@ FLANGES = (0.1, 0.9)
 MIN_FLANGE = 10
 """The width of a bottom flange as a share of the web's height, and in pixels."""
 
-ALIKE = 0.25
-"""The share by which the girders of one deck may differ in depth and in flange."""
+WIDEST_WEB = 18
+"""Pixels, with the pen."""
+
+ALIKE = (0.1, 0.25)
+"""The shares by which the girders of one deck may differ in depth and in flange."""
 
 Marks = NDArray[np.bool_]
 
@@ -52,8 +55,8 @@ def _run(marks: Marks) -> NDArray[np.intp]:
     return np.asarray(np.c_[marks, np.zeros(len(marks), bool)].argmin(axis=1))
 
 
-def _girder(marks: Marks, x: int, start: int, top: float) -> _Girder | None:
-    """The girder whose web hangs from a row in one column. A dimension line may carry the web's line on."""
+def _candidates(marks: Marks, x: int, start: int, top: float) -> list[_Girder]:
+    """A girder for each centred bar across the line that hangs from a row: a flange, a bearing or a tick."""
     height = int(_run(marks[None, start:, x])[0])
     rows = marks[start : start + height]
     left, right = _run(rows[:, x::-1]), _run(rows[:, x:])
@@ -62,11 +65,10 @@ def _girder(marks: Marks, x: int, start: int, top: float) -> _Girder | None:
         (np.abs(left - right) <= 2 + 0.08 * widths) & (widths >= MIN_FLANGE) & (drops > 2 * (start - top) - 2)
     )
     bars &= (widths > FLANGES[0] * drops) & (widths < FLANGES[1] * drops)
-    if not bars.any():
-        return None
-    first = int(bars.argmax())
-    own = np.flatnonzero(bars[: first + 2 + int(0.06 * drops[first])])
-    return _Girder(x, round(drops[own[-1]]), int(widths[own].max()))
+    found = np.flatnonzero(bars)
+    steps = (np.diff(found) > 1) | (np.abs(np.diff(np.log(widths[found]))) > ALIKE[1])
+    runs = [run for run in np.split(found, np.flatnonzero(steps) + 1) if len(run)]
+    return [_Girder(x, round(drops[run[-1]]), int(widths[run].max())) for run in runs]
 
 
 def _girders(marks: Marks, tops: Array, thickness: float) -> list[_Girder]:
@@ -77,11 +79,19 @@ def _girders(marks: Marks, tops: Array, thickness: float) -> list[_Girder]:
     webs = [
         int(np.median(web))
         for web in np.split(hanging, np.flatnonzero(np.diff(hanging) > 1) + 1)
-        if 0 < len(web) < 12
+        if 0 < len(web) < WIDEST_WEB
     ]
-    found = [girder for x in webs if (girder := _girder(marks, x, starts[x], tops[x]))]
-    sets = [[one for one in found if np.allclose(one[1:], other[1:], rtol=ALIKE)] for other in found]
-    return max(sets, key=len, default=[])
+    found = [girder for x in webs for girder in _candidates(marks, x, starts[x], tops[x])]
+    sizes = np.log([girder[1:] for girder in found])
+    sets = [
+        list(
+            {
+                found[i].x: found[i] for i in np.flatnonzero((np.abs(sizes - size) < ALIKE).all(axis=1))
+            }.values()
+        )
+        for size in sizes
+    ]
+    return max(sets, key=lambda like: len(like) ** 2 * min(girder.flange for girder in like), default=[])
 
 
 def on_plate_girders(sheet: Sheet, trace: Trace) -> Trace | None:

@@ -31,6 +31,9 @@ def narrowed(trace: Trace) -> Trace | None:
     thin = ~inside.all(axis=0)
     if np.average(thin, weights=edge.weights) < PLATE_SHARE:
         return None
+    upward = shapely.linestrings(edge.points[:, None] + np.array([(0, 1.5 * THICKEST), (0, 1e4)]))
+    shapely.prepare(trace.outline)
+    thin &= shapely.intersects(trace.outline, upward)  # what has nothing above it is the slab
     moves = thin * np.minimum(WIDENING, (depths[inside.argmin(axis=0)] - 0.25 - THINNEST) / 2)
     return replace(
         trace, edge=Evidence(edge.points - moves[:, None] * edge.normals, edge.normals, edge.weights)
