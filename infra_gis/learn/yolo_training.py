@@ -23,7 +23,7 @@ PAPER_SETTINGS: dict[str, Any] = {
 """Section 4.2 and Table 5, under ultralytics' names. The paper gives no limit to the epochs."""
 
 CPU_BATCH = 4
-"""Images. These take 8 GB, so the paper's 32 fit no laptop; ultralytics sums the gradients of 64 either way."""
+"""Images. These take 8 GB, so 32 fit no laptop. Ultralytics sums the gradients of 64 either way."""
 
 SCORE = "metrics/mAP50-95(B)"
 
