@@ -18,13 +18,16 @@ from infra_gis.geometry.templates.cues import Cues
 from infra_gis.inference.segmenter import Predictor
 from infra_gis.model.section import Box, Scale, Section
 from infra_gis.model.sheet import Image, Sheet
-from infra_gis.sections import reading_order, review, search_window
+from infra_gis.sections import FITTING_WIDTH, reading_order, review, search_window
 from infra_gis.sections.fit import fit_alone
 from infra_gis.sections.locate import locate
 from infra_gis.sections.paper import GUESSES, fit_paper, paper_shape
 
 GOOD_LOSS = 0.05
 """The loss past which a fit is marked for review: a twentieth of the area is wrong."""
+
+SURE = 0.9
+"""The network's mean probability under which a small trace beside a large one is a parapet or a scrap."""
 
 UNCHECKED = "SAM's outline is not checked against the drawn lines"
 
@@ -52,8 +55,11 @@ def detected_girders(detect: Detect, segment: Segment, image: Image) -> list[Pap
 
 def traced_girders(predict: Predictor, image: Image) -> list[PaperGirder]:
     """What stands in for those steps without a detector: the default trace, divided between its girders."""
-    girders = []
-    for trace in locate(image, predict):
+    girders, traces = [], locate(image, predict)
+    widths = [trace.bounds[2] - trace.bounds[0] for trace in traces]
+    for trace, width in zip(traces, widths, strict=True):
+        if trace.presence < SURE and width < FITTING_WIDTH * max(widths):
+            continue
         for piece in divided(trace.outline, list(trace.outline.bounds[0] + Cues(trace.outline).axes)):
             known = fit_alone(piece)
             template = known.template if known and known.template in GUESSES else "tapered_t"
