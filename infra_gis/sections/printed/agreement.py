@@ -39,13 +39,17 @@ STRETCH = (0.5, 2.0)
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A span with the features at its ends, its slack in pixels, and what it counts for."""
+    """A span with the features at its ends, its slack in pixels, and what it counts for.
+
+    It is ``likeliest`` if its number has no cheaper span of a like length, and ``near`` by the section.
+    """
 
     span: Span
     features: tuple[Feature | None, Feature | None]
     slack: float
     weight: float
     likeliest: bool
+    near: bool
 
     @property
     def tied(self) -> bool:
@@ -65,7 +69,7 @@ class Candidate:
         """Whether it surely measures the section, whatever the scale."""
         word = self.span.word
         legible = word.confidence == 1 or (word.confidence > CLEAR_CONFIDENCE and len(word.text) > 1)
-        placed = self.tied and self.likeliest and self.span.cost < CLEAR_COST
+        placed = self.tied and self.likeliest and self.near and self.span.cost < CLEAR_COST
         return bool(placed and legible and is_plain(word.text))
 
 
@@ -123,7 +127,8 @@ def candidates_of(spans: Sequence[Span], view: View, features: Features) -> list
                 ends,
                 slack,
                 float(weight),
-                not bettered and away < 0.1 * side + 9 * LETTER,
+                not bettered,
+                away < 0.1 * side + 9 * LETTER,
             )
         )
     return found

@@ -79,7 +79,9 @@ def tip_misses(readings: Sequence[Reading], result: Reconciled, view: View) -> I
 def disagreement(candidates: Sequence[Candidate], agreement: Agreement) -> Iterator[str]:
     """Whether the numbers that sit plainly on their lines mostly give other scales."""
     agreeing = [one.span for one, _ in agreement.readings if one.telling]
-    plain = [one for one in candidates if one.likeliest and one.telling and one.span.cost < PLAIN_COST]
+    plain = [
+        one for one in candidates if one.likeliest and one.near and one.telling and one.span.cost < PLAIN_COST
+    ]
     others = [
         one
         for one, _ in apart([(one, 0.0) for one in plain if is_plain(one.span.word.text)])
@@ -92,10 +94,13 @@ def disagreement(candidates: Sequence[Candidate], agreement: Agreement) -> Itera
 def measuring_reasons(result: Reconciled, agreement: Agreement, *, exact: bool) -> Iterator[str]:
     """Doubts about the lengths that are not printed."""
     for axis, lengths in enumerate(("width", "height")):
+        plain = sum(
+            1 for one, _ in agreement.readings if one.span.axis == axis and one.telling and one.likeliest
+        )
         if not agreement.count(axis) and not exact:
             yield f"no printed {lengths} confirms the scale, and many views are drawn out of proportion"
-        elif agreement.count(axis) == 1 and agreement.scales[0] != agreement.scales[1]:
-            yield f"the view is out of proportion, and one printed {lengths} alone gives that scale"
+        elif plain < 2 and agreement.scales[0] != agreement.scales[1]:
+            yield f"the view is out of proportion, and too few printed {lengths}s bear out that scale"
     values = result.shape.parameters
     loose = [
         name

@@ -21,7 +21,7 @@ SQUARE = 0.07
 """A dimension that changes by this little with a parameter does so only through a slight slope."""
 
 INCLINE = 0.04
-"""The share by which a width across one inclined web exceeds its thickness, and is still that thickness."""
+"""The share by which a width across one inclined web exceeds its thickness, and may be meant as that."""
 
 ALIKE = 6.0
 """Standard errors within which one girder's own value is the shared one, measured twice."""
@@ -98,7 +98,10 @@ class _Lengths:
         halves, scale = np.round(2 * row) / 2, self._gauge.scales[axis]
         length = self._vertices[:, axis] @ weights * scale
         across_web = INCLINE * relation.metres * (axis == 0 and np.count_nonzero(halves) == 1)
-        reach = max(2.5 * self._gauge.noise * scale, across_web * (np.abs(row - halves).max() > 1e-4))
+        square = abs(relation.metres - halves @ self._measured) < abs(relation.metres - length)
+        reach = max(
+            2.5 * self._gauge.noise * scale, across_web * (square and np.abs(row - halves).max() > 1e-4)
+        )
         if np.abs(row - halves).max() < SQUARE and abs(length - halves @ self._measured) < reach:
             return halves, None
         return row, float(length - row @ self._measured)
