@@ -133,3 +133,9 @@ def test_structure_quantities_and_supports(tmp_path):
     assert get_psets(model.by_type("IfcSlab")[0])["Qto_SlabBaseQuantities"]["NetArea"] == 9 * 20
     supports = [one for one in model.by_type("IfcReferent") if one.PredefinedType == "POSITION"]
     assert [get_psets(one)["Pset_Stationing"]["Station"] for one in supports] == [0, 20, 50]
+
+
+def test_steel_girders_are_steel_under_a_concrete_deck(tmp_path):
+    model = ifcopenshell.open(written(tmp_path, bridge_of("steel_girder_deck", curve(), 30, 33)))
+    materials = {element.Name: get_material(element).Name for element in model.by_type("IfcElement")}
+    assert materials == {"Deck": "Concrete", "Girder 1": "Steel", "Girder 2": "Steel"}

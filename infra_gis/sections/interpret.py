@@ -40,6 +40,9 @@ BARE_SLABS = (6.0, 22.0)
 SYMMETRIC = 0.88
 """The share of a hollow outline that its mirror image must cover, for that to bear it out."""
 
+SAME_DEPTH = 0.8
+"""Steel girders that are found in the ink reach at least this share of the depth of the network's trace."""
+
 SCRAP = 3.0
 UNEVEN = 0.6
 """A slab on one girder is broken off if it is under so many flanges wide, with overhangs in this ratio."""
@@ -114,7 +117,8 @@ def _fitted(view: Sheet, trace: Trace) -> Found | None:
     doubtful = found.drawn.template in ("slab", TRACED) or len(found.reasons) > 1
     if doubtful and (girders := on_plate_girders(view, trace)):
         composite = fit_outline(view, girders)
-        if composite.drawn.template == "steel_girder_deck":
+        deep = composite.drawn.depth > SAME_DEPTH * found.drawn.depth  # or it hangs inside concrete girders
+        if deep and composite.drawn.template == "steel_girder_deck":
             return composite
     if trace.presence < _presence_needed(found) or _is_block(found.drawn):
         return _bare_slab(view, trace)

@@ -151,7 +151,10 @@ def _from_paths(sheet: Sheet, trace: Trace, outline: Polygon, *, steel: bool) ->
     if (fit := _on_paths(outline, trace, tolerance, steel=steel)) is None:
         return None
     exact = replace(trace, outline=outline, edge=Evidence.along(outline, SPACING))
-    astray, found = _judged(fit, snap(sheet, trace.zoom, *fit.edges()), sheet, exact)
+    lines = snap(sheet, trace.zoom, *fit.edges())
+    if lines.share < review.MIN_INK_SHARE:  # the paths are a mark-up laid over a scan
+        return None
+    astray, found = _judged(fit, lines, sheet, exact)
     return found if astray < review.DOUBTFUL_SHARE else None
 
 
