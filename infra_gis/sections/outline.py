@@ -44,6 +44,9 @@ EXACT = 0.01
 EXACT_WEIGHT = 10.0
 """Close-up pixels by which a point on a chain of vector paths strays, and what it counts for."""
 
+MARK_UP = 12.0
+"""Close-up pixels. Paths that miss the ink of the same template by less are a mark-up laid over a scan."""
+
 STEEL_WEB = 0.045
 """The width of a steel web as it is drawn, as a share of the depth. The slenderest concrete one has 0.06."""
 
@@ -152,8 +155,11 @@ def _from_paths(sheet: Sheet, trace: Trace, outline: Polygon, *, steel: bool) ->
         return None
     exact = replace(trace, outline=outline, edge=Evidence.along(outline, SPACING))
     lines = snap(sheet, trace.zoom, *fit.edges())
-    if lines.share < review.MIN_INK_SHARE:  # the paths are a mark-up laid over a scan
-        return None
+    if lines.share < review.MIN_INK_SHARE and (inked := _from_ink(sheet, trace, steel=steel)):
+        origin = np.multiply(inked.origin, (1, -1))
+        placed = shapely.transform(inked.drawn.outline, lambda xy: (xy + origin) * trace.zoom)
+        if inked.drawn.template == fit.template and shapely.hausdorff_distance(placed, outline) < MARK_UP:
+            return inked
     astray, found = _judged(fit, lines, sheet, exact)
     return found if astray < review.DOUBTFUL_SHARE else None
 

@@ -56,7 +56,7 @@ class Drawing:
         layers = []
         for layer in (rings, voids):
             canvas = PdfCanvas(width, height, DPI)
-            canvas.fill(layer, 0)
+            canvas.fill([*layer, [(-9, -9), (-8, -9), (-9, -8)]], 0)  # pdfium rounds a lone rectangle
             layers.append(255 - render_pdf(canvas.finish(), DPI))
         return layers
 
