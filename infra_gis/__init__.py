@@ -20,9 +20,13 @@ if TYPE_CHECKING:
     from infra_gis.jobs.evaluate_change import evaluate_change
     from infra_gis.jobs.evaluate_defects import evaluate_defects
     from infra_gis.jobs.info import read_info
+    from infra_gis.jobs.pavement import Sensor, assess_pavement
+    from infra_gis.jobs.road_streets import Streets
+    from infra_gis.jobs.pci import score_pci
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
     from infra_gis.jobs.synth_defects import generate_defects
+    from infra_gis.jobs.synth_roads import RoadSetting, generate_roads
     from infra_gis.jobs.synth_scans import generate_scans
     from infra_gis.jobs.train import train_sections
     from infra_gis.jobs.train_defects import train_defects
@@ -39,9 +43,13 @@ __all__ = [
     "Placement",
     "Points",
     "Reading",
+    "RoadSetting",
     "Route",
     "Scan",
+    "Sensor",
     "Setting",
+    "Streets",
+    "assess_pavement",
     "build_bridge",
     "detect_change",
     "detect_defects",
@@ -51,12 +59,14 @@ __all__ = [
     "extract_sections",
     "generate_defects",
     "generate_drawings",
+    "generate_roads",
     "generate_scans",
     "read_alignment",
     "read_info",
     "read_scan",
     "read_sections_json",
     "read_survey",
+    "score_pci",
     "train_defects",
     "train_detector",
     "train_sections",
@@ -71,9 +81,13 @@ _MODULES = {
     "Placement": "jobs.epochs",
     "Points": "model.scan",
     "Reading": "jobs.bridge",
+    "RoadSetting": "jobs.synth_roads",
     "Route": "jobs.bridge",
     "Scan": "model.scan",
+    "Sensor": "jobs.pavement",
     "Setting": "synth.scans",
+    "Streets": "jobs.road_streets",
+    "assess_pavement": "jobs.pavement",
     "build_bridge": "jobs.bridge",
     "detect_change": "jobs.change",
     "detect_defects": "jobs.defects",
@@ -83,12 +97,14 @@ _MODULES = {
     "extract_sections": "jobs.sections",
     "generate_defects": "jobs.synth_defects",
     "generate_drawings": "jobs.synth",
+    "generate_roads": "jobs.synth_roads",
     "generate_scans": "jobs.synth_scans",
     "read_alignment": "io.alignments",
     "read_info": "jobs.info",
     "read_scan": "io.scans",
     "read_sections_json": "io.sections_json",
     "read_survey": "io.geopackage_reader",
+    "score_pci": "jobs.pci",
     "train_defects": "jobs.train_defects",
     "train_detector": "jobs.train_detector",
     "train_sections": "jobs.train",

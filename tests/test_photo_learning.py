@@ -66,6 +66,17 @@ def test_a_model_that_does_not_fit_is_explained(darkness_model, options, message
         load_photo_model(darkness_model(**options))
 
 
+def test_a_context_network_has_most_of_the_say_on_whole_photos(darkness_model):
+    context = darkness_model(shape="1,3,32,32", level=0.1)
+    context.rename(context.with_suffix(".context.onnx"))
+    model = load_photo_model(darkness_model(level=0.5))
+    for grey, alone, together in ((55, True, True), (65, True, False)):  # they meet at 0.7 / 3, or 59.5
+        photo = np.full((64, 96, 3), grey, np.uint8)
+        assert (model.predict(photo) > 0.5).all() == alone
+        assert (model.predict(photo, whole=True) > 0.5).all() == together
+    assert (model.predict(np.full((64, 640, 3), 100, np.uint8), whole=True) > 0.5).all()  # too long a strip
+
+
 def test_the_shipped_model_finds_generated_cracks():
     model, photos = load_photo_model(), [make_photo("synthcrack", 9_000_000 + n, size=256) for n in range(12)]
     assert {"crack", "spalling", "exposed_rebar", "rust", "pothole"} <= set(model.kinds)
@@ -165,7 +176,7 @@ def test_training_learns_resumes_and_exports(tmp_path, squares, monkeypatch):
     def stop(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setitem(PRESETS, "default", Preset(1e-2, ((4, 64),), lambda _: 40))
+    monkeypatch.setitem(PRESETS, "default", Preset(1e-2, ((6, 64),), lambda _: 60))
     monkeypatch.setattr(photo_export, "RANGE_CROPS", 8)
     with monkeypatch.context() as stopped, pytest.raises(KeyboardInterrupt):
         stopped.setattr(photo_export, "export_photo_model", stop)
@@ -182,6 +193,20 @@ def test_training_learns_resumes_and_exports(tmp_path, squares, monkeypatch):
     assert scores.rows()["Spalling"]["iou"] > 0.6
     assert "| set | 9 | 1 |" in model.with_suffix(".md").read_text()
     assert sorted(path.name for path in model.parent.iterdir()) == ["defects.md", "defects.onnx"]
+
+
+def test_a_context_network_is_trained_beside_the_model_and_goes_with_it(tmp_path, squares, monkeypatch):
+    pytest.importorskip("transformers")
+    monkeypatch.setitem(PRESETS, "default", Preset(1e-2, ((2, 64),), lambda _: 2))
+    monkeypatch.setattr("infra_gis.learn.photo_export.RANGE_CROPS", 4)
+    monkeypatch.setattr("infra_gis.learn.photo_context.SHAPES", ((2, 56),))
+    monkeypatch.setattr("infra_gis.learn.photo_context.SIDE", 56)
+    model = load_photo_model(train_defects(squares, tmp_path / "model", context=True, pretrained=False))
+    assert [file.name for file in model.files] == ["defects.onnx", "defects.context.onnx"]
+    photo = dark_square().image
+    assert not np.allclose(model.predict(photo, whole=True), model.predict(photo))
+    train_defects(squares, tmp_path / "model", pretrained=False, overwrite=True)
+    assert sorted(path.name for path in model.path.parent.iterdir()) == ["defects.md", "defects.onnx"]
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,13 @@ import sys
 
 import typer
 
-from infra_gis.cli import learning, learning_defects  # noqa: F401 (it adds its commands)
+from infra_gis.cli import learning, learning_defects, learning_roads  # noqa: F401 (they add their commands)
 from infra_gis.cli.bridge import bridge
 from infra_gis.cli.change import change
 from infra_gis.cli.defects import defects
 from infra_gis.cli.info import info
+from infra_gis.cli.pavement import pavement
+from infra_gis.cli.pci import pci
 from infra_gis.cli.sections import sections
 from infra_gis.errors import InfraGisError
 
@@ -27,6 +29,8 @@ app = typer.Typer(
 app.command()(change)
 app.command()(defects)
 app.command()(info)
+app.command()(pavement)
+app.command()(pci)
 app.command()(sections)
 app.command()(bridge)
 app.add_typer(learning.synth, name="synth")

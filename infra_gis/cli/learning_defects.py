@@ -70,6 +70,9 @@ def train_defects(
         str | None, Option(metavar="NAME", help="Of segmentation-models-pytorch, such as unet.")
     ] = None,
     encoder: Annotated[str | None, Option(metavar="NAME", help="Its encoder, such as resnet34.")] = None,
+    context: Annotated[
+        bool, Option("--context", help="Add a network that sees a photo whole, for areas.")
+    ] = False,
     pretrained: Annotated[bool, Option(help="Start from ImageNet weights, which are downloaded.")] = True,
     steps: Annotated[int | None, Option(metavar="N", help="Batches; 3000, or the paper's 30 epochs.")] = None,
     seed: Seed = 0,
@@ -87,6 +90,7 @@ def train_defects(
         preset=preset,
         architecture=architecture,
         encoder=encoder,
+        context=context,
         pretrained=pretrained,
         steps=steps,
         seed=seed,

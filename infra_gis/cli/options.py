@@ -38,4 +38,7 @@ SectionModel = Annotated[
 Sam = Annotated[Path | None, Option(metavar="FILE", help="SAM's checkpoint, in place of a download.")]
 Loss = Annotated[str | None, Option(metavar="ciou|diou|iou", help="The loss of the paper's fit.")]
 Crs = Annotated[str | None, Option("--crs", metavar="CRS", help="The CRS of input that states none.")]
+ScanUnit = Annotated[
+    str | None, Option(metavar="NAME", help="For scans that state none: m, cm, mm, ft, us-ft or in.")
+]
 Date = Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The day of the survey.")]

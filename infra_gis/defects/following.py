@@ -25,8 +25,18 @@ PLAIN = 4.0
 REACH, LONGEST = 2.0, 600.0
 """A branch is carried on by at most this many times its length, and these pixels: a speck claims no joint."""
 
-RULED = 0.03
-"""Scatter across a line for each unit along it. A line that is straighter from end to end is a joint."""
+STARK, STARK_REACH = 8.0, 8.0
+"""A crack that stands out by this many standard deviations cannot be mistaken, and has this reach."""
+
+WIDEST = 3.0
+"""Times its mask, which may hold only one side of it, that the dark band may be wide."""
+
+BAND_SHADE = 0.6
+"""Share of the surface's brightness that an open crack has at most."""
+
+RULED, RULED_MOST = 0.03, 1.2
+"""Scatter across a line for each unit along it, and pixels of scatter about an even bow. A line within both
+is a joint or a cable."""
 
 TURNS = np.radians(np.arange(-70.0, 71.0, 10.0))
 """The changes of heading that each step tries."""
@@ -73,24 +83,70 @@ def _best(grey: np.ndarray, x: float, y: float, heading: float, radius: float) -
     return found
 
 
-@numba.njit(cache=True, nogil=True)
-def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, reach: float) -> Floats:
-    """The way on from the last points of a line, up to where it fades or rejoins a crack. It may be empty."""
+def _ahead(tail: Floats, radius: float) -> tuple[int, Floats]:
+    """A number of points over which a line's course is steady, and the way from each to that many on."""
     span = min(int(4 + radius), len(tail) // 3)
-    looks = np.empty((len(tail) - 2 * span, 3))
+    return span, tail[span:] - tail[:-span]
+
+
+def _on_band(grey: np.ndarray, tail: Floats, radius: float) -> tuple[Floats, float]:
+    """The points of a line and its half width, or those of the dark band about it if that is wider."""
+    span, ahead = _ahead(tail, radius)
+    ahead = ahead[(np.arange(len(tail)) - span // 2).clip(0, len(ahead) - 1)]
+    across = ahead[:, ::-1] * (1, -1) / np.hypot(*ahead.T)[:, None]
+    steps = np.outer((1, -1), np.arange(int(2 * WIDEST * radius + 4)))
+    places = (tail[:, None, None] + steps[..., None] * across[:, None, None]).round().astype(int)
+    sides = grey[places[..., 1].clip(0, len(grey) - 1), places[..., 0].clip(0, grey.shape[1] - 1)].astype(
+        float
+    )
+    middle, surface = sides[:, 0, 0], sides.max(2).min(1)
+    left, right = (2 * sides > (middle + surface)[:, None, None]).argmax(2).T
+    halves = np.where(middle < BAND_SHADE * surface, (left + right - 1) / 2, 0)
+    half = float(np.median(halves))
+    alike = np.abs(halves - half) < half / 2
+    if half < radius + 1 or 2 * alike.sum() <= len(tail):
+        return tail, radius
+    return (tail + across * (left - right)[:, None] / 2)[alike], half
+
+
+@numba.njit(cache=True, nogil=True)
+def _survey(grey: np.ndarray, points: Floats, headings: Floats, radius: float, looks: Floats) -> None:
     for index in range(len(looks)):
-        east, south = tail[index + span] - tail[index]
-        looks[index] = _best(grey, tail[index, 0], tail[index, 1], math.atan2(south, east), radius)
-    contrast, texture = np.median(looks[:, 1]), 1.05 * np.median(np.abs(looks[:, 2]))
-    way = np.empty((int(2 * reach / STEP) + 100, 2))
-    if contrast < PLAIN * max(texture, 1.0):
-        return way[:0]
-    (x, y), heading = tail[len(looks) - 1], looks[-1, 0]
+        looks[index, 0], looks[index, 1], looks[index, 2] = _best(
+            grey, points[index, 0], points[index, 1], headings[index], radius
+        )
+
+
+def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, length: float) -> Floats:
+    """The way on from the last points of a line, up to where it fades or rejoins a crack. It may be empty."""
+    span, ahead = _ahead(tail, radius)
+    looks = np.empty((len(tail) - 2 * span, 3))
+    _survey(grey, tail, np.arctan2(ahead[:, 1], ahead[:, 0]), radius, looks)
+    contrast, texture = np.median(looks[:, 1]), max(1.05 * float(np.median(np.abs(looks[:, 2]))), 1.0)
+    if contrast < PLAIN * texture:
+        return tail[:0]
+    reach = min((STARK_REACH if contrast > STARK * texture else REACH) * length, LONGEST)
+    way, start = np.empty((int(2 * reach / STEP) + 100, 2)), (*tail[len(looks) - 1], looks[-1, 0])
+    return way[: _walk(grey, mask, start, radius, contrast, reach, way)]
+
+
+@numba.njit(cache=True, nogil=True)
+def _walk(
+    grey: np.ndarray,
+    mask: Mask,
+    start: tuple[float, ...],
+    radius: float,
+    contrast: float,
+    reach: float,
+    way: Floats,
+) -> int:
+    """From a place and a heading. Fills ``way``, and returns how many of its points are the same crack."""
+    x, y, heading = start
     count, inside, outside, faded, total, counted = 0, 0.0, 0.0, 0.0, 0.0, 0
     for index in range(len(way)):
         heading, seen, _ = _best(grey, x, y, heading, radius)
         x, y = x + STEP * math.cos(heading), y + STEP * math.sin(heading)
-        way[index] = x, y
+        way[index, 0], way[index, 1] = x, y
         if not (0 <= x <= mask.shape[1] - 1 and 0 <= y <= mask.shape[0] - 1):
             break
         known = mask[round(y), round(x)]
@@ -102,12 +158,13 @@ def _follow(grey: np.ndarray, mask: Mask, tail: Floats, radius: float, reach: fl
             count = index + 1
         if inside > 30 + 5 * radius or faded > 4 + 2 * radius or outside > reach:
             break
-    return way[: count if counted > 1 and total > ALIKE_OVERALL * contrast * counted else 0]
+    return count if counted > 1 and total > ALIKE_OVERALL * contrast * counted else 0
 
 
 def _is_ruled(points: Floats) -> bool:
-    across, along = np.sqrt(np.linalg.eigvalsh(np.cov(points.T)).clip(0))
-    return bool(across < RULED * along)
+    across, along = ((points - points.mean(0)) @ np.linalg.eigh(np.cov(points.T))[1]).T
+    bow = np.polynomial.Polynomial.fit(along, across, 2)
+    return bool(across.std() < RULED * along.std() and (across - bow(along)).std() < RULED_MOST)
 
 
 def carry_on(
@@ -117,12 +174,16 @@ def carry_on(
     longer, changed = mask.copy(), False
     for tree in sorted(trees, key=lambda tree: -len(tree[0])):
         for chain in (tree[0][::-1], *tree):
-            reach = min(REACH * len(chain), LONGEST)
             radius = float(np.percentile(radii[chain[-200:]], 70))
             if len(chain) >= 12 + 2 * radius:
-                way = _follow(grey, longer, pixels[chain[-int(50 + 6 * radius) :]], radius, reach)
+                tail, half = _on_band(grey, pixels[chain[-int(50 + 6 * radius) :]], radius)
+                way = _follow(grey, longer, tail, half, len(chain))
                 if len(way) and not _is_ruled(np.vstack([pixels[chain[-200:]], way])):
-                    line, thickness = np.rint(way * 16).astype(np.int32), max(round(2 * radius) - 1, 2)
-                    cv2.polylines(longer.view(np.uint8), [line], False, 1, thickness, cv2.LINE_8, 4)
+                    lines = [
+                        np.rint(16 * line).astype(np.int32) for line in (way, tail)[: 1 + (half > radius)]
+                    ]
+                    cv2.polylines(
+                        longer.view(np.uint8), lines, False, 1, max(round(2 * half) - 1, 2), cv2.LINE_8, 4
+                    )
                     changed = True
     return longer if changed else None
