@@ -89,6 +89,16 @@ def test_a_number_that_is_not_drawn_to_scale_governs_and_is_a_conflict(read):
     assert {one.text for one in section.dimensions if one.role == "conflict"} == {"320", "1080"}
 
 
+def test_a_number_that_would_make_a_length_negative_does_not_bend_the_rest(read):
+    shape = build_shape("tapered_t", {**DECK.parameters, "web_taper": 0.1})
+    lines = {"width": (0, -4.6, 4.6, -2.4), "bay": (0, -2.2, 2.2, -1.9), "web": (0, -2.8, -2.2, -1.9)}
+    lines |= {"depth": LINES["depth"], "left": (0, -4.6, -2.9, 0.5), "foot": (0, -4.6, -2.8, -2.9)}
+    texts = {"width": "9200", "bay": "4400", "web": "600", "depth": "1400", "left": "1700", "foot": "1200"}
+    section = read(Plan(texts, shape=shape, lines=lines))
+    assert section.shape.parameters == pytest.approx(shape.parameters, abs=0.002)
+    assert "the printed 1200 (1.200 m) is drawn 1.800 m long" in section.reasons
+
+
 def test_numbers_that_do_not_add_up_are_a_conflict(read):
     section = read(Plan(numbers(stem="1300")))
     assert section.status == "review"

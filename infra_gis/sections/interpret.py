@@ -17,6 +17,7 @@ from infra_gis.model.section import TRACED, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
 from infra_gis.sections.evidence import Evidence
+from infra_gis.sections.faces import with_faces_checked
 from infra_gis.sections.halves import mirrored, symmetry_axis
 from infra_gis.sections.locate import settle, wedges
 from infra_gis.sections.outline import Found, fit_outline
@@ -122,7 +123,7 @@ def _fitted(view: Sheet, trace: Trace) -> Found | None:
             return composite
     if trace.presence < _presence_needed(found) or _is_block(found.drawn):
         return _bare_slab(view, trace)
-    return _girder_alone(view, trace, found) or found
+    return _girder_alone(view, trace, found) or with_faces_checked(view.image, found)
 
 
 def _whole(view: Sheet, trace: Trace, axis: float, predict: Predictor) -> Found | None:

@@ -42,6 +42,8 @@ LOPSIDED = 0.3
 MIRRORED = "only half is drawn, and it was mirrored about its centre line"
 SLAB_BROKEN_OFF = "the slab on this girder seems to be broken off, so it is left out"
 ROUGH_SLAB = "the slab is hard to tell from its kerbs and bars, so its outline is rough"
+RIBBED = "ribs line the inside of the girder, so it may be a steel box whose walls are only plates"
+ON_PADS = "a layer under the beams was taken for bearing pads, and left out of the depth"
 AT_AXIS = "the view ends at a centre line, so this may be half of a section"
 
 _MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")

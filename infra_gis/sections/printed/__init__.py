@@ -58,11 +58,17 @@ def _dimensions(
             yield Dimension(span.word.text, metres, (x0, y0, x1, y1), "scale")
 
 
-def _reconciled(gathered: Gathered, readings: Sequence[Reading], gauge: Gauge) -> tuple[Reconciled, bool]:
-    """The shape under as many of the readings as leave it sound, and whether that is all of them."""
+def _reconciled(
+    gathered: Gathered, readings: Sequence[Reading], odd: int, gauge: Gauge
+) -> tuple[Reconciled, bool]:
+    """The shape under as many of the readings as leave it sound, and whether that is all of them.
+
+    The last ``odd`` readings are not drawn to scale, and are the first to go.
+    """
     drawn, features = gathered.view.section.drawn, gathered.features
     slopes = [value for word in gathered.words if word.confidence > SURE and (value := percent(word.text))]
-    for count in dict.fromkeys(len(readings) * quarters // 4 for quarters in (4, 3, 2, 1, 0)):
+    shares = ((len(readings) - odd) * quarters // 4 for quarters in (4, 3, 2, 1, 0))
+    for count in dict.fromkeys((len(readings), *shares)):
         with suppress(GeometryError):
             return reconcile(drawn, features, readings[:count], gauge, slopes), count == len(readings)
     measured = dict.fromkeys(drawn.parameters, Provenance("measured"))
@@ -85,13 +91,14 @@ def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
         agreement.errors if agreement else np.zeros(2),
         PATH_NOISE if exact else INK_NOISE * max(1.0, 1 / view.zoom),
     )
-    result, sound = _reconciled(gathered, readings, gauge)
+    result, sound = _reconciled(gathered, readings, len(odd), gauge)
     shallower = None
     if result.provenance.get("depth", Provenance("printed")).source == "measured":
         shallower = tied_to_soffit(
             readings, result.governing, gathered.features, view.section.drawn.depth * view.zoom
         )
-        result, sound = _reconciled(gathered, readings := shallower, gauge) if shallower else (result, sound)
+        if shallower:
+            result, sound = _reconciled(gathered, readings := shallower, len(odd), gauge)
     conflicts = doubts.conflicts(odd, result, gauge.scales / view.zoom)
     reasons = [*view.section.reasons, *verdict.reasons, *dict.fromkeys(conflicts.values())]
     if narrower:

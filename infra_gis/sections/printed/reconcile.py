@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from shapely import affinity
 
+from infra_gis.errors import GeometryError
 from infra_gis.geometry.templates import LENGTH_DECIMALS, TEMPLATES, build_shape
 from infra_gis.geometry.templates.parameters import definition, is_length, kind_of
 from infra_gis.model.section import TRACED, Provenance, Shape
@@ -208,6 +209,8 @@ def reconcile(
     _make_room(lengths, drawn.template, values)
     provenance = dict.fromkeys(values, Provenance("measured", 0.0))
     for name, value, error in zip(rows, lengths.mean.tolist(), errors.tolist(), strict=True):
+        if value < -TOLERANCE[1] and kind_of(name) != "offset":
+            raise GeometryError(f"the printed dimensions make {name} negative")
         values[name] = round(value if kind_of(name) == "offset" else max(value, 0.0), LENGTH_DECIMALS) + 0.0
         provenance[name] = _PRINTED if name in printed else Provenance("measured", error)
     provenance |= {name: source for name, _, source in sloped}
