@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -19,4 +20,4 @@ def to_ink(image: Image) -> Ink:
     below = np.cumsum(np.bincount(sample.ravel(), minlength=256))
     dark, paper = np.searchsorted(below, below[-1] * np.array([0.004, 0.7]))
     levels = (paper - np.arange(256)) / max(paper - dark, MIN_CONTRAST)
-    return levels.clip(0, 1.2).astype(np.float32)[image]
+    return np.asarray(cv2.LUT(image, levels.clip(0, 1.2).astype(np.float32)), np.float32)

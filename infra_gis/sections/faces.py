@@ -111,8 +111,8 @@ def _pad_height(ink: Ink, slab: float) -> float:
 def with_faces_checked(image: Image, found: Found) -> Found:
     """A find without the pads that it took in, and in doubt if its walls hold the ribs of a steel box."""
     drawn = found.drawn
-    if drawn.template == TRACED or TEMPLATES[drawn.template].is_steel:
-        return found
+    if drawn.template == TRACED or TEMPLATES[drawn.template].is_steel or TEMPLATES[drawn.template].webs < 2:
+        return found  # in a solid web, lettering and bars pass for ribs too often
     strips, step = list(_strips(image, found)), drawn.depth / DEPTH
     if drawn.template == "box_beams" and (soffits := [one.ink for one in strips if one.is_soffit]):
         values = dict(drawn.parameters)

@@ -41,15 +41,19 @@ Step = tuple[int, int, int]
 """The nodes at the start and the end of a piece of a segment, and the number of its path."""
 
 
+def reaching(segments: Array, low: Array, high: Array) -> NDArray[np.bool_]:
+    """Which segments have bounds that overlap a box. NumPy is slow to reduce an axis of two."""
+    (x0, y0), (x1, y1) = segments.transpose(1, 2, 0)
+    across = (np.maximum(x0, x1) > low[0]) & (np.minimum(x0, x1) < high[0])
+    return np.asarray(across & (np.maximum(y0, y1) > low[1]) & (np.minimum(y0, y1) < high[1]))
+
+
 def _near(segments: Array, ring: LinearRing) -> tuple[Array, NDArray[np.intp]]:
     """The segments that run along a ring, and the number of the path that each belongs to."""
     paths = np.cumsum(np.r_[0, (segments[1:, 0] != segments[:-1, 1]).any(axis=1)])
     band = ring.simplify(1).buffer(BAND, quad_segs=2)
     shapely.prepare(band)
-    low, high = np.reshape(band.bounds, (2, 2))
-    kept = np.flatnonzero(
-        (segments.max(axis=1) > low).all(axis=1) & (segments.min(axis=1) < high).all(axis=1)
-    )
+    kept = np.flatnonzero(reaching(segments, *np.reshape(band.bounds, (2, 2))))
     kept = kept[np.hypot(*(segments[kept, 1] - segments[kept, 0]).T) > JOINED]
     kept = kept[shapely.intersects(band, shapely.linestrings(segments[kept]))]
     return segments[kept], paths[kept]
@@ -73,8 +77,10 @@ def _steps(segments: Array, paths: NDArray[np.intp]) -> tuple[Array, NDArray[np.
 def _costs(ring: LinearRing, starts: Array, ends: Array) -> tuple[Array, Array]:
     """What each step costs by straying from the ring, and how far it advances along it."""
     shares = np.linspace(0, 1, 5)[:, None, None]
-    points = shapely.points(starts + shares * (ends - starts))
-    distances, places = shapely.distance(ring, points), shapely.line_locate_point(ring, points)
+    xy = starts + shares * (ends - starts)
+    distinct, index = np.unique(xy[..., 0] + 1j * xy[..., 1], return_inverse=True)  # steps share points
+    points, index = shapely.points(distinct.real, distinct.imag), index.reshape(xy.shape[:2])
+    distances, places = shapely.distance(ring, points)[index], shapely.line_locate_point(ring, points)[index]
     advances = ((np.diff(places, axis=0) + ring.length / 2) % ring.length - ring.length / 2).sum(axis=0)
     lengths = np.hypot(*(ends - starts).T)
     costs = lengths * (0.3 + np.log1p(np.square(distances / STRAY)).mean(axis=0))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from infra_gis.inference.ink import to_ink
 from infra_gis.model.sheet import Array, Sheet
 from infra_gis.sections.evidence import Evidence, normals_of
+from infra_gis.sections.paths import reaching
 
 STRETCH = 9.0
 """Close-up pixels of edge that give one point. The median along them ignores lines that cross."""
@@ -36,15 +37,16 @@ def _profiles(sheet: Sheet, zoom: float, at: Evidence) -> Array:
     tangents = at.normals[:, ::-1] * (-1, 1) * at.weights[:, None]
     grid = at.points[:, None, None] + PROBES[:, None, None] * tangents[:, None, None]
     grid = (grid + OFFSETS[:, None] * at.normals[:, None, None]) * (1, -1) / zoom - 0.5
-    left, top = (grid.min(axis=(0, 1, 2)) - 2).clip(0, np.subtract(sheet.image.shape[::-1], 1)).astype(int)
-    right, bottom = (grid.max(axis=(0, 1, 2)) + 3).clip(1).astype(int)
+    corners = grid[:, [0, -1]][:, :, [0, -1]].reshape(-1, 2)
+    left, top = (corners.min(axis=0) - 2).clip(0, np.subtract(sheet.image.shape[::-1], 1)).astype(int)
+    right, bottom = (corners.max(axis=0) + 3).clip(1).astype(int)
     ink = to_ink(sheet.image[top:bottom, left:right])
     pixels_a_step = (OFFSETS[1] - OFFSETS[0]) / zoom
     if pixels_a_step > 0.4:  # so that a hairline on a fine scan does not slip between the probes
         ink = np.asarray(cv2.GaussianBlur(ink, (0, 0), pixels_a_step))
     places = (grid - (left, top)).astype(np.float32).reshape(len(grid), -1, 2)
     values = cv2.remap(ink, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
-    return np.median(values.reshape(len(grid), len(PROBES), -1), axis=1).astype(float)
+    return np.sort(values.reshape(len(grid), len(PROBES), -1), axis=1)[:, len(PROBES) // 2].astype(float)
 
 
 def _flank(profiles: Array, peaks: NDArray[np.intp], way: int) -> Array:
@@ -84,11 +86,10 @@ def _path_offsets(sheet: Sheet, zoom: float, at: Evidence, offsets: Array) -> Ar
     """The offset of the vector path that lies on each stretch's ink; NaN where there is none."""
     segments = sheet.segments * (zoom, -zoom)
     low, high = at.points.min(axis=0) - STRETCH, at.points.max(axis=0) + STRETCH
+    segments = segments[reaching(segments, low, high)]
     along = segments[:, 1] - segments[:, 0]
     lengths = np.hypot(*along.T)
-    near = (
-        (segments.max(axis=1) > low).all(axis=1) & (segments.min(axis=1) < high).all(axis=1) & (lengths > 2)
-    )
+    near = lengths > 2
     if not near.any():
         return np.full(len(offsets), np.nan)
     starts, lengths, normals = segments[near, 0], lengths[near], normals_of(along[near])
