@@ -65,7 +65,8 @@ def relations_of(readings: Sequence[Reading]) -> Iterator[Relation]:
         axis, start = first[0].span.axis, first[0].features[end]
         if start is None or (end and first[0].tied):
             continue
-        queue, seen = [((first,), 1 - end, (1 - 2 * end) * first[1])], {first}
+        queue: list[tuple[tuple[Reading, ...], int, float]] = [((first,), 1 - end, (1 - 2 * end) * first[1])]
+        seen = {first}
         for chain, far, metres in queue:
             last = chain[-1][0]
             if (feature := last.features[far]) is not None:

@@ -187,7 +187,8 @@ def reconcile(
             -one[0].metres,
         )
     )
-    governing, unmet = [], []
+    governing: list[Reading] = []
+    unmet = []
     for relation, row, rest in (one for one in equations if np.abs(one[1]).max() > SQUARE):
         if not lengths.knows(row):
             noise = np.hypot(max(gauge.noise, ON_SLOPE) * gauge.scales[relation.axis], ROUNDING)
