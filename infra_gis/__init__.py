@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.synth_scans import generate_scans
     from infra_gis.jobs.train import train_sections
     from infra_gis.jobs.train_defects import train_defects
+    from infra_gis.jobs.train_detector import train_detector
     from infra_gis.model.frame import Frame
     from infra_gis.model.scan import Points, Scan
     from infra_gis.synth.scans import Setting
@@ -67,6 +68,7 @@ __all__ = [
     "read_survey",
     "score_pci",
     "train_defects",
+    "train_detector",
     "train_sections",
     "write_laz",
 ]
@@ -104,6 +106,7 @@ _MODULES = {
     "read_survey": "io.geopackage_reader",
     "score_pci": "jobs.pci",
     "train_defects": "jobs.train_defects",
+    "train_detector": "jobs.train_detector",
     "train_sections": "jobs.train",
     "write_laz": "io.las",
 }

@@ -66,7 +66,7 @@ def _of_sections(bridge: Bridge) -> dict[str, str]:
             "Each girder keeps its depth at its axis; webs and soffits do not turn with the deck."
         )
     if any(placed.section.drawn is not placed.section.shape for placed in bridge.sections):
-        assumed["dimensions"] = "The view is drawn to scale; its printed dimensions were not read."
+        assumed["dimensions"] = "Wherever no printed dimension was read, the view is drawn to scale."
     assumed["orientation"] = "The drawing is a vertical cut, square to the alignment."
     if {part.role for part in profile_of(shape).parts} == {"deck", "girder"}:
         assumed["members"] = "Deck and girders are divided at the underside of the slab and its haunches."
@@ -86,10 +86,11 @@ def facts_of(bridge: Bridge, members: Sequence[Member]) -> dict[str, str]:
     for placed in bridge.sections:
         section, shape = placed.section, placed.shape
         label = f"Section at {bridge.station(placed.distance)}" if len(bridge.sections) > 1 else "Section"
+        title = f', "{section.title}"' if section.title else ""
         edits = f"; edited: {', '.join(section.edited)}" if section.edited else ""
         facts[label] = (
             f"{describe(shape)}, {shape.width:.2f} m wide and {shape.depth:.2f} m deep, "
-            f"from {section.source}{edits}{'; mirrored' if bridge.mirror else ''}"
+            f"from {section.source}{title}{edits}{'; mirrored' if bridge.mirror else ''}"
             f"{'; before the values by station below' if bridge.tables else ''}"
         )
     facts |= {name: bridge.table_text(name) for name in bridge.tables}
@@ -101,6 +102,10 @@ def facts_of(bridge: Bridge, members: Sequence[Member]) -> dict[str, str]:
     if any(bridge.offset):
         facts["Offset"] = f"{bridge.offset[0]:g} m to the right, {bridge.offset[1]:g} m up"
     facts["CRS"] = crs.name if crs else "none"
-    volume = sum(member.mesh.volume for member in members)
-    facts["Members"] = f"{len(members)}, {volume:.2f} m3 of {bridge.material}"
+    volumes: dict[str, float] = {}
+    for member in members:
+        material = bridge.material_of(member.role)
+        volumes[material] = volumes.get(material, 0.0) + member.mesh.volume
+    amounts = " and ".join(f"{volume:.2f} m3 of {material}" for material, volume in volumes.items())
+    facts["Members"] = f"{len(members)}, {amounts}"
     return facts

@@ -33,8 +33,11 @@ class Reading:
     box: str | Sequence[float] | None = None
     scale: Typed | None = None
     pixel_size: Typed | None = None
+    unit: str | None = None
     method: str = "default"
     model: PathLike | None = None
+    sam: PathLike | None = None
+    loss: str | None = None
     section: int | None = None
     accept_review: bool = False
 

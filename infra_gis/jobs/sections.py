@@ -19,12 +19,15 @@ from infra_gis.io.dxf import write_dxf
 from infra_gis.io.sections_json import read_sections_json, section_record, write_sections_json
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
+from infra_gis.jobs.sections_paper import load_paper_pipeline, paper_note
 from infra_gis.jobs.units import METRES, parse_box, parse_length, parse_scale
 from infra_gis.model.section import Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.report.html import write_report
 from infra_gis.report.overlay import draw_overlay
 from infra_gis.sections import CLASSES, METHODS, find_sections
+from infra_gis.sections.printed import read_printed
+from infra_gis.sections.printed.notation import UNITS
 
 RESULTS = ("sections.json", "sections.dxf", "report.html")
 
@@ -51,7 +54,7 @@ class SectionsResult:
 
     def summary(self) -> dict[str, Any]:
         """What ``--json`` prints."""
-        bulky = ("outline", "in_pixels")
+        bulky = ("outline", "in_pixels", "as_written", "dimensions")
         records = [section_record(section) for section in self.sections]
         return {
             "sections": [
@@ -77,13 +80,21 @@ class DrawingReader:
         box: str | Sequence[float] | None = None,
         scale: str | float | None = None,
         pixel_size: str | float | None = None,
+        unit: str | None = None,
         method: str = "default",
         model: PathLike | None = None,
+        sam: PathLike | None = None,
+        loss: str | None = None,
     ):
         if scale is not None and pixel_size is not None:
             raise UsageError("--scale and --pixel-size both set the scale; give only one of them")
         check_method(method)
-        self._page, self._method = page, method
+        self._page = page
+        self._unit = None if unit is None else unit.strip().lower()
+        if self._unit not in (None, *UNITS):
+            raise UsageError(f"--unit {unit}: give one of {', '.join(UNITS)}")
+        if unit and method != "default":
+            raise UsageError("--method paper reads no dimensions, so takes no --unit; give --scale")
         self._box = None if box is None else parse_box(box)
         self._ratio = None if scale is None else parse_scale(scale)
         self._pixel_size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
@@ -91,7 +102,9 @@ class DrawingReader:
             raise UsageError(
                 f"--pixel-size {pixel_size}: is under 0.1 mm; give the size on the bridge, not on paper"
             )
-        self._predict = load_predictor(Path(model or SECTION_WEIGHTS), CLASSES)
+        self.paper = load_paper_pipeline(method, model, sam, loss)
+        if not self.paper:
+            self._predict = load_predictor(Path(model or SECTION_WEIGHTS), CLASSES)
         self._sections = 0
         self._stems: Counter[str] = Counter()
 
@@ -113,6 +126,12 @@ class DrawingReader:
             self._ratio * METRES["in"] / sheet.dpi, f"--scale 1:{self._ratio:g} at {sheet.dpi:.5g} dpi"
         )
 
+    def sections_on(self, sheet: Sheet, scale: Scale | None) -> list[Section]:
+        if self.paper:
+            return self.paper(sheet, scale=scale, box=self._box)
+        sections = find_sections(sheet, self._predict, scale=scale, box=self._box)
+        return read_printed(sheet, sections, unit=self._unit)
+
     def read(self, path: Path) -> list[PageResult]:
         count, sheets = read_sheets(path, self._page)
         self._stems[path.stem.lower()] += 1
@@ -120,8 +139,7 @@ class DrawingReader:
         stem = path.stem if repeat == 1 else f"{path.stem}.{repeat}"
         pages, number = [], self._sections
         for sheet in tracked(sheets, f"{path.name}: page", count):
-            scale = self._scale(path, sheet)
-            sections = find_sections(sheet, self._predict, scale=scale, box=self._box, method=self._method)
+            sections = self.sections_on(sheet, self._scale(path, sheet))
             overlay = draw_overlay(sheet, sections, number + 1)
             pages.append(PageResult(sections, overlay, f"{stem}.p{sheet.page}.overlay.png"))
             number += len(sections)
@@ -160,8 +178,11 @@ def extract_sections(
     box: str | Sequence[float] | None = None,
     scale: str | float | None = None,
     pixel_size: str | float | None = None,
+    unit: str | None = None,
     method: str = "default",
     model: PathLike | None = None,
+    sam: PathLike | None = None,
+    loss: str | None = None,
     overwrite: bool = False,
 ) -> SectionsResult:
     """Find and measure the cross-sections in drawings, as ``infra-gis sections`` does.
@@ -174,7 +195,17 @@ def extract_sections(
     if not paths:
         raise UsageError("no drawing was given; name at least one")
     check_output(folder, RESULTS, overwrite=overwrite)
-    reader = DrawingReader(page=page, box=box, scale=scale, pixel_size=pixel_size, method=method, model=model)
+    reader = DrawingReader(
+        page=page,
+        box=box,
+        scale=scale,
+        pixel_size=pixel_size,
+        unit=unit,
+        method=method,
+        model=model,
+        sam=sam,
+        loss=loss,
+    )
     pages: list[PageResult] = []
     failures: list[InfraGisError] = []
     for path in tracked(paths, "drawing", len(paths)):
@@ -186,7 +217,10 @@ def extract_sections(
         raise failures[0] if len(failures) == 1 else InputError(" | ".join(map(str, failures)))
     sections = [section for one in pages for section in one.sections]
     notes = [
-        "Dimensions are measured on the drawn lines. Printed dimensions are not read, so compare the two."
+        "A printed dimension governs where it was read and tied to the section. Other lengths are measured "
+        "on the drawn lines, and are only as true as the drawing is to scale."
+        if method == "default"
+        else paper_note(model)
     ]
     with staged_output(folder, overwrite=overwrite) as scratch:
         write_sections(scratch, pages)

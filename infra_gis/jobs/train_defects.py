@@ -98,7 +98,7 @@ def train_defects(
     if context:
         require_extra("train", "transformers")
     if plan.architecture:
-        require_extra("paper", "segmentation_models_pytorch")
+        require_extra("train", "segmentation_models_pytorch")
     check_output(folder, [*RESULTS, "defects.context.onnx"], overwrite=overwrite)
     parts = divide_sets(open_sets(data, wanted))
     shares = shares or [math.sqrt(len(part.trained)) for part in parts]
