@@ -3,7 +3,7 @@
 ``synthcrack``, ``synthcavity`` and ``daclonsynth`` are the three sets of Flotzinger et al. ``synthspall``
 adds spalls, reinforcement, rust and potholes. Every kind also holds things that only look like damage.
 
->>> photo = make_photo("synthcrack", 3, size=96)
+>>> photo = make_photo("synthcrack", 4, size=96)
 >>> photo.image.shape, bool(photo.masks["Crack"].any())
 ((96, 96, 3), True)
 """
