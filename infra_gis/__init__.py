@@ -21,8 +21,8 @@ if TYPE_CHECKING:
     from infra_gis.jobs.evaluate_defects import evaluate_defects
     from infra_gis.jobs.info import read_info
     from infra_gis.jobs.pavement import Sensor, assess_pavement
-    from infra_gis.jobs.road_streets import Streets
     from infra_gis.jobs.pci import score_pci
+    from infra_gis.jobs.road_streets import Streets
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
     from infra_gis.jobs.synth_defects import generate_defects
