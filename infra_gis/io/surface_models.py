@@ -134,7 +134,7 @@ def _colours(model: Raster, window: Window, readers: list[tuple[Raster, Reader]]
         if min(part.shape) <= 0:
             continue
         rgb, valid = read(part)
-        rgb = cv2.blur(rgb, (round(step) | 1,) * 2) if step >= 2 else rgb
+        rgb = np.asarray(cv2.blur(rgb, (round(step) | 1,) * 2)) if step >= 2 else rgb
         matrix = np.column_stack([axes, corners[0] - part[:2]])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         new = (cv2.warpAffine(valid * np.uint8(255), matrix, size, flags=flags) == 255) & ~shown

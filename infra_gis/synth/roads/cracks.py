@@ -147,7 +147,7 @@ def _area(site: Site, kind: str, code: int, grade: str, cracks: list[Distress], 
     outline, first = site.layout.placed(shapely.box(*box)), cracks[0]
     length = sum(crack.length_m or 0 for crack in cracks)
     sizes = {"length_m": length, "width_m": first.width_m, "depth_m": first.depth_m, "area_m2": outline.area}
-    site.distresses.append(Distress(kind, outline, code, grade, **sizes))  # type: ignore[arg-type]
+    site.distresses.append(Distress(kind, outline, code, grade, **sizes))
 
 
 def block(site: Site) -> None:
