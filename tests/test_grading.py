@@ -264,3 +264,13 @@ def test_the_true_cracks_of_a_curved_road_get_their_true_grades(seed):
     road = make_road(seed, Setting(length=40, radius=40, distresses=kinds, every=True))
     found = grade(replace(road.survey, distresses=road.cracks), [road.inventory], None).distresses
     assert quantities(found) == pytest.approx(quantities(road.distresses), rel=0.1)
+
+
+def test_a_tyre_runs_straight_across_a_pothole():
+    def shape(x, y):
+        return 0.002 * np.sin(2 * np.pi * x / 2.5) - 0.02 * (abs(x - 12) < 0.15)
+
+    hole = Distress("pothole", shapely.box(11.85, -4, 12.15, 4), area_m2=2.4, depth_m=0.02, width_m=0.3)
+    expected = iri(0.002 * np.sin(2 * np.pi * np.arange(0, 30, 0.025) / 2.5), 0.025)
+    assert graded(shape=shape).facts["iri"][0]["iri"] > 1.2 * expected
+    assert graded([hole], shape=shape).facts["iri"][0]["iri"] == pytest.approx(expected, rel=0.03)

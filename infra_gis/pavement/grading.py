@@ -71,7 +71,9 @@ def grade(
             survey = _with_deformations(survey, shapely.union_all([strip.shape for strip in reasons]))
         facts["ruts_not_looked_for"] = {strip.road.id: reason for strip, reason in reasons.items()}
         if roughness:
-            facts["iri"] = [asdict(each) for strip in strips for each in measure_roughness(strip, heights)]
+            facts["iri"] = [
+                asdict(each) for strip in strips for each in measure_roughness(strip, heights, holes)
+            ]
     found = [_on_its_surface(each, strips) for each in found]
     return replace(survey, distresses=found, facts={**survey.facts, **facts})
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 
 from infra_gis.model.frame import Floats
 from infra_gis.pavement.heights import Heights
@@ -69,7 +71,9 @@ def _index(travel: Floats) -> float | None:
     return math.sqrt(whole**2 - noise**2) if noise <= NOISIEST * whole else None
 
 
-def measure_roughness(strip: Strip, heights: Heights) -> list[Roughness]:
+def measure_roughness(
+    strip: Strip, heights: Heights, potholes: Sequence[shapely.Geometry] = ()
+) -> list[Roughness]:
     """One figure for each lane and each 100 m of chainage, where enough was seen clearly enough."""
     start, end = strip.span
     edges = float(np.median(strip.left)), float(np.median(strip.right))
@@ -81,7 +85,13 @@ def measure_roughness(strip: Strip, heights: Heights) -> list[Roughness]:
         edges = -half, half
     paths = wheel_paths(*edges) if edges[1] - edges[0] > TRACK + FOOTPRINT else [sum(edges) / 2] * 2
     stations = np.arange(start + STEP / 2, end, STEP)
-    grid = strip.sample(heights, stations, np.add.outer(paths, TYRE).ravel())
+    offsets = np.add.outer(paths, TYRE).ravel()
+    grid = strip.sample(heights, stations, offsets)
+    if potholes:
+        places = strip.road.place(stations[:, None], np.broadcast_to(offsets, grid.shape))
+        holes = shapely.union_all(potholes).buffer(heights.cell)
+        shapely.prepare(holes)
+        grid[shapely.contains_xy(holes, places[..., 0], places[..., 1])] = np.nan
     travels = [_travel(halves) for halves in grid.reshape(len(stations), -1, 2, 2).mean(3).swapaxes(0, 1)]
     cuts = np.arange(strip.road.start_m, end, SEGMENT)
     cuts = np.r_[start, cuts[(cuts > start + SHORTEST) & (cuts < end - SHORTEST)], end]
