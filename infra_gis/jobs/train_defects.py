@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from infra_gis.errors import InputError, OutputError, UsageError
+from infra_gis.inference.photos import context_path, load_photo_model
 from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.photo_sets import Folders, open_sets, parse_classes
@@ -99,7 +100,7 @@ def train_defects(
         require_extra("train", "transformers")
     if plan.architecture:
         require_extra("train", "segmentation_models_pytorch")
-    check_output(folder, [*RESULTS, "defects.context.onnx"], overwrite=overwrite)
+    check_output(folder, [*RESULTS, context_path(Path(RESULTS[0])).name], overwrite=overwrite)
     parts = divide_sets(open_sets(data, wanted))
     shares = shares or [math.sqrt(len(part.trained)) for part in parts]
     steps = plan.steps(sum(len(part.trained) for part in parts)) if steps is None else steps
@@ -126,7 +127,6 @@ def train_defects(
 
     import torch
 
-    from infra_gis.inference.photos import context_path, load_photo_model
     from infra_gis.learn import losses, photo_batches
     from infra_gis.learn.loop import Batch, Recipe, train
     from infra_gis.learn.photo_export import export_context, export_photo_model
@@ -158,8 +158,14 @@ def train_defects(
         saved: Path,
     ) -> None:
         warm_up, average = min(100, steps // 10 + 1), min(Recipe.average, 1 - 1 / (steps / 20 + 1))
-        recipe = Recipe(steps, rate, warm_up=warm_up, average=0 if paper else average)
-        recipe = replace(recipe, cosine=paper, muon=not plan.architecture)
+        recipe = Recipe(
+            steps,
+            rate,
+            warm_up=warm_up,
+            average=0 if paper else average,
+            cosine=paper,
+            muon=not plan.architecture,
+        )
         progress = Progress("context step" if saved == context_checkpoint else "step", steps)
         trained = train(
             module, feed, loss, recipe, saved, lambda step, value: progress.show(step, f"loss {value:.3f}")
