@@ -12,6 +12,7 @@ import shapely
 from infra_gis.geometry.templates import count_webs, describe
 from infra_gis.geometry.templates.parameters import definition
 from infra_gis.model.section import Section
+from infra_gis.report.parts import Figure, Table
 from infra_gis.report.values import length_text, parameter_text, provenance_text
 
 
@@ -46,6 +47,10 @@ def write_report(
     *,
     title: str,
     facts: Mapping[str, str],
+    findings: Sequence[str] = (),
+    not_assessed: Sequence[str] = (),
+    figures: Sequence[Figure] = (),
+    tables: Sequence[Table] = (),
     sections: Sequence[Section] | None = None,
     pictures: Mapping[str, bytes] | None = None,
     notes: Sequence[str] = (),
@@ -57,7 +62,7 @@ def write_report(
     page = template.render(
         title=title,
         facts=facts,
-        notes=notes,
+        notes=[*findings, *not_assessed, *notes],
         table=table,
         views=None if sections is None else [_view(section) for section in sections],
         pictures={name: base64.b64encode(png).decode() for name, png in (pictures or {}).items()},
