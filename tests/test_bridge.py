@@ -162,7 +162,7 @@ def test_another_bridge_shares_no_guid(other):
 def test_a_drawing_gives_the_same_bridge_as_its_sections(tmp_path, monkeypatch):
     page = SimpleNamespace(sections=[section()], overlay=b"PNG", overlay_name="deck.png")
     job = SimpleNamespace(
-        DrawingReader=lambda **options: SimpleNamespace(read=lambda path: [page]),
+        DrawingReader=lambda options: SimpleNamespace(read=lambda path: [page]),
         write_sections=lambda folder, pages: write_sections_json(folder / "sections.json", pages[0].sections),
     )
     monkeypatch.setitem(sys.modules, "infra_gis.jobs.sections", job)

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from infra_gis.cli import options
+from infra_gis.cli.sections import reads_drawings
 from infra_gis.cli.summary import print_summary
 
 Source = Annotated[Path, Argument(metavar="DRAWING|sections.json", help="Where the cross-section is.")]
@@ -49,18 +50,10 @@ Material = Annotated[str | None, Option(metavar="TEXT", help="The members' mater
 Name = Annotated[str | None, Option(metavar="TEXT", help="The bridge's name; the drawing's if not given.")]
 
 
+@reads_drawings
 def bridge(
     source: Source,
     output: options.Output,
-    page: options.Page = None,
-    box: options.Box = None,
-    scale: options.Scale = None,
-    pixel_size: options.PixelSize = None,
-    unit: options.Unit = None,
-    method: options.Method = "default",
-    model: options.SectionModel = None,
-    sam: options.Sam = None,
-    loss: options.Loss = None,
     section: Section = None,
     accept_review: AcceptReview = False,
     alignment: Alignment = None,
@@ -81,6 +74,7 @@ def bridge(
     name: Name = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
+    **drawing: Any,
 ) -> None:
     """Build a georeferenced IFC bridge from a cross-section and an alignment."""
     from infra_gis.jobs.bridge import Layout, Reading, Route, build_bridge
@@ -94,19 +88,7 @@ def bridge(
         length=length,
         crs=crs,
     )
-    reading = Reading(
-        page=page,
-        box=box,
-        scale=scale,
-        pixel_size=pixel_size,
-        unit=unit,
-        method=method,
-        model=model,
-        sam=sam,
-        loss=loss,
-        section=section,
-        accept_review=accept_review,
-    )
+    reading = Reading(**drawing, section=section, accept_review=accept_review)
     layout = Layout(
         name=name,
         material=material,

@@ -2,48 +2,53 @@
 
 from __future__ import annotations
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, echo
 
 from infra_gis.cli import options
 from infra_gis.cli.summary import print_summary
 
+DRAWING_OPTIONS = {
+    "page": options.Page,
+    "box": options.Box,
+    "scale": options.Scale,
+    "pixel_size": options.PixelSize,
+    "unit": options.Unit,
+    "method": options.Method,
+    "model": options.SectionModel,
+    "sam": options.Sam,
+    "loss": options.Loss,
+}
 
+
+def reads_drawings(command: Any) -> Callable[..., None]:
+    """Show the drawing options after a command's input and output. It takes them as ``**drawing``."""
+    source, output, *others, _ = inspect.signature(command, eval_str=True).parameters.values()
+    shared = [
+        output.replace(name=name, annotation=option, default="default" if name == "method" else None)
+        for name, option in DRAWING_OPTIONS.items()
+    ]
+    command.__signature__ = inspect.Signature([source, output, *shared, *others])
+    return command
+
+
+@reads_drawings
 def sections(
     drawings: Annotated[list[Path], Argument(metavar="DRAWING...", help="PDF, TIFF, PNG or JPEG files.")],
     output: options.Output,
-    page: options.Page = None,
-    box: options.Box = None,
-    scale: options.Scale = None,
-    pixel_size: options.PixelSize = None,
-    unit: options.Unit = None,
-    method: options.Method = "default",
-    model: options.SectionModel = None,
-    sam: options.Sam = None,
-    loss: options.Loss = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
+    **drawing: Any,
 ) -> None:
     """Find the cross-sections in drawings and measure them."""
     from infra_gis.geometry.templates import describe
     from infra_gis.jobs.sections import extract_sections
 
-    result = extract_sections(
-        drawings,
-        output,
-        page=page,
-        box=box,
-        scale=scale,
-        pixel_size=pixel_size,
-        unit=unit,
-        method=method,
-        model=model,
-        sam=sam,
-        loss=loss,
-        overwrite=overwrite,
-    )
+    result = extract_sections(drawings, output, overwrite=overwrite, **drawing)
     for failure in result.failures:
         echo(f"error: {failure}", err=True)
     lines = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +21,7 @@ from infra_gis.jobs.bridge_options import Layout, Reading, Route
 from infra_gis.jobs.bridge_site import Site, site_of
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import Progress
+from infra_gis.jobs.sections_options import DrawingOptions
 from infra_gis.jobs.units import parse_length
 from infra_gis.model.bridge import NOT_VERIFIED, Bridge, Member, PlacedSection
 from infra_gis.model.section import Scale, Section
@@ -76,8 +77,8 @@ class BridgeResult:
 
 
 def _read_saved(path: Path, reading: Reading) -> list[Section]:
-    for name in ("page", "box", "scale", "unit", "method", "model", "sam", "loss"):
-        if getattr(reading, name) != getattr(Reading, name):
+    for name in (field.name for field in fields(DrawingOptions)):
+        if name != "pixel_size" and getattr(reading, name) != getattr(Reading, name):
             remedy = "give --pixel-size" if name == "scale" else "leave it out, or choose with --section"
             raise UsageError(f"{path}: --{name} applies only to a drawing; {remedy}")
     if reading.pixel_size is None:
@@ -90,8 +91,7 @@ def _read_saved(path: Path, reading: Reading) -> list[Section]:
 def _read_drawing(path: Path, reading: Reading) -> list[PageResult]:
     from infra_gis.jobs.sections import DrawingReader  # loads the network, which sections.json does not need
 
-    names = ("page", "box", "scale", "pixel_size", "unit", "method", "model", "sam", "loss")
-    return DrawingReader(**{name: getattr(reading, name) for name in names}).read(path)
+    return DrawingReader(reading).read(path)
 
 
 def _choose(

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from infra_gis.errors import UsageError
 from infra_gis.jobs.output import PathLike
+from infra_gis.jobs.sections_options import DrawingOptions
 from infra_gis.jobs.units import METRES, parse_length
 
 Typed = float | str
@@ -18,8 +19,8 @@ Several = Typed | Sequence[Typed]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How the section is read. All but the last two are the options of `extract_sections`.
+class Reading(DrawingOptions):
+    """How the section is read: the options of `extract_sections`, and these two.
 
     Attributes
     ----------
@@ -29,15 +30,6 @@ class Reading:
         Whether to build a section whose status is ``review``.
     """
 
-    page: int | None = None
-    box: str | Sequence[float] | None = None
-    scale: Typed | None = None
-    pixel_size: Typed | None = None
-    unit: str | None = None
-    method: str = "default"
-    model: PathLike | None = None
-    sam: PathLike | None = None
-    loss: str | None = None
     section: int | None = None
     accept_review: bool = False
 

@@ -20,6 +20,7 @@ from infra_gis.io.tables import write_table
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.sections import DrawingReader
+from infra_gis.jobs.sections_options import DrawingOptions
 from infra_gis.learn.girder_scores import Page, Row, box_of, coco_scores, outline_of, parameter_scores
 from infra_gis.learn.section_scores import Score, best_match, score_section, summarise
 from infra_gis.model.section import Scale, Section
@@ -128,7 +129,7 @@ def evaluate_sections(
     ``data`` holds ``images/`` and ``sections.json``, or else COCO or YOLO labels, which score boxes only.
     """
     check_output(Path(output), RESULTS, overwrite=overwrite)
-    reader = DrawingReader(method=method, model=model, sam=sam, loss=loss)
+    reader = DrawingReader(DrawingOptions(method=method, model=model, sam=sam, loss=loss))
     if (answers := Path(data) / "sections.json").is_file():
         result = _score_sections(reader, answers)
     else:

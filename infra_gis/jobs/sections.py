@@ -19,6 +19,7 @@ from infra_gis.io.dxf import write_dxf
 from infra_gis.io.sections_json import read_sections_json, section_record, write_sections_json
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
+from infra_gis.jobs.sections_options import DrawingOptions
 from infra_gis.jobs.sections_paper import load_paper_pipeline, paper_note
 from infra_gis.jobs.units import METRES, parse_box, parse_length, parse_scale
 from infra_gis.model.section import Scale, Section
@@ -73,38 +74,28 @@ def check_method(method: str) -> None:
 class DrawingReader:
     """Reads drawings with one set of options, and numbers their sections in one run."""
 
-    def __init__(
-        self,
-        *,
-        page: int | None = None,
-        box: str | Sequence[float] | None = None,
-        scale: str | float | None = None,
-        pixel_size: str | float | None = None,
-        unit: str | None = None,
-        method: str = "default",
-        model: PathLike | None = None,
-        sam: PathLike | None = None,
-        loss: str | None = None,
-    ):
+    def __init__(self, options: DrawingOptions | None = None):
+        options = options or DrawingOptions()
+        scale, pixel_size, unit = options.scale, options.pixel_size, options.unit
         if scale is not None and pixel_size is not None:
             raise UsageError("--scale and --pixel-size both set the scale; give only one of them")
-        check_method(method)
-        self._page = page
+        check_method(options.method)
+        self._page = options.page
         self._unit = None if unit is None else unit.strip().lower()
         if self._unit not in (None, *UNITS):
             raise UsageError(f"--unit {unit}: give one of {', '.join(UNITS)}")
-        if unit and method != "default":
+        if unit and options.method != "default":
             raise UsageError("--method paper reads no dimensions, so takes no --unit; give --scale")
-        self._box = None if box is None else parse_box(box)
+        self._box = None if options.box is None else parse_box(options.box)
         self._ratio = None if scale is None else parse_scale(scale)
         self._pixel_size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
         if self._pixel_size is not None and self._pixel_size < FINEST_PIXEL:
             raise UsageError(
                 f"--pixel-size {pixel_size}: is under 0.1 mm; give the size on the bridge, not on paper"
             )
-        self.paper = load_paper_pipeline(method, model, sam, loss)
+        self.paper = load_paper_pipeline(options.method, options.model, options.sam, options.loss)
         if not self.paper:
-            self._predict = load_predictor(Path(model or SECTION_WEIGHTS), CLASSES)
+            self._predict = load_predictor(Path(options.model or SECTION_WEIGHTS), CLASSES)
         self._sections = 0
         self._stems: Counter[str] = Counter()
 
@@ -171,41 +162,25 @@ def write_sections(folder: Path, pages: Sequence[PageResult]) -> None:
 
 
 def extract_sections(
-    drawings: PathLike | Sequence[PathLike],
-    output: PathLike,
-    *,
-    page: int | None = None,
-    box: str | Sequence[float] | None = None,
-    scale: str | float | None = None,
-    pixel_size: str | float | None = None,
-    unit: str | None = None,
-    method: str = "default",
-    model: PathLike | None = None,
-    sam: PathLike | None = None,
-    loss: str | None = None,
-    overwrite: bool = False,
+    drawings: PathLike | Sequence[PathLike], output: PathLike, *, overwrite: bool = False, **options: Any
 ) -> SectionsResult:
     """Find and measure the cross-sections in drawings, as ``infra-gis sections`` does.
 
     A drawing that cannot be read is listed in ``failures`` and the rest are written. If none can be read,
     the error is raised and nothing is written.
+
+    Parameters
+    ----------
+    options
+        Those of `DrawingOptions`, such as ``page=2`` or ``scale="1:50"``.
     """
     paths = [Path(drawings)] if isinstance(drawings, str | os.PathLike) else [Path(one) for one in drawings]
     folder = Path(output)
     if not paths:
         raise UsageError("no drawing was given; name at least one")
     check_output(folder, RESULTS, overwrite=overwrite)
-    reader = DrawingReader(
-        page=page,
-        box=box,
-        scale=scale,
-        pixel_size=pixel_size,
-        unit=unit,
-        method=method,
-        model=model,
-        sam=sam,
-        loss=loss,
-    )
+    reading = DrawingOptions(**options)
+    reader = DrawingReader(reading)
     pages: list[PageResult] = []
     failures: list[InfraGisError] = []
     for path in tracked(paths, "drawing", len(paths)):
@@ -219,8 +194,8 @@ def extract_sections(
     notes = [
         "A printed dimension governs where it was read and tied to the section. Other lengths are measured "
         "on the drawn lines, and are only as true as the drawing is to scale."
-        if method == "default"
-        else paper_note(model)
+        if reading.method == "default"
+        else paper_note(reading.model)
     ]
     with staged_output(folder, overwrite=overwrite) as scratch:
         write_sections(scratch, pages)
