@@ -23,3 +23,7 @@ class OutputError(InfraGisError):
 
 class MissingExtraError(InfraGisError):
     """An optional dependency is not installed."""
+
+
+class ClusterError(InfraGisError):
+    """A Dask cluster cannot be reached, or cannot do the work."""

@@ -42,3 +42,6 @@ ScanUnit = Annotated[
     str | None, Option(metavar="NAME", help="For scans that state none: m, cm, mm, ft, us-ft or in.")
 ]
 Date = Annotated[str | None, Option(metavar="YYYY-MM-DD", help="The day of the survey.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Work on this Dask cluster, as in tcp://10.0.0.5:8786.")
+]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +23,21 @@ STRIDE = 32
 
 _LOAD_FAILURES = (failures.InvalidProtobuf, failures.InvalidGraph, failures.InvalidArgument, failures.Fail)
 
+_kept: Callable[[Path, int], onnxruntime.InferenceSession] | None = None
+
+
+def keep_sessions() -> None:
+    """From now on, as suits a cluster's worker, each model is opened once and runs in its caller's thread."""
+    global _kept
+    _kept = lru_cache(8)(lambda path, _changed: _open_session(path, 1))
+
 
 def open_session(path: Path, threads: int = 0) -> onnxruntime.InferenceSession:
     """Open an ONNX model on the CPU. With no count of ``threads`` it uses every core."""
+    return _kept(path, path.stat().st_mtime_ns) if _kept and path.is_file() else _open_session(path, threads)
+
+
+def _open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 4

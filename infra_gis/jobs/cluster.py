@@ -1,0 +1,195 @@
+"""Handing tiles and jobs to a Dask cluster, which runs them, and runs them again when a worker dies."""
+
+from __future__ import annotations
+
+import pickle
+import tempfile
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+import dask.config
+from dask.utils import parse_timedelta
+from distributed import Client, Future, KilledWorker
+
+from infra_gis.errors import ClusterError, OutputError, UsageError
+from infra_gis.jobs.cluster_tasks import fingerprint, run_task
+from infra_gis.jobs.workers import in_order
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+MOST_AHEAD = 32
+"""Tiles of one map in flight. Its reader holds them in memory, and could hardly feed more."""
+
+LOOK_SECONDS = 2.0
+"""How often a wait checks that the cluster still has workers."""
+
+KILLED = "its worker died each time that it ran; give the workers more memory, or run it without --scheduler"
+
+
+class _Pickler(pickle.Pickler):
+    """Paths become absolute, since a worker has a working folder of its own."""
+
+    def reducer_override(self, value: object) -> Any:
+        return (Path, (str(value.absolute()),)) if isinstance(value, Path) else NotImplemented
+
+
+def _patience() -> float:
+    """Seconds to wait for the scheduler or for a first worker: Dask's own setting."""
+    return parse_timedelta(dask.config.get("distributed.comm.timeouts.connect"))
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """Functions and items travel through the shared ``folder``, which outlives any worker."""
+
+    client: Client
+    folder: Path
+
+    @contextmanager
+    def _in_touch(self) -> Iterator[None]:
+        lost = ClusterError("the Dask scheduler was lost; start it again and rerun")
+        if self.client.status != "running":
+            raise lost
+        try:
+            yield
+        except (OSError, CancelledError) as error:
+            raise lost from error
+
+    def threads(self) -> dict[str, int]:
+        """Of each worker. If there is none, it waits a while for one to start or restart."""
+        with self._in_touch():
+            while not (threads := self.client.nthreads()):
+                try:
+                    self.client.wait_for_workers(1, _patience())
+                except TimeoutError:
+                    raise ClusterError(
+                        f"{self.client.scheduler.address}: has no workers; start one with `dask worker`"
+                    ) from None
+        return threads
+
+    def _store(self, value: object) -> Path:
+        path = self.folder / uuid.uuid4().hex
+        with path.open("wb") as file:
+            _Pickler(file, 5).dump(value)
+        return path
+
+    def _submit(self, function: Path, item: object, worker: str | None = None) -> Future:
+        """A tile, or a job for ``worker``. Dask learns how long tasks take by the first word of their key."""
+        path = self._store(item)
+        job = {"workers": [worker], "allow_other_workers": True, "priority": 1} if worker else {}
+        key = f"{'job' if worker else 'tile'}-{path.name}"
+        with self._in_touch():
+            return self.client.submit(
+                run_task, fingerprint(), str(function), str(path), bool(worker), key=key, **job
+            )
+
+    def _result(self, future: Future) -> Any:
+        while True:
+            with self._in_touch(), suppress(TimeoutError):
+                if (error := future.exception(LOOK_SECONDS)) is None:
+                    result = future.result(LOOK_SECONDS)
+                break
+            self.threads()
+        (self.folder / str(future.key).partition("-")[2]).unlink()
+        if error:
+            raise error
+        return result
+
+    def mapped(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
+        stored, ahead = self._store(function), min(2 * sum(self.threads().values()), MOST_AHEAD)
+        try:
+            yield from in_order(lambda item: partial(self._result, self._submit(stored, item)), items, ahead)
+        except KilledWorker:
+            raise ClusterError(f"a tile failed: {KILLED}") from None
+        stored.unlink()
+
+    def completed(
+        self, function: Callable[[T], R], items: Sequence[T]
+    ) -> Iterator[tuple[T, R | ClusterError]]:
+        """Dask blames every task on a worker that dies, so a job that it gives up is tried again alone."""
+        stored, blamed = self._store(function), []
+        for item, result in self._jobs(stored, items):
+            if isinstance(result, KilledWorker):
+                blamed.append(item)
+            else:
+                yield item, result
+        for item in blamed:
+            ((_, result),) = self._jobs(stored, [item])
+            yield item, ClusterError(KILLED) if isinstance(result, KilledWorker) else result
+
+    def _jobs(self, function: Path, items: Sequence[T]) -> Iterator[tuple[T, Any]]:
+        """One job to a worker. A job holds no thread, so Dask would otherwise start them all at once."""
+        left, running, done = deque(items), dict[Future, tuple[T, str]](), SimpleQueue[Future]()
+        while left or running:
+            workers = self.threads()
+            free = sorted(workers.keys() - {worker for _, worker in running.values()})
+            for worker in free[: min(len(left), max(len(workers) - len(running), 0))]:
+                future = self._submit(function, left[0], worker)
+                running[future] = left.popleft(), worker
+                future.add_done_callback(done.put)
+            try:
+                future = done.get(timeout=LOOK_SECONDS)
+                result = self._result(future)
+            except Empty:
+                continue
+            except KilledWorker as error:
+                result = error
+            future.release()  # or Dask would run it again, should its worker die
+            yield running.pop(future)[0], result
+
+    def check(self, reads: Iterable[Path]) -> None:
+        """Refuse a cluster on which any task would fail, or give another result."""
+
+        def ask(expected: str, paths: list[str]) -> str | None:  # It is sent whole, and needs no import.
+            try:
+                from infra_gis.jobs.cluster_tasks import fault
+            except ImportError:
+                return "lacks this version of infra_gis; install it there, and restart the cluster"
+            return fault(expected, paths)
+
+        self.threads()
+        paths = [str(path.absolute()) for path in (self.folder.parent, self.folder, *reads)]
+        with self._in_touch():
+            answers = self.client.run(ask, fingerprint(), paths, on_error="ignore")
+            faults = {f"the worker {worker}": answer for worker, answer in answers.items()}
+            faults["the scheduler"] = self.client.run_on_scheduler(ask, fingerprint(), [])
+        for who, found in faults.items():
+            if found:
+                raise ClusterError(f"{who} {found}")
+
+
+@contextmanager
+def connected(address: str, folder: Path, reads: Iterable[Path]) -> Iterator[Cluster]:
+    try:
+        if not address.strip():  # Dask would start a cluster of its own.
+            raise ValueError(address)
+        client = Client(address.strip(), timeout=_patience(), set_as_default=False)
+    except (ValueError, TypeError) as error:
+        raise UsageError(
+            f"--scheduler {address}: give an address such as tcp://10.0.0.5:8786; tls:// needs certificates"
+        ) from error
+    except (OSError, RuntimeError) as error:
+        raise ClusterError(
+            f"--scheduler {address}: no Dask scheduler answers; check the address, or start `dask scheduler`"
+        ) from error
+    try:
+        shared = tempfile.TemporaryDirectory(prefix=".cluster-", dir=folder, ignore_cleanup_errors=True)
+    except OSError as error:
+        client.close()
+        raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
+    try:
+        cluster = Cluster(client, Path(shared.name).absolute())
+        cluster.check(reads)
+        yield cluster
+    finally:
+        client.close()
+        shared.cleanup()
