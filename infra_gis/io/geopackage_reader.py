@@ -123,7 +123,9 @@ def read_layer(
 ) -> list[tuple[int, shapely.Geometry, Sequence[Any]]]:
     """Each feature's number, its geometry in the frame, and the named values."""
     column = _geometry_column(path, database, layer, frame).replace('"', '""')
-    query = f'SELECT rowid, {layer.name}."{column}", {", ".join(names)} FROM {layer.name} ORDER BY rowid'
+    held = {row[1] for row in database.execute(f"PRAGMA table_info({layer.name})")}
+    listed = ", ".join("NULL" if name in schema.OPTIONAL_FIELDS - held else name for name in names)
+    query = f'SELECT rowid, {layer.name}."{column}", {listed} FROM {layer.name} ORDER BY rowid'
     rows = database.execute(query).fetchall()
     try:
         wkb = [row[1] and row[1][HEADER_BYTES[row[1][3] >> 1 & 7] :] for row in rows]

@@ -81,7 +81,14 @@ DISTRESS_FIELDS = (
     Field("width_error_px", "REAL", "Width uncertainty (px)", "How far the width in pixels may be off"),
     Field("area_px", "REAL", "Area (px²)", "Area in the pixels of its image"),
     _PLACED,
+    Field("review", "TEXT", "Review", "accepted, edited or added; null where nobody has judged it"),
+    Field("trend", "TEXT", "Trend", "new, grown, unchanged or undetermined; gone at its last sighting"),
+    Field("trend_note", "TEXT", "Reason for the trend", "What it was compared with, and what changed"),
+    Field("condition_state", "INTEGER", "Condition state", "The proposed state of its element, from 1 to 3"),
 )
+
+OPTIONAL_FIELDS = frozenset({"review", "trend", "trend_note", "condition_state"})
+"""A file of this format version may lack these."""
 
 DISTRESS_LAYERS = (
     Layer("distress_points", "Point", "Distresses known only by their position", DISTRESS_FIELDS),

@@ -40,6 +40,9 @@ ON_SURFACE, AT_CAMERA, IN_IMAGE, NOWHERE = PLACEMENTS = ("surface", "camera", "i
 """What the geometry of something in an image shows: where it is, where its photo was taken from, where it is
 in its photo's own pixels, or nothing, for an image with no place on the map that the others are on."""
 
+ACCEPTED, EDITED, ADDED, REJECTED = REVIEWS = ("accepted", "edited", "added", "rejected")
+NEW, GROWN, UNCHANGED, GONE, UNDETERMINED = TRENDS = ("new", "grown", "unchanged", "gone", "undetermined")
+
 
 @dataclass(frozen=True)
 class Distress:
@@ -61,6 +64,12 @@ class Distress:
         The sizes in the pixels of the image that it was seen in.
     placed
         One of the ``PLACEMENTS``, for what was seen in an image.
+    review
+        One of the ``REVIEWS``, or None where nobody has judged it.
+    trend, trend_note
+        One of the ``TRENDS`` against earlier surveys, and why. ``gone`` marks its last sighting.
+    condition_state
+        The AASHTO state that it gives its bridge element, from 1 to 3.
     """
 
     kind: str
@@ -87,6 +96,10 @@ class Distress:
     width_error_px: float | None = None
     area_px: float | None = None
     placed: str | None = None
+    review: str | None = None
+    trend: str | None = None
+    trend_note: str | None = None
+    condition_state: int | None = None
 
 
 @dataclass(frozen=True)
