@@ -11,6 +11,7 @@ import numpy as np
 import rasterio
 
 from infra_gis.model.frame import Floats, Frame
+from infra_gis.model.scan import FromVideo
 
 NODATA = -9999.0
 
@@ -18,7 +19,14 @@ TILE = 4
 """Blocks along the side of one of the file's tiles."""
 
 
-def write_heights(path: Path, frame: Frame, cell: float, blocks: Mapping[tuple[int, int], Floats]) -> None:
+def write_heights(
+    path: Path,
+    frame: Frame,
+    cell: float,
+    blocks: Mapping[tuple[int, int], Floats],
+    *,
+    video: FromVideo | None = None,
+) -> None:
     """Write square blocks, by their column and row, whose rows run north from the frame's origin.
 
     The file is in the source's CRS and units, or in a local projection where that CRS is not true to scale.
@@ -41,6 +49,7 @@ def write_heights(path: Path, frame: Frame, cell: float, blocks: Mapping[tuple[i
         warnings.catch_warnings(action="ignore"),
         rasterio.open(path, "w", "GTiff", width, height, 1, **place, **layout, **packing) as file,
     ):
+        file.update_tags(**video.tags() if video else {})
         for (down, across), members in sorted(tiles.items()):
             tile = np.full((TILE, side, TILE, side), np.nan)
             for column, row in members:

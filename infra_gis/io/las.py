@@ -20,7 +20,7 @@ from infra_gis.io.las_checks import check_count, check_points
 from infra_gis.io.las_crs import read_crs, to_wkt
 from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, gps_date, naming
 from infra_gis.model.frame import EARTH_RADIUS, Frame
-from infra_gis.model.scan import Points
+from infra_gis.model.scan import FromVideo, Points
 
 BLOCK = 50_000
 """Points that LAZ usually packs together. A reader can skip only to the start of a block."""
@@ -73,7 +73,8 @@ def open_parts(path: Path) -> list[Part]:
         check_count(path, header)
         records = _sample(reader)
         stated = read_crs(header)
-    surveyed_on = None
+        video = FromVideo.from_tags({one.user_id: getattr(one, "record_data", b"") for one in header.vlrs})
+    surveyed_on = video.filmed_on if video else None
     if len(records) and header.global_encoding.gps_time_type and "gps_time" in records.array.dtype.names:
         time = float(np.median(records.array["gps_time"]))
         if not 0 <= time <= WEEK:
@@ -81,7 +82,9 @@ def open_parts(path: Path) -> list[Part]:
     copc = any(record.user_id == "copc" for record in header.vlrs)
     kind = "COPC" if copc else "LAZ" if header.are_points_compressed else "LAS"
     batches, sample = partial(_batches, path), _batch(records, header)
-    return [Part(path, kind, header.point_count, batches, stated, sample, surveyed_on=surveyed_on)]
+    return [
+        Part(path, kind, header.point_count, batches, stated, sample, surveyed_on=surveyed_on, video=video)
+    ]
 
 
 def _sample(reader: laspy.LasReader) -> laspy.PackedPointRecord:
@@ -125,7 +128,9 @@ def read_dimension(path: Path, name: str) -> NDArray[np.generic]:
         return np.concatenate([np.array(chunk[name]) for chunk in reader.chunk_iterator(1_000_000)])
 
 
-def write_laz(path: str | Path, frame: Frame, chunks: Iterable[Chunk]) -> None:
+def write_laz(
+    path: str | Path, frame: Frame, chunks: Iterable[Chunk], *, video: FromVideo | None = None
+) -> None:
     """Write points as LAS 1.4 in the source's CRS and units, compressed unless `path` ends in .las.
 
     Parameters
@@ -138,6 +143,8 @@ def write_laz(path: str | Path, frame: Frame, chunks: Iterable[Chunk]) -> None:
     filled = (chunk for chunk in chunks if len(chunk[0]))
     first = next(filled, (Points(np.empty((0, 3))), {}))
     header = _header(frame, *first)
+    for name, text in video.tags().items() if video else ():
+        header.vlrs.append(laspy.VLR(name, 1, "Reconstructed from video", text.encode()))
     gain, shift = _intensity_scale(first[0].intensity)
     try:
         with laspy.open(path, "w", header=header, do_compress=path.suffix.lower() != ".las") as writer:

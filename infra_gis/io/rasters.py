@@ -20,6 +20,7 @@ from infra_gis.io.scan_part import naming
 from infra_gis.io.scan_units import METRE
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Raster, Reader, Window
+from infra_gis.model.scan import FromVideo
 
 SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".jp2", ".webp", ".bmp")
 
@@ -48,6 +49,7 @@ class Header:
     bands: int
     dtype: str
     is_picture: bool
+    video: FromVideo | None = None
 
     @property
     def corners(self) -> Floats:
@@ -77,7 +79,14 @@ def read_header(path: Path) -> Header:
         raise InputError(f"{path}: {path.suffix[1:].upper()} files cannot be read; export it as JPEG or TIFF")
     with opened_dataset(path) as dataset:
         raster = Raster(dataset.width, dataset.height, partial(open_pixels, path))
-        header = Header(raster, Stated(), dataset.count, dataset.dtypes[0], is_picture(dataset))
+        header = Header(
+            raster,
+            Stated(),
+            dataset.count,
+            dataset.dtypes[0],
+            is_picture(dataset),
+            FromVideo.from_tags(dataset.tags()),
+        )
         grid, driver, wkt = dataset.transform, dataset.driver, dataset.crs and dataset.crs.to_wkt()
         mosaic = bool(PHOTOGRAMMETRY.search(dataset.tags().get("TIFFTAG_SOFTWARE", "")))
         notes = [

@@ -15,6 +15,7 @@ from infra_gis.io.geopackage_schema import GEOPACKAGE_VERSION
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Rgb, Window
 from infra_gis.model.road import Road
+from infra_gis.model.scan import FromVideo
 
 BLOCK = 256
 """Pixels along a tile. Tiles that are never written take no space, so a long diagonal road stays small."""
@@ -45,6 +46,8 @@ def write_views(
     pixel: float,
     whole: Window,
     views: Iterable[tuple[Window, Rgb, Floats]],
+    *,
+    video: FromVideo | None = None,
 ) -> None:
     """An orthophoto and a surface model on one upright grid, whose north-west ``corner`` is in metres.
 
@@ -59,6 +62,8 @@ def write_views(
         rasterio.open(paths[0], "w", count=3, dtype="uint8", nodata=0, **grid) as photo,
         rasterio.open(paths[1], "w", count=1, dtype="float32", nodata=np.nan, predictor=3, **grid) as model,
     ):
+        for file in (photo, model):
+            file.update_tags(**video.tags() if video else {})
         for window, colour, height in views:
             spans = (window.top, window.bottom), (window.left, window.right)
             photo.write(np.maximum(colour, 1).transpose(2, 0, 1) * np.isfinite(height), window=spans)

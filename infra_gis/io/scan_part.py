@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from infra_gis.errors import InfraGisError, InputError
 from infra_gis.io.scan_crs import Stated
 from infra_gis.model.frame import Floats
+from infra_gis.model.scan import FromVideo
 
 CHUNK = 1_000_000
 """Points read at a time: some tens of megabytes, and twenty LAZ blocks to share among the cores."""
@@ -106,6 +107,7 @@ class Part:
     surveyed_on: datetime.date | None = None
     white: float | None = None
     single_precision: bool = False
+    video: FromVideo | None = None
 
     def read(self, size: int = CHUNK) -> Iterator[Batch]:
         """Every point that the file announces, or an error that names the file."""

@@ -22,7 +22,7 @@ from infra_gis.io.scan_placing import seen_from
 from infra_gis.io.scan_sources import Placed, Source, place_sources
 from infra_gis.io.scan_units import parse_unit
 from infra_gis.model.frame import Frame
-from infra_gis.model.scan import Points, Scan
+from infra_gis.model.scan import FromVideo, Points, Scan
 
 READERS = {".las": "las", ".laz": "las", ".e57": "e57", ".ply": "ply", ".json": "pdal"}
 """The module for each suffix, imported on use."""
@@ -133,6 +133,7 @@ def read_scan(
         notes=_grouped(notes),
         own_frame=own_frame,
         files=tuple(files),
+        video=FromVideo.worst(part.video for part in opened),
     )
 
 

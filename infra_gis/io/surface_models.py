@@ -21,7 +21,7 @@ from infra_gis.io.scan_crs import Stated, same_crs, settle
 from infra_gis.io.scan_part import naming
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Mask, Raster, Reader, Rgb, Window
-from infra_gis.model.scan import Points, Scan
+from infra_gis.model.scan import FromVideo, Points, Scan
 
 SIDE = 1024
 """Pixels along the windows in which a surface model is read."""
@@ -41,6 +41,7 @@ class Site:
     photos: dict[Path, Raster]
     models: dict[Path, Raster]
     notes: tuple[str, ...]
+    video: FromVideo | None = None
 
 
 def read_site(paths: Sequence[Path], given: Stated, pixel_size: float | None = None) -> Site:
@@ -65,7 +66,8 @@ def read_site(paths: Sequence[Path], given: Stated, pixel_size: float | None = N
             raise InputError(f"{path}: its CRS is not that of {order[0].name} ({theirs}); warp them to one")
     rasters = {path: replace(header.raster, frame=frame) for path, header in headers.items()}
     photos = {path: raster for path, raster in rasters.items() if headers[path].is_picture}
-    return Site(frame, photos, {path: rasters[path] for path in order if path not in photos}, tuple(notes))
+    models = {path: rasters[path] for path in order if path not in photos}
+    return Site(frame, photos, models, tuple(notes), FromVideo.worst(one.video for one in headers.values()))
 
 
 def _frame(path: Path, header: Header, given: Stated) -> tuple[Frame, list[str]]:
@@ -82,7 +84,8 @@ def site_scan(site: Site, *, coloured: bool) -> Scan:
     count = sum(raster.width * raster.height for raster in site.models.values())
     name = ", ".join(path.name for path in site.models)
     chunks = partial(_chunks, site, list(site.photos.values()) * coloured)
-    return Scan(name, site.frame, count, chunks, notes=site.notes, files=(*site.models, *site.photos))
+    day, files = site.video.filmed_on if site.video else None, (*site.models, *site.photos)
+    return Scan(name, site.frame, count, chunks, day, notes=site.notes, files=files, video=site.video)
 
 
 def _chunks(site: Site, photos: list[Raster]) -> Iterator[Points]:

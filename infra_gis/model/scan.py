@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,8 @@ from infra_gis.model.frame import Floats, Frame
 
 if TYPE_CHECKING:
     import open3d
+
+VIDEO_TAG = "infra_gis_video"
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,49 @@ class Points:
 
 
 @dataclass(frozen=True)
+class FromVideo:
+    """What the files of a surface that was reconstructed from video say about it.
+
+    Attributes
+    ----------
+    noise_m
+        The standard deviation of its heights from place to place.
+    position_error_m
+        How far it may lie from its true place on the map. None if it is on no map.
+
+    Examples
+    --------
+    >>> FromVideo.from_tags(FromVideo(0.002, 4.5).tags())
+    FromVideo(noise_m=0.002, position_error_m=4.5, filmed_on=None)
+    """
+
+    noise_m: float
+    position_error_m: float | None = None
+    filmed_on: datetime.date | None = None
+
+    def tags(self) -> dict[str, str]:
+        stated = asdict(self) | {"filmed_on": self.filmed_on and self.filmed_on.isoformat()}
+        return {VIDEO_TAG: json.dumps(stated, default=float)}
+
+    @classmethod
+    def from_tags(cls, tags: Mapping[str, str | bytes]) -> FromVideo | None:
+        if VIDEO_TAG not in tags:
+            return None
+        stated = json.loads(tags[VIDEO_TAG])
+        day = stated["filmed_on"] and datetime.date.fromisoformat(stated["filmed_on"])
+        return cls(stated["noise_m"], stated["position_error_m"], day)
+
+    @classmethod
+    def worst(cls, each: Iterable[FromVideo | None]) -> FromVideo | None:
+        """Of several files that are read as one."""
+        if not (some := list(filter(None, each))):
+            return None
+        error = max(filter(None, (one.position_error_m for one in some)), default=None)
+        day = min(filter(None, (one.filmed_on for one in some)), default=None)
+        return cls(max(one.noise_m for one in some), error, day)
+
+
+@dataclass(frozen=True)
 class Scan:
     """One epoch of points, from any number of files.
 
@@ -78,6 +124,8 @@ class Scan:
         The frame that its files would have had by themselves, or None if it was not read from files.
     files
         The files that it was read from.
+    video
+        None unless it was reconstructed from video.
     """
 
     name: str
@@ -89,6 +137,7 @@ class Scan:
     notes: tuple[str, ...] = ()
     own_frame: Frame | None = None
     files: tuple[Path, ...] = ()
+    video: FromVideo | None = None
 
     @classmethod
     def from_points(cls, points: Points, frame: Frame | None = None, name: str = "points") -> Scan:
