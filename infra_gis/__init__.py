@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from infra_gis.io.alignments import read_alignment
     from infra_gis.io.geopackage_reader import read_survey
     from infra_gis.io.las import write_laz
+    from infra_gis.io.remote import fetch
     from infra_gis.io.scans import read_scan
     from infra_gis.io.sections_json import read_sections_json
     from infra_gis.jobs.bridge import Layout, Reading, Route, build_bridge
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
     from infra_gis.jobs.synth_defects import generate_defects
+    from infra_gis.jobs.synth_drives import DriveSetting, generate_drive
     from infra_gis.jobs.synth_roads import RoadSetting, generate_roads
     from infra_gis.jobs.synth_scans import generate_scans
     from infra_gis.jobs.train import train_sections
@@ -36,6 +38,7 @@ if TYPE_CHECKING:
     from infra_gis.synth.scans import Setting
 
 __all__ = [
+    "DriveSetting",
     "Frame",
     "InfraGisError",
     "Layout",
@@ -57,8 +60,10 @@ __all__ = [
     "evaluate_defects",
     "evaluate_sections",
     "extract_sections",
+    "fetch",
     "generate_defects",
     "generate_drawings",
+    "generate_drive",
     "generate_roads",
     "generate_scans",
     "read_alignment",
@@ -81,6 +86,7 @@ _MODULES = {
     "Placement": "jobs.epochs",
     "Points": "model.scan",
     "Reading": "jobs.bridge",
+    "DriveSetting": "jobs.synth_drives",
     "RoadSetting": "jobs.synth_roads",
     "Route": "jobs.bridge",
     "Scan": "model.scan",
@@ -95,8 +101,10 @@ _MODULES = {
     "evaluate_defects": "jobs.evaluate_defects",
     "evaluate_sections": "jobs.evaluate",
     "extract_sections": "jobs.sections",
+    "fetch": "io.remote",
     "generate_defects": "jobs.synth_defects",
     "generate_drawings": "jobs.synth",
+    "generate_drive": "jobs.synth_drives",
     "generate_roads": "jobs.synth_roads",
     "generate_scans": "jobs.synth_scans",
     "read_alignment": "io.alignments",

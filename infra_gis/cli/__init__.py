@@ -9,7 +9,7 @@ import sys
 
 import typer
 
-from infra_gis.cli import learning, learning_defects, learning_roads  # noqa: F401 (they add their commands)
+from infra_gis.cli import learning, learning_defects, learning_drives, learning_roads  # noqa: F401 (they add their commands)
 from infra_gis.cli.bridge import bridge
 from infra_gis.cli.change import change
 from infra_gis.cli.defects import defects
@@ -17,6 +17,7 @@ from infra_gis.cli.info import info
 from infra_gis.cli.pavement import pavement
 from infra_gis.cli.pci import pci
 from infra_gis.cli.sections import sections
+from infra_gis.cli.urls import accept_urls
 from infra_gis.errors import InfraGisError
 
 app = typer.Typer(
@@ -40,7 +41,8 @@ app.add_typer(learning.evaluate, name="evaluate")
 
 def main() -> None:
     try:
-        sys.exit(app(prog_name="infra-gis", standalone_mode=False))
+        command = typer.main.get_command(app)
+        sys.exit(command(accept_urls(command, sys.argv[1:]), prog_name="infra-gis", standalone_mode=False))
     except InfraGisError as error:
         message = f"error: {' '.join(str(error).splitlines())}"
     except typer.TyperException as error:

@@ -68,6 +68,10 @@ def generate_roads(
 def _write_road(folder: Path, road: GeneratedRoad, frame: Frame) -> None:
     sweeps = tracked(road.sweeps(), "strip", road.sweep_count)
     write_laz(folder / SCAN, frame, ((it.points, {"label": it.labels, "part": it.parts}) for it in sweeps))
+    write_truth(folder, road, frame, {})
+
+
+def write_truth(folder: Path, road: GeneratedRoad, frame: Frame, more: dict[str, object]) -> None:
     write_inventory(folder / INVENTORY, frame, road.inventory)
     survey = replace(road.survey, frame=frame)
     write_survey(folder / LAYERS, survey)
@@ -84,7 +88,7 @@ def _write_road(folder: Path, road: GeneratedRoad, frame: Frame) -> None:
         "wheel_paths": [{"offset_m": -path, "iri": road.iri(path)} for path in road.layout.wheel_paths],
         "distresses": [row | {"pci_code": it.pci_code, "severity": it.severity} for row, it in pairs],
     }
-    (folder / TRUTH).write_text(json.dumps(facts, indent=2) + "\n", encoding="utf-8")
+    (folder / TRUTH).write_text(json.dumps(facts | more, indent=2) + "\n", encoding="utf-8")
 
 
 def write_orthophoto(folder: Path, road: GeneratedRoad, frame: Frame) -> None:
