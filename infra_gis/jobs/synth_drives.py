@@ -34,7 +34,7 @@ def true_pci(road: GeneratedRoad, kinds: Collection[str] = KINDS) -> float | Non
     unit = SampleUnit(road.inventory.id, "1", road.carriageway)
     found = [one for one in road.distresses if one.kind in kinds]
     survey = replace(road.survey, distresses=found, looked_for=tuple(kinds))
-    return rate_survey(survey, Network([road.inventory], [unit])).sections[0].pci
+    return rate_survey(survey, Network([road.inventory], [unit])).sections[0]["pci"]
 
 
 def generate_drive(
