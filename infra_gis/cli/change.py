@@ -36,6 +36,7 @@ def change(
         str | None, Option(metavar="NAME", help="For 'paper': fpfhi (the default), fpfh, intensity or cpmf.")
     ] = None,
     threshold: Annotated[float | None, Option(metavar="S", help="For 'paper': 0.5 by default.")] = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -60,6 +61,7 @@ def change(
         register=not no_register,
         method=Paper(**tuned) if tuned else method,  # type: ignore[arg-type]
         date=date,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     lines = [f"{name}: {fact}" for name, fact in describe_change(result.survey).items()]

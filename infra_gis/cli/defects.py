@@ -28,6 +28,7 @@ def defects(
         bool, Option("--lens", help="The images are from a camera, although their tags no longer say so.")
     ] = False,
     date: options.Date = None,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -45,6 +46,7 @@ def defects(
         masks=masks,
         lens=lens,
         date=date,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     for failure in result.failures:

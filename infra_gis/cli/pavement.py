@@ -34,6 +34,7 @@ def pavement(
     model: options.Model = None,
     date: options.Date = None,
     paver: road_options.Paver = False,
+    scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,
 ) -> None:
@@ -53,6 +54,7 @@ def pavement(
         model=model,
         date=date,
         paver=paver,
+        scheduler=scheduler,
         overwrite=overwrite,
     )
     lines = [f"{name}: {fact}" for name, fact in describe_road(result.survey).items()]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +107,8 @@ class PhotoModel:
             own[:] = expit((1 - CONTEXT_WEIGHT) * _logit(own) + CONTEXT_WEIGHT * _logit(other))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return PhotoModel, (self.path.absolute(), self._threads)
+        own = None if self.path == DEFECT_WEIGHTS else self.path.absolute()  # Installs lie in other folders.
+        return partial(load_photo_model, threads=self._threads), (own,)
 
     def _misfit(self, fault: str) -> InputError:
         return InputError(f"{self.path}: {fault}; {_REMEDY}")

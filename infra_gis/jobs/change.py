@@ -17,6 +17,7 @@ from infra_gis.jobs.change_default import run_default
 from infra_gis.jobs.change_notes import describe_change, limits_of_change
 from infra_gis.jobs.epochs import Epochs, Outcome, Placement, open_epochs, read_stable
 from infra_gis.jobs.output import PathLike, staged_output
+from infra_gis.jobs.workers import use_scheduler
 from infra_gis.model.scan import Scan
 from infra_gis.model.survey import KINDS, Survey
 from infra_gis.report.heat_map import draw_heat_map
@@ -105,6 +106,7 @@ def detect_change(
     register: bool = True,
     method: str | Paper = "default",
     date: str | datetime.date | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> ChangeResult:
     """Find and measure what changed between two epochs, as ``infra-gis change`` does.
@@ -119,10 +121,14 @@ def detect_change(
         False takes the files' coordinates as they are.
     date
         Of the later epoch, if its files do not state it.
+    scheduler
+        The address of a Dask cluster to work on.
     """
     folder, paper, day = Path(output), choose_method(method), surveys.parse_date(date)
     if stable is not None and (paper or not register):
         raise UsageError("--stable says what to register by; leave out --no-register and --method paper")
+    if scheduler is not None and paper:
+        raise UsageError("--method paper has no tiles to spread over a cluster; leave out --scheduler")
     surveys.check_survey_output(folder, [CLOUD, HEAT_MAP, REPORT], overwrite=overwrite)
     epochs = open_epochs(before, after, placement)
     region = None if stable is None else read_stable(Path(stable), epochs.frame, placement)
@@ -141,7 +147,8 @@ def detect_change(
 
             outcome = run_paper(epochs, paper.feature, paper.threshold)
         else:
-            outcome = run_default(epochs, Path(tiles), region, register)
+            with use_scheduler(scheduler, Path(tiles)):
+                outcome = run_default(epochs, Path(tiles), region, register)
         inputs = [each for role, paths in roles.items() for each in surveys.hash_inputs(role, paths)]
         survey = replace(outcome.survey, inputs=inputs, surveyed_on=day or epochs.after.surveyed_on)
         notes = [*epochs.before.notes, *epochs.after.notes, *limits_of_change(survey, epochs)]

@@ -21,6 +21,7 @@ from infra_gis.io.las import Chunk
 from infra_gis.io.spill import Box, Spill, cut_boxes
 from infra_gis.jobs.epochs import Epochs, Outcome
 from infra_gis.jobs.progress import Progress, tracked
+from infra_gis.jobs.workers import mapped
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points, Scan
 from infra_gis.model.survey import Survey
@@ -75,11 +76,14 @@ def _plan(epochs: Epochs, scratch: Path, fit: bool) -> _Plan:
     return _Plan(spills, matrices, found, size, cut_boxes(np.vstack(marks), TILE / MARK, 4 * PATCH * size))
 
 
-def _compare_tile(plan: _Plan, box: Box, path: Path) -> tuple[Cells, Gaps, Matches]:
+def _compare_tile(
+    spills: Sequence[Spill], matrices: Sequence[Floats], size: float, tile: tuple[Box, Path]
+) -> tuple[Cells, Gaps, Matches]:
     """Compare a tile with its margin, keep what lies in the tile itself, and store its later points."""
-    wider = box.widened(max(PATCH * plan.size, 0.6))
-    before, after = (spill.read(wider, m) for spill, m in zip(plan.spills, plan.matrices, strict=True))
-    found = compare_points(before, after, plan.size)
+    box, path = tile
+    wider = box.widened(max(PATCH * size, 0.6))
+    before, after = (spill.read(wider, m) for spill, m in zip(spills, matrices, strict=True))
+    found = compare_points(before, after, size)
     own = np.append(box.holds(found.cells.xyz), False)
     kept = np.flatnonzero(own[found.cell_of])
     with path.open("wb") as file:
@@ -90,9 +94,9 @@ def _compare_tile(plan: _Plan, box: Box, path: Path) -> tuple[Cells, Gaps, Match
 
 def _compare(plan: _Plan, paths: list[Path]) -> tuple[Cells, Gaps, Matches, dict[Path, int]]:
     """Every tile's findings together, and the number of each tile's first cell."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        tiles = tracked(pool.map(partial(_compare_tile, plan), plan.boxes, paths), "tile", len(paths))
-        cells, gaps, matches = zip(*tiles, strict=True)
+    work = partial(_compare_tile, plan.spills, plan.matrices, plan.size)
+    tiles = mapped(work, zip(plan.boxes, paths, strict=True), threads=THREADS)
+    cells, gaps, matches = zip(*(found for _, found in tracked(tiles, "tile", len(paths))), strict=True)
     starts = dict(zip(paths, np.cumsum([0, *map(len, cells)]).tolist(), strict=False))
     return Cells.join(cells), Gaps.join(gaps), Matches.join(matches), starts
 

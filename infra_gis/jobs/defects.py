@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import datetime
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from infra_gis.defects.findings import Findings
 from infra_gis.defects.placing import Placer, common_frame
 from infra_gis.defects.plan import make_plan
 from infra_gis.errors import InputError, UsageError
@@ -25,14 +28,20 @@ from infra_gis.jobs.defects_image import Shot, Surveyed, survey_image
 from infra_gis.jobs.output import LISTED, PathLike, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.units import parse_length
+from infra_gis.jobs.workers import mapped, use_scheduler
 from infra_gis.model.survey import Input, Survey
-from infra_gis.report.defects import small_png
+from infra_gis.report.defects import Overlay, small_png
 from infra_gis.report.html import write_report
 
 METHOD, REPORT = "segmentation", "report.html"
 
 PICTURES, ROWS = 12, 2000
 """Overlays and distresses in the report, which must stay small enough to send by mail."""
+
+LARGE = 50e6
+"""Pixels. A larger image spreads its tiles over a cluster. A smaller one, such as any photo, goes whole."""
+
+Looked = tuple[Input, Findings, Overlay | None]
 
 _PIXELS = ("source", "placed", "width_is_bound", "length_px", "width_px", "width_error_px", "area_px")
 
@@ -73,10 +82,8 @@ class _Batch:
     pictures: dict[str, bytes] = field(default_factory=dict)
     files: list[str] = field(default_factory=list)
 
-    def add(self, shot: Shot, model: PhotoModel, folder: Path, masks: bool) -> None:
-        with naming(shot.file.path):
-            (hashed,) = surveys.hash_inputs("image", [shot.file.path])
-        findings, overlay = survey_image(shot, model, folder if masks else None)
+    def add(self, shot: Shot, looked: Looked, folder: Path, masks: bool) -> None:
+        hashed, findings, overlay = looked
         first_id = self.images[-1].first_id + len(self.images[-1].distresses) if self.images else 1
         self.images.append(Surveyed(shot, findings, first_id))
         self.inputs.append(replace(hashed, name=shot.file.name))
@@ -93,6 +100,24 @@ class _Batch:
         if not self.images:
             more = [f"and {len(self.failures) - LISTED} more"] * (len(self.failures) > LISTED)
             raise InputError(" | ".join([*self.failures[:LISTED], *more]))
+
+
+def _look(model: PhotoModel, masks: Path | None, shot: Shot) -> Looked | InputError:
+    try:
+        with naming(shot.file.path):
+            (hashed,) = surveys.hash_inputs("image", [shot.file.path])
+        return hashed, *survey_image(shot, model, masks)
+    except InputError as error:
+        return error
+
+
+def _look_at_all(
+    shots: Sequence[Shot], model: PhotoModel, masks: Path | None
+) -> Iterator[tuple[Shot, Looked | InputError]]:
+    look = partial(_look, model, masks)
+    for large, run in groupby(shots, lambda shot: shot.raster.width * shot.raster.height > LARGE):
+        some = list(run)
+        yield from zip(some, map(look, some), strict=True) if large else mapped(look, some)
 
 
 def _results(shot: Shot, masks: bool) -> list[str]:
@@ -159,6 +184,7 @@ def detect_defects(
     masks: bool = False,
     lens: bool = False,
     date: str | datetime.date | None = None,
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> DefectsResult:
     """Find and measure defects, as ``infra-gis defects`` does.
@@ -179,6 +205,8 @@ def detect_defects(
         An ONNX model in place of the shipped one.
     lens
         Measure widths as for a camera's images, although the files' tags do not say that they are.
+    scheduler
+        The address of a Dask cluster to work on.
     """
     folder, day, notes = Path(output), surveys.parse_date(date), list[str]()
     size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
@@ -201,11 +229,14 @@ def detect_defects(
     surveys.check_inputs_kept([(folder / name).resolve() for name in planned], [file.path for file in files])
     surveys.check_survey_output(folder, planned, overwrite=overwrite)
     with staged_output(folder, overwrite=overwrite) as scratch:
-        for shot in tracked(shots, "image", len(shots)):
-            try:
-                batch.add(shot, network, scratch, masks)
-            except InputError as error:
-                failures.append(str(error))
+        reads = [shot.file.path for shot in shots] + (network.files if model else [])
+        with use_scheduler(scheduler, scratch, reads):
+            seen = _look_at_all(shots, network, scratch if masks else None)
+            for shot, looked in tracked(seen, "image", len(shots)):
+                if isinstance(looked, InputError):
+                    failures.append(str(looked))
+                else:
+                    batch.add(shot, looked, scratch, masks)
         failures[:] = [str(text(failure)) for failure in failures]
         batch.check()
         batch.inputs += surveys.hash_inputs("weights", network.files)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import threading
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import shapely
@@ -25,12 +23,13 @@ from infra_gis.io.image_files import ImageFile
 from infra_gis.io.raster_tiles import Tiling, without_collar
 from infra_gis.io.raster_writer import MaskWriter, mask_files
 from infra_gis.jobs.progress import tracked
+from infra_gis.jobs.workers import mapped
 from infra_gis.model.raster import Mask, Raster, Rgb, Tile
 from infra_gis.model.survey import KINDS, Distress
 from infra_gis.report.defects import Overlay
 
 AT_ONCE = 2
-"""Tiles in work."""
+"""Tiles in work. One is measured, and the next is read, while another goes through the network."""
 
 CRACK_MARGIN = 64
 """Pixels of context where only cracks are looked for. They need less than areas, and it saves an eighth."""
@@ -93,17 +92,9 @@ class _InTurn:
         with self._turn:
             return self._model.predict(rgb, whole=whole)
 
-
-def _examined(tiles: Iterable[Tile], look: Callable[[Tile], Seen]) -> Iterator[tuple[Tile, Seen]]:
-    """In order. One tile is measured, and the next is read, while another goes through the network."""
-    with ThreadPoolExecutor(AT_ONCE) as pool:
-        waiting: deque[tuple[Tile, Future[Seen]]] = deque()
-        for tile in chain(tiles, [None] * AT_ONCE):
-            if tile:
-                waiting.append((tile, pool.submit(look, tile)))
-            if len(waiting) > (AT_ONCE if tile else 0):
-                first, seen = waiting.popleft()
-                yield first, seen.result()
+    def __reduce__(self) -> tuple[Any, ...]:
+        """On a cluster's worker a model has one core, so there is no turn to take."""
+        return self._model.__reduce__()
 
 
 def _finish_masks(writer: MaskWriter, kinds: Iterable[str], found: list[Distress]) -> None:
@@ -130,7 +121,8 @@ def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Fin
             margin = min(model.margin, CRACK_MARGIN) if kinds == (CRACK,) else model.margin
             tiling = Tiling(raster.whole, step, margin, model.stride)
             tiles = tiling.tiles(without_collar(read) if raster.transform else read)
-            seen = _examined(tiles, partial(examine, model=_InTurn(model), kinds=kinds, wide=tuple(wide)))
+            work = partial(examine, model=_InTurn(model), kinds=kinds, wide=tuple(wide))
+            seen = mapped(work, tiles, threads=AT_ONCE, ahead=AT_ONCE)
             return tracked(seen, f"{shot.file.name}: {'tile' if step == 1 else 'shrunk tile'}", len(tiling))
 
         for _, (sighting, _) in look(plan.step, plan.looked_for) if plan.step > 1 else ():

@@ -7,6 +7,7 @@ import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ import numpy as np
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.geometry.rigid import turn_degrees
-from infra_gis.inference.photos import load_photo_model
+from infra_gis.inference.photos import PhotoModel, load_photo_model
 from infra_gis.io.crs import parse_crs
 from infra_gis.io.height_raster import write_heights
 from infra_gis.io.las import write_laz
@@ -28,7 +29,9 @@ from infra_gis.jobs.output import PathLike, staged_output
 from infra_gis.jobs.pavement_scan import ScanSurvey, survey_scan
 from infra_gis.jobs.road_units import RESULTS, Rated, Streets, check_streets, drop_stale, lay_out, write_rated
 from infra_gis.jobs.units import parse_length
+from infra_gis.jobs.workers import use_scheduler
 from infra_gis.model.frame import Floats
+from infra_gis.model.labelled import Photo
 from infra_gis.model.scan import Scan
 from infra_gis.model.survey import Survey
 from infra_gis.pavement.creases import CrackModel
@@ -117,11 +120,15 @@ def parse_up(typed: str | None) -> Floats | None:
     return up / np.linalg.norm(up)
 
 
+def _crack_chances(network: PhotoModel, photo: Photo) -> np.ndarray:
+    return network.predict(photo)[network.kinds.index("crack")]
+
+
 def _crack_model(weights: PathLike | None) -> CrackModel:
     network = load_photo_model(weights, threads=1)
     if "crack" not in network.kinds:
         raise InputError(f"{network.path}: does not mark cracks; give a model that does")
-    return lambda photo: network.predict(photo)[network.kinds.index("crack")]
+    return partial(_crack_chances, network)
 
 
 def _open(inputs: Paths | Scan, sensor: Sensor) -> Scan | list[Path]:
@@ -181,6 +188,7 @@ def assess_pavement(
     model: PathLike | None = None,
     date: str | datetime.date | None = None,
     paver: bool = False,
+    scheduler: str | None = None,
     overwrite: bool = False,
 ) -> PavementResult:
     """Find, measure and rate the distress of one road, as ``infra-gis pavement`` does.
@@ -193,6 +201,8 @@ def assess_pavement(
         An ONNX photo model in place of the shipped one.
     paver
         Write PAVER's XML although the PCI is an upper bound.
+    scheduler
+        The address of a Dask cluster to work on.
     """
     folder, day = Path(output), surveys.parse_date(date)
     surveys.check_survey_output(folder, [CLOUD, SURFACE, REPORT, *RESULTS], overwrite=overwrite)
@@ -205,7 +215,8 @@ def assess_pavement(
         tempfile.TemporaryDirectory(dir=scratch) as points,
         ThreadPoolExecutor(2) as pool,
     ):
-        survey, scanned, notes = _look(source, sensor, model, Path(points))
+        with use_scheduler(scheduler, Path(points)):
+            survey, scanned, notes = _look(source, sensor, model, Path(points))
         hashed = pool.submit(surveys.hash_inputs, "scan" if isinstance(source, Scan) else "image", files)
         cloud = scanned and pool.submit(write_laz, scratch / CLOUD, survey.frame, scanned.labelled())
         if scanned:

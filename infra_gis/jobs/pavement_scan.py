@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 import os
-from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +19,7 @@ from infra_gis.io.buckets import MOST_POINTS, SIDE, Buckets
 from infra_gis.io.las import Chunk
 from infra_gis.jobs.epochs import on_a_map
 from infra_gis.jobs.progress import Progress, tracked
+from infra_gis.jobs.workers import mapped
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points, Scan
 from infra_gis.model.survey import Survey
@@ -98,12 +99,7 @@ def _ahead(chunks: Iterator[Points]) -> Iterator[Points]:
 
 
 def _each(work: Callable[[T], R], items: Sequence[T], what: str) -> Iterator[tuple[T, R]]:
-    """In threads and in order, with few results waiting."""
-    with ThreadPoolExecutor(THREADS) as pool:
-        waiting: deque[Future[R]] = deque(pool.submit(work, item) for item in items[: 2 * THREADS])
-        for number, item in enumerate(tracked(items, what, len(items)), 2 * THREADS):
-            waiting.extend(pool.submit(work, later) for later in items[number : number + 1])
-            yield item, waiting.popleft().result()
+    return tracked(mapped(work, items, threads=THREADS), what, len(items))
 
 
 def _find_up(scan: Scan, first: Points) -> Floats:
@@ -142,6 +138,10 @@ def _spill(scan: Scan, path: Path, up: Floats | None) -> tuple[Buckets, Floats |
     return buckets, matrix
 
 
+def _ground_in(buckets: Buckets, step: int, tile: Window) -> tuple:
+    return read_ground(buckets.read(tile.low, tile.high)[0], tile, step)
+
+
 def _read_ground(buckets: Buckets, scan: Scan) -> Ground:
     squares, counts = buckets.squares()
     lone = scan.frame.crs is None and np.median(counts) == 1
@@ -158,11 +158,7 @@ def _read_ground(buckets: Buckets, scan: Scan) -> Ground:
     )
     corners = np.unique(squares // side, axis=0) * side * SIDE
     tiles = [Window.about(corner, corner + side * SIDE, ground.heights.cell) for corner in corners]
-
-    def work(tile: Window) -> tuple:
-        return read_ground(buckets.read(tile.low, tile.high)[0], tile, ground.step)
-
-    for tile, images in _each(work, tiles, "Finding the ground in tile"):
+    for tile, images in _each(partial(_ground_in, buckets, ground.step), tiles, "Finding the ground in tile"):
         ground.put(tile, images)
     return ground
 
@@ -170,9 +166,7 @@ def _read_ground(buckets: Buckets, scan: Scan) -> Ground:
 def _find_road(buckets: Buckets, scan: Scan) -> tuple[road_map.RoadMap, float]:
     ground = _read_ground(buckets, scan)
     districts = road_map.squares(ground.coarse, road_map.DISTRICT)
-    road = road_map.map_road(
-        ground, _each(lambda one: extent.find_road(ground, one), districts, "Finding the road")
-    )
+    road = road_map.map_road(ground, _each(partial(extent.find_road, ground), districts, "Finding the road"))
     if not road.heights.blocks or road.area < LEAST_ROAD:
         raise InputError(f"{scan.name}: it shows no smooth, wide surface like a road; check --unit and --up")
     point_noise, cell_noise = road_map.noise_of(ground, road)
@@ -186,15 +180,12 @@ def survey_scan(
     buckets, matrix = _spill(scan, scratch / "points", up)
     road, noise = _find_road(buckets, scan)
     tiles = road_map.squares(road.heights, findings.HOLLOW_BLOCKS)
-    found = _each(lambda tile: findings.potholes_in(tile, road, buckets.read), tiles, "Potholes in tile")
+    found = _each(partial(findings.potholes_in, road=road, read=buckets.read), tiles, "Potholes in tile")
     potholes = findings.distinct([pothole for _, some in found for pothole in some])
     pixel, tiles = findings.crack_tiles(road)
     holes = findings.Holes(potholes)
-    seen = _each(
-        lambda tile: findings.creases_in(tile, pixel, road, buckets.read, holes, model),
-        tiles,
-        "Cracks in tile",
-    )
+    work = partial(findings.creases_in, pixel=pixel, road=road, read=buckets.read, holes=holes, model=model)
+    seen = _each(work, tiles, "Cracks in tile")
     cracks, covers, in_cracks = findings.join_cracks([tile for _, tile in seen if tile], road.heights, pixel)
     potholes, covers = findings.apart_from_covers(potholes, covers)
     in_potholes = np.concatenate([np.empty(0, np.uint32), *(pothole.numbers for pothole in potholes)])
