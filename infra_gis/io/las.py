@@ -120,6 +120,12 @@ def _batch(records: laspy.PackedPointRecord, header: laspy.LasHeader) -> Batch:
     return Batch(xyz, fields["intensity"], colour, np.asarray(records["withheld"]).astype(bool))
 
 
+def label_fields(path: Path) -> list[str]:
+    """The dimensions in which programs keep labels."""
+    with naming(path), _decoding(), laspy.open(path) as reader:
+        return [*reader.header.point_format.extra_dimension_names, "classification", "user_data"]
+
+
 def read_dimension(path: Path, name: str) -> NDArray[np.generic]:
     """One extra dimension of every point."""
     with naming(path), _decoding(), laspy.open(path) as reader:

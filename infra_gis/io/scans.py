@@ -106,7 +106,17 @@ def read_scan(
     given = Stated.of(None if crs is None else parse_crs(crs, geocentric=True))
     given = replace(given, unit=None if unit is None else parse_unit(unit))
     files = scan_paths(paths)
-    opened = [part for path in files for part in open_parts(path)]
+    return scan_of([part for path in files for part in open_parts(path)], files, given, frame, height_offset)
+
+
+def scan_of(
+    opened: list[Part],
+    files: list[Path],
+    given: Stated,
+    frame: Frame | None = None,
+    height_offset: float | None = None,
+) -> Scan:
+    """One epoch from the parts of these files, with what the user has ``given`` about them."""
     sources = [source for part in opened if (source := Source.open(part, given))]
     if not sources:
         raise InputError(f"{_names(files)}: it holds no valid points; export the scan again")
