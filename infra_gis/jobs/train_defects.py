@@ -60,7 +60,7 @@ def _preset(name: str, architecture: str | None, encoder: str | None) -> Preset:
     )
 
 
-def _claim(folder: Path, run: dict[str, object]) -> None:
+def claim_folder(folder: Path, run: dict[str, object]) -> None:
     """Refuse to resume from the checkpoint of another network."""
     note, text = folder / "checkpoint.json", json.dumps(run)
     if any((folder / name).exists() for name in CHECKPOINTS) and (
@@ -173,7 +173,7 @@ def train_defects(
         module.cpu().eval().load_state_dict(trained.state_dict())
 
     try:
-        _claim(
+        claim_folder(
             folder,
             {"classes": names, "architecture": plan.architecture, "encoder": plan.encoder, "preset": preset},
         )

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -42,6 +43,10 @@ class Recipe:
         return self.rate * min(1, (step + 1) / self.warm_up, (1 - step / self.steps) / self.decay_share)
 
 
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
 def has_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported()
@@ -50,7 +55,7 @@ def has_bfloat16(device: torch.device) -> bool:
 
 def train(
     network: nn.Module,
-    batches: Callable[[int], Iterator[Batch]],
+    batches: Callable[[int], Iterator[Sequence[Any]]],
     loss: Callable[..., Tensor],
     recipe: Recipe,
     checkpoint: Path,
@@ -58,9 +63,10 @@ def train(
 ) -> nn.Module:
     """Train on a GPU if there is one, resuming from ``checkpoint`` if it exists.
 
-    ``batches(step)`` yields batches from that step on. Returns the running average of the weights.
+    ``batches(step)`` yields batches from that step on, whose parts are tensors or have their ``to``.
+    Returns the running average of the weights.
     """
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    device = best_device()
     network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     averaged = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(recipe.average), use_buffers=True)
     optimiser = Optimiser(network, recipe.weight_decay, muon=recipe.muon)
