@@ -21,6 +21,7 @@ from infra_gis.condition.pci import score_unit
 from infra_gis.errors import InputError
 from infra_gis.io.geopackage import write_survey
 from infra_gis.io.qgis_styles import RATED_ALPHA
+from infra_gis.jobs.pci_report import pci_spans
 from infra_gis.jobs.road_units import Streets, lay_out, write_rated
 from infra_gis.model.frame import Frame
 from infra_gis.model.pci import RATINGS
@@ -80,7 +81,7 @@ def test_everything_says_upper_bound_and_reads_back(written):
         assert (values["section_id"][0], values["pci_basis"][0]) == ("007", "upper bound")
         assert "15 rutting" in values["assessed"][0]
     assert "upper bound" in rated.lines()[0] and any("Assessed: 1 alligator" in note for note in rated.notes)
-    assert next(iter(rated.pictures().values())).startswith(b"\x89PNG")
+    assert [span.is_bound for span in pci_spans(rated)["007"]] == [True] * len(rated.rated_units)
     for name in ("distress.gpkg", "pci_distresses.csv"):
         again = score_pci(folder / name)
         assert [row | {"note": ""} for row in again.units] == [row | {"note": ""} for row in rated.units]

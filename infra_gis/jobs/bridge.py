@@ -16,7 +16,7 @@ from infra_gis.io.allplan import write_allplan
 from infra_gis.io.ifc import write_ifc
 from infra_gis.io.sections_json import read_sections_json
 from infra_gis.jobs.bridge_choice import typical_section
-from infra_gis.jobs.bridge_notes import assumptions_of, facts_of
+from infra_gis.jobs.bridge_notes import assumptions_of, facts_of, findings_of
 from infra_gis.jobs.bridge_options import Layout, Reading, Route
 from infra_gis.jobs.bridge_site import Site, site_of
 from infra_gis.jobs.output import PathLike, check_output, staged_output
@@ -26,6 +26,7 @@ from infra_gis.jobs.units import parse_length
 from infra_gis.model.bridge import NOT_VERIFIED, Bridge, Member, PlacedSection
 from infra_gis.model.section import Scale, Section
 from infra_gis.report.html import write_report
+from infra_gis.report.parts import Model, Solid
 
 if TYPE_CHECKING:
     from infra_gis.jobs.sections import PageResult
@@ -185,15 +186,15 @@ def _write(folder: Path, bridge: Bridge, members: Sequence[Member], pages: Seque
     write_report(
         folder / "report.html",
         title=bridge.name,
+        findings=[findings_of(bridge, members), NOT_VERIFIED],
+        not_assessed=["The bridge's condition, and its substructure, reinforcement, surfacing and parapets."],
+        figures=[Model([Solid(member.name, member.mesh) for member in members])],
         sections=used,
         pictures={
             page.overlay_name: page.overlay for page in pages if any(one in used for one in page.sections)
         },
         facts=facts_of(bridge, members),
-        notes=[
-            NOT_VERIFIED,
-            *(f"{topic.capitalize()}: {text}" for topic, text in bridge.assumptions.items()),
-        ],
+        notes=[f"{topic.capitalize()}: {text}" for topic, text in bridge.assumptions.items()],
     )
 
 

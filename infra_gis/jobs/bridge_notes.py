@@ -8,6 +8,7 @@ from infra_gis.geometry.templates import describe, profile_of
 from infra_gis.jobs.bridge_options import Layout, Route, listed
 from infra_gis.model.bridge import Bridge, Member
 from infra_gis.model.section import TRACED
+from infra_gis.report.summaries import counted
 
 
 def _of_route(bridge: Bridge, route: Route) -> dict[str, str]:
@@ -78,6 +79,14 @@ def _of_sections(bridge: Bridge) -> dict[str, str]:
 def assumptions_of(bridge: Bridge, route: Route, layout: Layout) -> dict[str, str]:
     """Each value that no input gave, by subject, with the option that gives it."""
     return _of_route(bridge, route) | _of_layout(bridge, layout) | _of_sections(bridge)
+
+
+def findings_of(bridge: Bridge, members: Sequence[Member]) -> str:
+    shape, volume = bridge.sections[0].shape, sum(member.mesh.volume for member in members)
+    return (
+        f"Built: {describe(shape)}, {bridge.end - bridge.start:,.1f} m long and {shape.width:.2f} m wide, "
+        f"in {counted(len(bridge.supports) - 1, 'span')}, with {volume:,.1f} m³ of material."
+    )
 
 
 def facts_of(bridge: Bridge, members: Sequence[Member]) -> dict[str, str]:

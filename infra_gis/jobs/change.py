@@ -22,6 +22,8 @@ from infra_gis.model.scan import Scan
 from infra_gis.model.survey import KINDS, Survey
 from infra_gis.report.heat_map import draw_heat_map
 from infra_gis.report.html import write_report
+from infra_gis.report.parts import Map
+from infra_gis.report.summaries import survey_findings, survey_gaps
 
 CLOUD, HEAT_MAP, REPORT = "change.laz", "heatmap.png", "report.html"
 
@@ -88,10 +90,12 @@ def _write(folder: Path, epochs: Epochs, outcome: Outcome, notes: list[str]) -> 
     write_report(
         folder / REPORT,
         title="Change between two scans",
+        findings=survey_findings(survey),
+        not_assessed=survey_gaps(survey),
+        figures=[Map(survey)],
         facts={"Earlier": epochs.before.name, "Later": epochs.after.name} | describe_change(survey),
         pictures={"The surface laid flat. Numbers are the IDs of the distresses.": picture},
         notes=notes,
-        table=surveys.distress_rows(survey),
     )
     return [*layers, CLOUD, HEAT_MAP, REPORT]
 

@@ -30,13 +30,15 @@ from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.units import parse_length
 from infra_gis.jobs.workers import mapped, use_scheduler
 from infra_gis.model.survey import Input, Survey
-from infra_gis.report.defects import Overlay, small_png
+from infra_gis.report.defects import Overlay, small_jpeg
 from infra_gis.report.html import write_report
+from infra_gis.report.parts import Map, Table
+from infra_gis.report.summaries import survey_findings, survey_gaps
 
 METHOD, REPORT = "segmentation", "report.html"
 
-PICTURES, ROWS = 12, 2000
-"""Overlays and distresses in the report, which must stay small enough to send by mail."""
+PICTURES = 12
+"""Overlays in the report, which must stay small enough to send by mail."""
 
 LARGE = 50e6
 """Pixels. A larger image spreads its tiles over a cluster. A smaller one, such as any photo, goes whole."""
@@ -93,7 +95,7 @@ class _Batch:
             picture.save(folder / shot.overlay, quality=90, subsampling=0)
             self.files += _results(shot, masks)
             if len(self.pictures) < PICTURES and (findings.found or first_id == len(self.images) == 1):
-                self.pictures[shot.file.name] = small_png(picture)
+                self.pictures[shot.file.name] = small_jpeg(picture)
 
     def check(self) -> None:
         """A batch of which nothing could be read is bad input."""
@@ -161,16 +163,20 @@ def _survey(batch: _Batch, day: datetime.date | None, facts: Mapping[str, object
 
 
 def _write_report(path: Path, batch: _Batch, survey: Survey, notes: Sequence[str]) -> None:
-    facts = {image.shot.file.name: words.describe_image(image) for image in batch.images}
-    facts |= {f"Not read ({number})": failure for number, failure in enumerate(batch.failures, 1)}
-    limits = ["Numbers on a picture are IDs. The folder overlays holds the picture of every surveyed image."]
-    if len(survey.distresses) > ROWS:
-        limits.append(
-            f"The table lists the first {ROWS:,} of {len(survey.distresses):,} rows of {surveys.GEOPACKAGE}."
-        )
-    rows = words.report_rows(replace(survey, distresses=survey.distresses[:ROWS]))
-    title = "Defects in photos and orthophotos"
-    write_report(path, title=title, facts=facts, pictures=batch.pictures, notes=[*notes, *limits], table=rows)
+    rows = [{"Image": image.shot.file.name, "Result": words.describe_image(image)} for image in batch.images]
+    write_report(
+        path,
+        title="Defects in photos and orthophotos",
+        findings=survey_findings(survey, add_up=words.TWICE not in notes),
+        not_assessed=[*(f"Not read: {failure}" for failure in batch.failures), *survey_gaps(survey)],
+        figures=[Map(survey)],
+        pictures=batch.pictures,
+        tables=[Table("Images", rows)],
+        notes=[
+            *notes,
+            "Numbers on a picture are IDs. The folder overlays holds every surveyed image's picture.",
+        ],
+    )
 
 
 def detect_defects(

@@ -9,9 +9,9 @@ import shapely
 
 from infra_gis.defects.plan import CRACK
 from infra_gis.jobs.defects_image import Surveyed
-from infra_gis.jobs.survey import distress_rows
 from infra_gis.model.classes import CLASS_KINDS
 from infra_gis.model.survey import AT_CAMERA, IN_IMAGE, KINDS, NOWHERE, ON_SURFACE, Survey
+from infra_gis.report.summaries import kinds_text
 
 NAMED = 3
 """Images that a note names."""
@@ -19,15 +19,13 @@ NAMED = 3
 OVERLAP = 0.01
 """Share of a raster's surface. Neighbours that only touch share less."""
 
+TWICE = "Images may show the same distress twice, so do not add up their quantities."
+
 _PLACES = {
     AT_CAMERA: "what it shows is put at the camera's position; the overlay shows where it is in the photo.",
     IN_IMAGE: "it has no position, so coordinates are its own pixels; filter the layers by `source`.",
     NOWHERE: "it has no position on the survey's map, so its rows have sizes and no geometry.",
 }
-
-
-def _listed(kinds: Sequence[str]) -> str:
-    return ", ".join(KINDS.get(kind, kind.replace("_", " ")).lower() for kind in kinds)
 
 
 def _totals(image: Surveyed) -> dict[str, dict[str, Any]]:
@@ -75,13 +73,13 @@ def describe_image(image: Surveyed) -> str:
     if not image.looked_for:
         return f"not surveyed: {image.reason}"
     counts = [
-        f"{_listed([kind])} {total['count']} ({_quantity(total)})"
+        f"{kinds_text([kind])} {total['count']} ({_quantity(total)})"
         for kind, total in _totals(image).items()
         if total["count"]
     ]
     if image.reason:
-        found = ", ".join(counts) or f"looked only for {_listed(image.looked_for)}, which it does not show"
-        return f"{image.reason}, so not looked for: {_listed(image.shot.plan.left_out)}; {found}"
+        found = ", ".join(counts) or f"looked only for {kinds_text(image.looked_for)}, which it does not show"
+        return f"{image.reason}, so not looked for: {kinds_text(image.shot.plan.left_out)}; {found}"
     return ", ".join(counts) or "nothing found"
 
 
@@ -112,13 +110,13 @@ def survey_notes(images: Sequence[Surveyed], survey: Survey) -> list[str]:
         for text, names in remarks.items()
     ]
     if len(images) > 1 and (set(placed.values()) != {ON_SURFACE} or _overlap(survey)):
-        notes.append("Images may show the same distress twice, so do not add up their quantities.")
+        notes.append(TWICE)
     if survey.surveyed_on is None and any(image.shot.raster.taken_on for image in images):
         notes.append("The images do not all state one day, so the survey has no date; give --date.")
     if survey.looked_for:
         others = [kind for kind in CLASS_KINDS.values() if kind in KINDS and kind not in survey.looked_for]
-        notes.append(f"Looked for: {_listed(survey.looked_for)}.")
-        notes += [f"Not looked for, and possibly present: {_listed(others)}."] * bool(others)
+        notes.append(f"Looked for: {kinds_text(survey.looked_for)}.")
+        notes += [f"Not looked for, and possibly present: {kinds_text(others)}."] * bool(others)
     return notes
 
 
@@ -126,18 +124,3 @@ def _overlap(survey: Survey) -> bool:
     shapes = [part.geometry for part in survey.coverage if part.surveyed]
     pairs = shapely.STRtree(shapes).query(shapes, "intersects").T if shapes else ()
     return any(a != b and (shapes[a] & shapes[b]).area > OVERLAP * shapes[a].area for a, b in pairs)
-
-
-def report_rows(survey: Survey) -> list[dict[str, str]]:
-    """The shared columns, with the image, the width's uncertainty, and pixels where metres lack."""
-    unscaled = any(each.length_m is None for each in survey.distresses)
-    rows = []
-    for row, each in zip(distress_rows(survey), survey.distresses, strict=True):
-        if each.width_m and each.width_error_m:
-            width, error = f"{each.width_m * 1e3:.2f}", f"{each.width_error_m * 1e3:.2f}"
-            row["Width (mm)"] = f"≤ {width}" if each.width_is_bound else f"{width} ± {error}"
-        sizes = {"Length (px)": each.length_px, "Width (px)": each.width_px, "Area (px²)": each.area_px}
-        shown = {name: "" if size is None else f"{size:.1f}" for name, size in sizes.items() if unscaled}
-        first, note = {"ID": row["ID"], "Image": each.source or ""}, {"Note": row.pop("Note")}
-        rows.append(first | row | shown | note)
-    return rows

@@ -26,6 +26,7 @@ from infra_gis.learn.section_scores import Score, best_match, score_section, sum
 from infra_gis.model.section import Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.report.html import write_report
+from infra_gis.report.tables import score_table
 
 RESULTS = ("summary.csv", "errors.csv", "coco.csv", "parameters.csv", "report.html")
 
@@ -42,6 +43,14 @@ class Evaluation:
     def summary(self) -> dict[str, Any]:
         sections = {"groups": summarise(self.scores), "spurious": self.spurious} if self.scores else {}
         return sections | {"coco": self.coco, "parameters": self.parameters}
+
+    @property
+    def findings(self) -> list[str]:
+        if not self.scores:
+            return ["The set states no true section, so only girders are scored."]
+        return [
+            f"{len(self.scores)} true section(s) were scored, and {self.spurious} found where there is none."
+        ]
 
     @property
     def facts(self) -> dict[str, str]:
@@ -144,5 +153,14 @@ def evaluate_sections(
     with staged_output(Path(output), overwrite=overwrite) as scratch:
         for name, rows in zip(RESULTS, tables, strict=False):
             write_table(scratch / name, rows)
-        write_report(scratch / RESULTS[-1], title=f"Evaluation of the {method} method", facts=result.facts)
+        write_report(
+            scratch / RESULTS[-1],
+            title=f"Evaluation of the {method} method",
+            findings=result.findings,
+            tables=[
+                score_table("Sections", "Group", summarise(result.scores)),
+                score_table("Detection and masks", "Measure", result.coco),
+                score_table("Parameters", "Group", result.parameters),
+            ],
+        )
     return result

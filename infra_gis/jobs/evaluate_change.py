@@ -29,6 +29,7 @@ from infra_gis.learn.change_scores import score_change
 from infra_gis.model.frame import Floats
 from infra_gis.report.distributions import draw_distributions
 from infra_gis.report.html import write_report
+from infra_gis.report.tables import score_table
 
 RESULTS = ("summary.csv", "pairs.csv", "distributions.png", "report.html")
 
@@ -181,6 +182,12 @@ def evaluate_change(
         (scratch / RESULTS[2]).write_bytes(picture)
         pictures = {"The scores of the points of each label": picture}
         write_report(
-            scratch / RESULTS[3], title="Evaluation of change", facts=result.facts, pictures=pictures
+            scratch / RESULTS[3],
+            title="Evaluation of change",
+            findings=[
+                f"{len(result.summary())} method(s) were scored against the labels of each pair of scans."
+            ],
+            pictures=pictures,
+            tables=[score_table("Scores", "Method", result.summary())],
         )
     return result

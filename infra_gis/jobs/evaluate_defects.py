@@ -20,6 +20,7 @@ from infra_gis.learn.perturbations import PERTURBATIONS, perturb
 from infra_gis.learn.photo_scores import METRICS, Counts, count_photos, metrics
 from infra_gis.model.labelled import LabelledPhoto
 from infra_gis.report.html import write_report
+from infra_gis.report.tables import score_table
 
 RESULTS = ("summary.csv", "perturbations.csv", "report.html")
 
@@ -178,5 +179,12 @@ def evaluate_defects(
     with staged_output(Path(output), overwrite=overwrite) as scratch:
         write_table(scratch / RESULTS[0], summary)
         write_table(scratch / RESULTS[1], details)
-        write_report(scratch / RESULTS[2], title=f"Evaluation of {network.path.name}", facts=result.facts)
+        write_report(
+            scratch / RESULTS[2],
+            title=f"Evaluation of {network.path.name}",
+            findings=[f"{result.photos} photo(s) were scored against their labels."],
+            not_assessed=[f"The model lacks the class {name}." for name in result.not_predicted],
+            tables=[score_table("Scores", "Class", result.rows())],
+            facts=result.facts,
+        )
     return result

@@ -24,9 +24,11 @@ from infra_gis.io.scan_crs import Stated
 from infra_gis.io.scan_units import parse_unit
 from infra_gis.io.scans import Paths, read_scan
 from infra_gis.jobs import pavement_notes as words
+from infra_gis.jobs import pci_report as pci
 from infra_gis.jobs import survey as surveys
 from infra_gis.jobs.output import PathLike, staged_output
 from infra_gis.jobs.pavement_scan import ScanSurvey, survey_scan
+from infra_gis.jobs.pci_scores import gaps
 from infra_gis.jobs.road_units import RESULTS, Rated, Streets, check_streets, drop_stale, lay_out, write_rated
 from infra_gis.jobs.units import parse_length
 from infra_gis.jobs.workers import use_scheduler
@@ -38,6 +40,8 @@ from infra_gis.pavement.creases import CrackModel
 from infra_gis.pavement.grading import grade
 from infra_gis.pavement.level import Tilt
 from infra_gis.report.html import write_report
+from infra_gis.report.parts import Map, Strips
+from infra_gis.report.summaries import survey_findings, survey_gaps
 
 CLOUD, SURFACE, REPORT = "labelled.laz", "surface.tif", "report.html"
 
@@ -228,11 +232,13 @@ def assess_pavement(
         write_report(
             scratch / REPORT,
             title="Pavement condition",
-            facts={"Input": name} | words.describe_road(rated.survey) | rated.facts(),
-            pictures=rated.pictures()
-            | (words.road_pictures(rated.survey, scanned.heights) if scanned else {}),
+            findings=[*pci.pci_findings(rated), *survey_findings(rated.survey)],
+            not_assessed=[*gaps(rated.rated_units), *survey_gaps(rated.survey)],
+            figures=[Map(rated.survey, shapes=pci.pci_shapes(rated)), Strips(pci.pci_spans(rated))],
+            pictures=words.road_pictures(rated.survey, scanned.heights) if scanned else {},
+            tables=pci.pci_tables(rated),
+            facts={"Input": name} | words.describe_road(rated.survey) | pci.FACTS,
             notes=notes,
-            table=words.road_rows(rated.survey),
         )
         if cloud:
             cloud.result()

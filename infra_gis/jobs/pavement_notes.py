@@ -21,9 +21,6 @@ VIEW, VIEWS = 25.0, 3
 TREND = 1.5
 """Metres over which a picture takes the road's own shape out of its relief."""
 
-MOST_ROWS = 500
-"""Distresses that a report lists. The layers hold all."""
-
 
 def seen_area(survey: Survey, kind: str | None = None) -> float:
     """Square metres on which a kind, or anything, was looked for."""
@@ -71,8 +68,6 @@ def limits_of_road(survey: Survey) -> list[str]:
         notes.append(f"At this spacing, potholes under about {least * 1e3:.0f} mm across do not show.")
     for reason, count in Counter(facts.get("ruts_not_looked_for", {}).values()).items():
         notes.append(f"Ruts and depressions were not looked for in {count} section(s): {reason}.")
-    if len(survey.distresses) > MOST_ROWS:
-        notes.append(f"The report lists the first {MOST_ROWS} distresses. distress.gpkg holds all.")
     return notes
 
 
@@ -81,16 +76,6 @@ def road_records(survey: Survey) -> list[dict[str, Any]]:
     names = ("pci_code", "severity", "asset", "station_m", "offset_m")
     pairs = zip(surveys.distress_records(survey), survey.distresses, strict=True)
     return [record | {name: getattr(one, name) for name in names} for record, one in pairs]
-
-
-def road_rows(survey: Survey) -> list[dict[str, str]]:
-    """The same as a report lists them."""
-    rows = []
-    for row, one in zip(surveys.distress_rows(survey)[:MOST_ROWS], survey.distresses, strict=False):
-        places = {"Chainage (m)": one.station_m, "Offset (m)": one.offset_m}
-        first = {"ID": row["ID"], "Kind": row["Kind"], "Severity": one.severity or ""}
-        rows.append(first | {name: "" if at is None else f"{at:.2f}" for name, at in places.items()} | row)
-    return rows
 
 
 def road_pictures(survey: Survey, heights: Heights) -> dict[str, bytes]:
@@ -112,8 +97,6 @@ def road_pictures(survey: Survey, heights: Heights) -> dict[str, bytes]:
         ).widened(2)
         relief = grids.relief(heights.window(*window.cells), max(int(TREND / 5 / heights.cell), 2))
         x, y = survey.frame.to_source(window.low)
-        caption = (
-            f"The road from above, from the corner {x:.9g}, {y:.9g}. Numbers are the IDs of the distresses."
-        )
-        pictures[caption] = draw_road(relief, window.low, window.high, survey.distresses)
+        picture, key = draw_road(relief, window.low, window.high, survey.distresses)
+        pictures[f"The road from above, from the corner {x:.9g}, {y:.9g}: {key}. Numbers are IDs."] = picture
     return pictures

@@ -17,17 +17,16 @@ from infra_gis.io.geopackage_roads import rated_layers
 from infra_gis.io.paver import PAVER, paver_date
 from infra_gis.io.pci_table import read_inspections
 from infra_gis.jobs.output import PathLike, check_output, staged_output
-from infra_gis.jobs.pci_scores import RESULTS, Scores, drop_stale_results, score
+from infra_gis.jobs.pci_report import FACTS, pci_findings, pci_shapes, pci_spans, pci_tables
+from infra_gis.jobs.pci_scores import RESULTS, Scores, drop_stale_results, gaps, score
 from infra_gis.jobs.survey import check_inputs_kept, parse_date
 from infra_gis.model.frame import Frame
 from infra_gis.model.pci import Inspection
 from infra_gis.model.road import TRACED
 from infra_gis.report.html import write_report
+from infra_gis.report.parts import Map, Strips
 
 LAYERS, REPORT = "pci.gpkg", "report.html"
-
-REPORTED = 200
-"""Sample units in the report, the worst first."""
 
 
 def score_pci(
@@ -132,13 +131,14 @@ def _write(scratch: Path, scores: Scores, frame: Frame | None, paths: Sequence[P
     if frame:
         write_ratings(scratch / LAYERS, frame, rated_layers(scores.rated_sections, scores.placed))
         scores.files.append(LAYERS)
-    listed = f"The table lists the worst {REPORTED} sample units."
     write_report(
         scratch / REPORT,
         title="Pavement condition index",
-        facts={"Inputs": ", ".join(path.name for path in paths), **scores.facts()},
-        notes=[*scores.failures, *scores.notes, *[listed] * (len(scores.rated_units) > REPORTED)],
-        pictures=scores.pictures(),
-        table=scores.table(REPORTED),
+        findings=pci_findings(scores),
+        not_assessed=[*scores.failures, *gaps(scores.rated_units)],
+        figures=[Map(shapes=pci_shapes(scores), frame=frame), Strips(pci_spans(scores))],
+        tables=pci_tables(scores),
+        facts={"Inputs": ", ".join(path.name for path in paths), **FACTS},
+        notes=scores.notes,
     )
     scores.files.append(REPORT)

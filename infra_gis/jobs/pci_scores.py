@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from infra_gis.condition.pci import ALONE, rate_sections, rate_units
 from infra_gis.io import pci_results as results
 from infra_gis.io.paver import PAVER, paver_date, write_paver
-from infra_gis.model.pci import UPPER_BOUND, Inspection, RatedSection, RatedUnit, assessed_text, basis, rating
+from infra_gis.model.pci import UPPER_BOUND, Inspection, RatedSection, RatedUnit, assessed_text, rating
 
 if TYPE_CHECKING:
     from infra_gis.io.geopackage_roads import Placed
@@ -20,8 +20,6 @@ RESULTS = (*results.TABLES, PAVER)
 
 LISTED = 20
 """Sections in a summary. The tables hold all."""
-
-METHOD = "ASTM D6433 procedure, from digitised curves"
 
 
 @dataclass
@@ -57,57 +55,10 @@ class Scores:
 
     def lines(self) -> list[str]:
         """A line for each of the first sections."""
-        lines = [f"{name}: {verdict}" for name, verdict in self._verdicts()]
+        lines = [verdict(section) for section in self.rated_sections[:LISTED]]
         return lines + [f"and {len(self.rated_sections) - LISTED} more sections"] * (
             len(self.rated_sections) > LISTED
         )
-
-    def facts(self) -> dict[str, str]:
-        """Rows for the head of a report."""
-        return {"PCI method": METHOD, **dict(self._verdicts())}
-
-    def _verdicts(self) -> list[tuple[str, str]]:
-        verdicts = []
-        for section in self.rated_sections[:LISTED]:
-            first, count = section.first, sum(unit.pci is not None for unit in section.units)
-            name = " / ".join(filter(None, (first.network_id, first.branch_id, first.section_id)))
-            if section.pci is None:
-                verdict = f"no PCI. {section.units[0].note}"
-            else:
-                bound = "" if section.assessed is None else f", an {UPPER_BOUND}"
-                share = f"{count} of {len(section.units)} sample unit(s)"
-                verdict = f"PCI {section.pci:.1f} ({rating(section.pci).lower()}){bound}, from {share}"
-            verdicts.append((f"Section {name}, {first.surface}", verdict))
-        return verdicts
-
-    def table(self, most: int) -> list[dict[str, str]]:
-        """The worst sample units, as a report lists them."""
-        worst = sorted(self.rated_units, key=lambda unit: 101 if unit.pci is None else unit.pci)[:most]
-        return [
-            {
-                "Section": unit.inspection.section_id,
-                "Sample unit": unit.inspection.sample_id,
-                "PCI": "" if unit.pci is None else f"{unit.pci:.1f}",
-                "Rating": rating(unit.pci),
-                "Basis": basis(unit.pci, unit.inspection.assessed),
-                "Note": unit.note,
-            }
-            for unit in worst
-        ]
-
-    def pictures(self) -> dict[str, bytes]:
-        """The strip of the units that have a chainage, by its caption."""
-        from infra_gis.report.pci import Span, draw_strips
-
-        spans: dict[str, list[Span]] = {}
-        for rated in self.rated_units if self.placed else ():
-            one = rated.inspection
-            unit, *_ = self.placed.get((one.section_id, one.sample_id), (None,))
-            if unit and unit.start_m is not None and unit.end_m is not None:
-                span = Span(unit.start_m, unit.end_m, rated.pci, one.assessed is not None)
-                spans.setdefault(one.section_id, []).append(span)
-        caption = f"The PCI of each sample unit. ≤ marks an {UPPER_BOUND}."
-        return {caption: draw_strips(spans)} if spans else {}
 
     def write(self, folder: Path, *, paver: bool) -> None:
         """Write the tables, and for PAVER the fully assessed units or, with ``paver``, all rated ones."""
@@ -130,10 +81,23 @@ class Scores:
             )
 
 
-def score(inspections: Sequence[Inspection], notes: Sequence[str], rule: str = ALONE) -> Scores:
-    """Rate inspections, one for each unit, and add to the notes what the numbers do not say."""
-    units = rate_units(inspections, rule)
-    sections, notes = rate_sections(units), list(notes)
+def section_name(section: RatedSection) -> str:
+    first = section.first
+    return " / ".join(filter(None, (first.network_id, first.branch_id, first.section_id)))
+
+
+def verdict(section: RatedSection) -> str:
+    name = f"Section {section_name(section)}, {section.first.surface}"
+    if section.pci is None:
+        return f"{name}: no PCI. {section.units[0].note}"
+    bound = "" if section.assessed is None else f", an {UPPER_BOUND}"
+    share = f"{sum(unit.pci is not None for unit in section.units)} of {len(section.units)} sample unit(s)"
+    return f"{name}: PCI {section.pci:.1f} ({rating(section.pci).lower()}){bound}, from {share}"
+
+
+def gaps(units: Sequence[RatedUnit]) -> list[str]:
+    """What the PCI of these units leaves out."""
+    notes = []
     bounds = Counter(unit.inspection.assessed for unit in units if unit.inspection.assessed)
     for assessed, count in bounds.most_common(3):
         notes.append(
@@ -142,6 +106,13 @@ def score(inspections: Sequence[Inspection], notes: Sequence[str], rule: str = A
         )
     if unrated := sum(unit.pci is None for unit in units):
         notes.append(f"{unrated} unit(s) have no PCI. {results.SAMPLES} says why.")
+    return notes
+
+
+def score(inspections: Sequence[Inspection], notes: Sequence[str], rule: str = ALONE) -> Scores:
+    """Rate inspections, one for each unit, and add to the notes what the numbers do not say."""
+    units = rate_units(inspections, rule)
+    sections, notes = rate_sections(units), [*notes, *gaps(units)]
     mixed = (section for section in sections if any(unit.inspection.additional for unit in section.units))
     if doubtful := sum(not any(unit.inspection.section_size for unit in one.units) for one in mixed):
         notes.append(

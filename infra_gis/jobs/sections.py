@@ -26,6 +26,7 @@ from infra_gis.model.section import Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.report.html import write_report
 from infra_gis.report.overlay import draw_overlay
+from infra_gis.report.sections import section_findings
 from infra_gis.sections import CLASSES, METHODS, find_sections
 from infra_gis.sections.printed import read_printed
 from infra_gis.sections.printed.notation import UNITS
@@ -202,10 +203,12 @@ def extract_sections(
         write_report(
             scratch / "report.html",
             title="Cross-sections",
+            findings=section_findings(sections),
+            not_assessed=[f"Not read: {failure}" for failure in failures],
             sections=sections,
             pictures={one.overlay_name: one.overlay for one in pages if one.sections or len(pages) == 1},
             facts={"Drawings": ", ".join(path.name for path in paths), "Pages read": str(len(pages))},
-            notes=[*(f"Not read: {failure}" for failure in failures), *notes],
+            notes=notes,
         )
     files = [folder / name for name in (*RESULTS, *(one.overlay_name for one in pages))]
     return SectionsResult(sections, [str(failure) for failure in failures], files)

@@ -14,19 +14,9 @@ from infra_gis.io.geojson import write_geojson
 from infra_gis.io.geopackage import Ratings, check_closed, write_survey
 from infra_gis.jobs.output import check_output
 from infra_gis.model.survey import KINDS, Input, Survey
+from infra_gis.report.tables import SIZES
 
 GEOPACKAGE, GEOJSON = "distress.gpkg", "distress.geojson"
-
-SIZES = {
-    "length_m": ("Length (m)", 1.0, 2),
-    "width_m": ("Width (mm)", 1e3, 1),
-    "area_m2": ("Area (m²)", 1.0, 3),
-    "depth_m": ("Depth (mm)", 1e3, 1),
-    "volume_m3": ("Volume (l)", 1e3, 2),
-    "rotation_deg": ("Rotation (°)", 1.0, 2),
-    "confidence": ("Confidence", 1.0, 2),
-}
-"""The numbers that a report lists: heading, factor and decimals."""
 
 
 def parse_date(date: str | datetime.date | None) -> datetime.date | None:
@@ -75,21 +65,6 @@ def distress_records(survey: Survey) -> list[dict[str, Any]]:
     return [
         {"id": number, "kind": distress.kind} | {name: getattr(distress, name) for name in names}
         for number, distress in enumerate(survey.distresses, 1)
-    ]
-
-
-def distress_rows(survey: Survey) -> list[dict[str, str]]:
-    """The distresses as a report lists them, without the columns that none has."""
-    records = distress_records(survey)
-    used = {name: form for name, form in SIZES.items() if any(record[name] is not None for record in records)}
-    return [
-        {"ID": str(record["id"]), "Kind": KINDS[record["kind"]]}
-        | {
-            heading: "" if record[name] is None else f"{record[name] * factor:.{decimals}f}"
-            for name, (heading, factor, decimals) in used.items()
-        }
-        | {"Note": record["note"] or ""}
-        for record in records
     ]
 
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
+from itertools import count
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -14,13 +16,21 @@ from infra_gis.model.colours import KIND_COLOURS
 from infra_gis.model.raster import Tile, Window
 from infra_gis.model.survey import Distress
 
-SIDE, LEAST_SIDE, REPORT_SIDE = 2000, 640, 800
+SIDE, LEAST_SIDE, REPORT_SIDE = 2000, 640, 1000
 """Pixels along the longer side: at most, at least, and in the report."""
 
 LABELS = 40
 """The largest distresses get their ID. More would hide the image."""
 
 NODATA, COMPONENT = (235, 235, 235), "#ffffff"
+
+
+class Marked(NamedTuple):
+    """A shape in a picture's pixels. A component has no number."""
+
+    number: int | None
+    kind: str
+    shape: shapely.Geometry
 
 
 class Overlay:
@@ -45,43 +55,46 @@ class Overlay:
 
     def draw(self, found: Sequence[Distress], first_id: int) -> Image.Image:
         """``found`` is in the image's columns and rows. Its distresses are numbered in order."""
-        rgb, size = self._rgb.copy(), max(12, max(self._whole.shape) // 90)
-        colours = {each.kind: ImageColor.getrgb(KIND_COLOURS.get(each.kind, COMPONENT)) for each in found}
-        shapes = [
-            shapely.transform(each.geometry, lambda xy: (xy + 0.5) * self._zoom - 0.5) for each in found
-        ]
-        for each, shape in zip(found, shapes, strict=True):
-            parts = shapely.get_parts(shape.boundary if shape.area else shape)
-            lines = [np.rint(shapely.get_coordinates(part) * 8).astype(np.int32) for part in parts]
-            cv2.polylines(
-                rgb, lines, False, colours[each.kind], 2 if shape.area else 1 + size // 20, cv2.LINE_AA, 3
+        numbers = count(first_id)
+        marks = [
+            Marked(
+                next(numbers) if each.kind in KIND_COLOURS else None,
+                each.kind,
+                shapely.transform(each.geometry, lambda xy: (xy + 0.5) * self._zoom - 0.5),
             )
-        picture = Image.fromarray(rgb)
-        pen, font = ImageDraw.Draw(picture), ImageFont.load_default(size)
-
-        def write(place: tuple[float, float], text: str, kind: str) -> None:
-            edge = "white" if kind in KIND_COLOURS else "black"
-            pen.text(place, text, colours[kind], font, stroke_width=2, stroke_fill=edge)
-
-        distresses = [
-            (each.kind, shape) for each, shape in zip(found, shapes, strict=True) if each.kind in KIND_COLOURS
+            for each in found
         ]
-        for number, (kind, shape) in sorted(
-            enumerate(distresses, first_id), key=lambda row: -row[1][1].length
-        )[:LABELS]:
-            x, y = shape.representative_point().coords[0]
-            write(
-                (min(x + 4, picture.width - 3 * size), min(y + 2, picture.height - 1.3 * size)),
-                str(number),
-                kind,
-            )
-        for row, kind in enumerate(colours):
-            write((6, 4 + 1.3 * size * row), kind.replace("_", " "), kind)
-        return picture
+        return annotate(self._rgb.copy(), marks)
 
 
-def small_png(picture: Image.Image) -> bytes:
+def annotate(rgb: np.ndarray, marks: Sequence[Marked]) -> Image.Image:
+    """Draw outlines, numbers and a legend on ``rgb``."""
+    size = max(12, max(rgb.shape) // 90)
+    colours = {each.kind: ImageColor.getrgb(KIND_COLOURS.get(each.kind, COMPONENT)) for each in marks}
+    for _, kind, shape in marks:
+        parts = shapely.get_parts(shape.boundary if shape.area else shape)
+        lines = [np.rint(shapely.get_coordinates(part) * 8).astype(np.int32) for part in parts]
+        cv2.polylines(rgb, lines, False, colours[kind], 2 if shape.area else 1 + size // 20, cv2.LINE_AA, 3)
+    picture = Image.fromarray(rgb)
+    pen, font = ImageDraw.Draw(picture), ImageFont.load_default(size)
+
+    def write(place: tuple[float, float], text: str, kind: str) -> None:
+        edge = "white" if kind in KIND_COLOURS else "black"
+        pen.text(place, text, colours[kind], font, stroke_width=2, stroke_fill=edge)
+
+    numbered = [each for each in marks if each.number is not None]
+    for number, kind, shape in sorted(numbered, key=lambda each: -each.shape.length)[:LABELS]:
+        x, y = shape.representative_point().coords[0]
+        write(
+            (min(x + 4, picture.width - 3 * size), min(y + 2, picture.height - 1.3 * size)), str(number), kind
+        )
+    for row, kind in enumerate(colours):
+        write((6, 4 + 1.3 * size * row), kind.replace("_", " "), kind)
+    return picture
+
+
+def small_jpeg(picture: Image.Image, side: int = REPORT_SIDE) -> bytes:
     small, file = picture.copy(), io.BytesIO()
-    small.thumbnail((REPORT_SIDE, REPORT_SIDE))
-    small.save(file, "PNG", compress_level=3)
+    small.thumbnail((side, side))
+    small.save(file, "JPEG", quality=85, subsampling=0)
     return file.getvalue()

@@ -34,11 +34,12 @@ Row = Mapping[str, object]
 
 @dataclass(frozen=True)
 class Table:
-    """Rows, the most important first: a long table is cut, and says so."""
+    """Rows, the most important first, of ``total`` if there are more. A long table is cut, and says so."""
 
     title: str
     rows: Sequence[Row]
     note: str = ""
+    total: int | None = None
 
 
 class Shape(NamedTuple):
