@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from infra_gis.jobs.info import read_info
     from infra_gis.jobs.pavement import Sensor, assess_pavement
     from infra_gis.jobs.pci import score_pci
+    from infra_gis.jobs.project import run_project
+    from infra_gis.jobs.project_draft import draft_project
     from infra_gis.jobs.road_streets import Streets
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
@@ -56,6 +58,7 @@ __all__ = [
     "build_bridge",
     "detect_change",
     "detect_defects",
+    "draft_project",
     "evaluate_change",
     "evaluate_defects",
     "evaluate_sections",
@@ -71,6 +74,7 @@ __all__ = [
     "read_scan",
     "read_sections_json",
     "read_survey",
+    "run_project",
     "score_pci",
     "train_defects",
     "train_detector",
@@ -112,6 +116,8 @@ _MODULES = {
     "read_scan": "io.scans",
     "read_sections_json": "io.sections_json",
     "read_survey": "io.geopackage_reader",
+    "run_project": "jobs.project",
+    "draft_project": "jobs.project_draft",
     "score_pci": "jobs.pci",
     "train_defects": "jobs.train_defects",
     "train_detector": "jobs.train_detector",

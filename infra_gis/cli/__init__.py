@@ -16,6 +16,7 @@ from infra_gis.cli.defects import defects
 from infra_gis.cli.info import info
 from infra_gis.cli.pavement import pavement
 from infra_gis.cli.pci import pci
+from infra_gis.cli.project import init, run
 from infra_gis.cli.sections import sections
 from infra_gis.cli.urls import accept_urls
 from infra_gis.errors import InfraGisError
@@ -27,6 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(run)
+app.command()(init)
 app.command()(change)
 app.command()(defects)
 app.command()(info)

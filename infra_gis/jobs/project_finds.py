@@ -1,0 +1,136 @@
+"""What each file in a folder is to a project, and the day that it is from. Only headers are read."""
+
+from __future__ import annotations
+
+import datetime
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from infra_gis.errors import InfraGisError
+from infra_gis.io import rasters, scans
+from infra_gis.io.remote import sidecar_endings
+from infra_gis.io.scan_part import naming
+from infra_gis.io.stamps import files_in
+from infra_gis.jobs.info import read_info
+from infra_gis.jobs.project_cache import RECORD
+
+PAPER, BLANK = 190, 0.65
+"""An image of which this share is lighter than that grey is a drawing."""
+
+DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_. ]?)(0[1-9]|1[0-2])\2([0-3]\d)(?!\d)")
+
+Seen = tuple[str, datetime.date | str | None]
+
+
+class Find(NamedTuple):
+    """``role`` is a key of the project file, or ``lines`` for GIS lines. It is empty where ``why`` says so."""
+
+    path: Path
+    role: str
+    day: datetime.date | None = None
+    why: str = ""
+
+
+def _scan(path: Path) -> Seen:
+    return "scans", min(
+        (part.surveyed_on for part in scans.open_parts(path) if part.surveyed_on), default=None
+    )
+
+
+def _image(path: Path) -> Seen:
+    raster = rasters.read_header(path).raster
+    if raster.transform or raster.camera or raster.taken_on:
+        return "imagery" if raster.transform else "photos", raster.taken_on
+    from infra_gis.io.drawings import read_sheets
+
+    grey = next(read_sheets(path)[1]).image[::4, ::4]
+    return "drawing" if np.mean(grey > PAPER) > BLANK else "photos", None
+
+
+def _table(path: Path) -> Seen:
+    from infra_gis.io.pci_table import read_inspections
+    from infra_gis.io.scale_table import read_scales
+
+    with suppress(InfraGisError):
+        return ("scales" if read_scales(path) else ""), None
+    days = {unit.date for unit in read_inspections(path)} - {"", None}
+    return "tables", days.pop() if len(days) == 1 else None
+
+
+def _ifc(path: Path) -> Seen:
+    from infra_gis.io.ifc_elements import read_elements
+
+    with suppress(InfraGisError):
+        return ("ifc" if read_elements(path).elements else ""), None
+    return _other(path)
+
+
+def _other(path: Path) -> Seen:
+    kind = read_info(path)["kind"]
+    if kind == "survey":
+        from infra_gis.io.geopackage_reader import read_survey
+
+        return "layers", read_survey(path).surveyed_on
+    if kind == "alignment":
+        return "alignment" if path.suffix.lower() in (".xml", ".landxml", ".ifc") else "lines", None
+    return {"sections": "drawing", "scan": "scans"}.get(kind, kind), None
+
+
+_READERS: dict[str, Callable[[Path], Seen]] = {
+    **dict.fromkeys((".pdf", ".xml", ".landxml", ".json", ".geojson", ".gpkg", ".shp"), _other),
+    **dict.fromkeys((".las", ".laz", ".e57", ".ply"), _scan),
+    **dict.fromkeys(rasters.SUFFIXES, _image),
+    **dict.fromkeys((".csv", ".tsv", ".xlsx", ".xls", ".ods"), _table),
+    **dict.fromkeys((".mp4", ".mov", ".mkv", ".avi"), lambda path: ("video", None)),
+    ".gpx": lambda path: ("track", None),
+    ".ifc": _ifc,
+}
+
+
+def _day_in(text: str) -> datetime.date | None:
+    """
+    >>> _day_in("2024-05-01/DJI_20250612_1.jpg"), _day_in("B 20251399.laz")
+    (datetime.date(2025, 6, 12), None)
+    """
+    for year, _, month, day in reversed(DAY.findall(text)):
+        with suppress(ValueError):
+            return datetime.date(int(year), int(month), int(day))
+    return None
+
+
+def identify(path: Path, root: Path) -> Find:
+    """A day in a folder's name goes before one in the file's name, and that before the file's own tags."""
+    name, reader = path.relative_to(root), _READERS.get(path.suffix.lower())
+    if reader is None:
+        return Find(name, "", why="not a format that infra-gis reads")
+    try:
+        with naming(path):
+            role, day = reader(path)
+    except InfraGisError as error:
+        return Find(name, "", why=str(error).replace(f"{path}: ", "").split(";")[0])
+    named = _day_in(str(name.parent)) or _day_in(name.name)
+    return Find(name, role, named or _day_in(str(day)), "" if role else "it is empty")
+
+
+def candidates(root: Path) -> Iterator[Path]:
+    """The files under a folder, but for sidecars, project files, and what the commands wrote."""
+    paths = list(files_in(root))
+    sidecars = {
+        path.parent / (path.stem + ending) for path in paths for ending in sidecar_endings(path.suffix)
+    }
+    runs = {path.parent for path in paths if path.name == "review.gpkg" or (path.parent / RECORD).exists()}
+    jobs = {path.parent for path in paths if path.name == "report.html"} - {root}
+    for path in paths:
+        kept = path.name in ("distress.gpkg", "sections.json") or jobs.isdisjoint(path.parents)
+        if (
+            kept
+            and path not in sidecars
+            and path.suffix != ".toml"
+            and (runs - {root}).isdisjoint(path.parents)
+        ):
+            yield path
