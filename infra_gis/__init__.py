@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from infra_gis.errors import InfraGisError
     from infra_gis.io.alignments import read_alignment
     from infra_gis.io.geopackage_reader import read_survey
+    from infra_gis.io.labelled_clouds import Labelling
     from infra_gis.io.las import write_laz
     from infra_gis.io.remote import fetch
     from infra_gis.io.scans import read_scan
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.evaluate import evaluate_sections
     from infra_gis.jobs.evaluate_change import evaluate_change
     from infra_gis.jobs.evaluate_defects import evaluate_defects
+    from infra_gis.jobs.evaluate_pavement import evaluate_pavement
     from infra_gis.jobs.info import read_info
     from infra_gis.jobs.pavement import Sensor, assess_pavement
     from infra_gis.jobs.pci import score_pci
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.train import train_sections
     from infra_gis.jobs.train_defects import train_defects
     from infra_gis.jobs.train_detector import train_detector
+    from infra_gis.jobs.train_pavement import train_pavement
     from infra_gis.model.frame import Frame
     from infra_gis.model.scan import Points, Scan
     from infra_gis.synth.scans import Setting
@@ -43,6 +46,7 @@ __all__ = [
     "DriveSetting",
     "Frame",
     "InfraGisError",
+    "Labelling",
     "Layout",
     "Paper",
     "Placement",
@@ -61,6 +65,7 @@ __all__ = [
     "draft_project",
     "evaluate_change",
     "evaluate_defects",
+    "evaluate_pavement",
     "evaluate_sections",
     "extract_sections",
     "fetch",
@@ -78,6 +83,7 @@ __all__ = [
     "score_pci",
     "train_defects",
     "train_detector",
+    "train_pavement",
     "train_sections",
     "write_laz",
 ]
@@ -85,6 +91,7 @@ __all__ = [
 _MODULES = {
     "Frame": "model.frame",
     "InfraGisError": "errors",
+    "Labelling": "io.labelled_clouds",
     "Layout": "jobs.bridge",
     "Paper": "jobs.change",
     "Placement": "jobs.epochs",
@@ -103,6 +110,7 @@ _MODULES = {
     "detect_defects": "jobs.defects",
     "evaluate_change": "jobs.evaluate_change",
     "evaluate_defects": "jobs.evaluate_defects",
+    "evaluate_pavement": "jobs.evaluate_pavement",
     "evaluate_sections": "jobs.evaluate",
     "extract_sections": "jobs.sections",
     "fetch": "io.remote",
@@ -121,6 +129,7 @@ _MODULES = {
     "score_pci": "jobs.pci",
     "train_defects": "jobs.train_defects",
     "train_detector": "jobs.train_detector",
+    "train_pavement": "jobs.train_pavement",
     "train_sections": "jobs.train",
     "write_laz": "io.las",
 }

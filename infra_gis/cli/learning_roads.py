@@ -1,16 +1,26 @@
-"""The synth command for roads."""
+"""The synth, train and evaluate commands for roads."""
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from infra_gis.cli import options
-from infra_gis.cli.learning import Seed, synth
+from infra_gis.cli.learning import Seed, evaluate, synth, train
+from infra_gis.cli.pavement import Method, Model
 from infra_gis.cli.summary import print_summary
 
 Drawn = float | None
+Clouds = Annotated[
+    list[Path],
+    Argument(metavar="DATA...", help="Labelled LAS, LAZ or CloudCompare text files, or folders of them."),
+]
+LabelField = Annotated[
+    str | None, Option(metavar="NAME", help="The field or column that holds the labels, if several could.")
+]
+Labels = Annotated[str, Option(metavar="I,C,P", help="The labels of intact road, cracks and potholes.")]
 
 
 def _kinds(text: str, every: tuple[str, ...]) -> tuple[str, ...]:
@@ -69,3 +79,72 @@ def synth_roads(
         output, setting, count=count, seed=seed, crs=crs, orthophoto=orthophoto, overwrite=overwrite
     )
     print_summary({"roads": [str(path) for path in folders]}, [f"Wrote {path}" for path in folders], as_json)
+
+
+@train.command("pavement")
+def train_pavement(
+    data: Clouds,
+    output: options.Output,
+    label_field: LabelField = None,
+    labels: Labels = "0,1,2",
+    unit: options.ScanUnit = None,
+    preset: Annotated[
+        str, Option(metavar="default|paper", help="'paper' is the paper's size, which needs a GPU.")
+    ] = "default",
+    without: Annotated[
+        str,
+        Option(
+            metavar="PARTS",
+            help="Any of fusion, attention, gradientconv, edgeconv, global, colour-gradient and resampling; "
+            "'all' leaves PointNet++.",
+        ),
+    ] = "",
+    loss: Annotated[str, Option(metavar="NAME", help="ce, weighted, focal, ldam or iou.")] = "iou",
+    steepness: Annotated[float, Option(metavar="K", help="Of the re-sampling's interval.")] = 15.0,
+    boost: Annotated[float, Option(metavar="BETA", help="Of the points within that interval.")] = 5.0,
+    steps: Annotated[int, Option(metavar="N", help="Batches of four blocks.")] = 5500,
+    seed: Seed = 0,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train PointPaveSeg on labelled clouds of roads. A stopped run resumes."""
+    from infra_gis.io.labelled_clouds import Labelling
+    from infra_gis.jobs import train_pavement as job
+
+    model = job.train_pavement(
+        data,
+        output,
+        labelling=Labelling(field=label_field, values=labels, unit=unit),
+        preset=preset,
+        without=without,
+        loss=loss,
+        steepness=steepness,
+        boost=boost,
+        steps=steps,
+        seed=seed,
+        overwrite=overwrite,
+    )
+    print_summary({"model": str(model)}, [f"Wrote {model} and its card"], as_json)
+
+
+@evaluate.command("pavement")
+def evaluate_pavement(
+    data: Clouds,
+    output: options.Output,
+    method: Method = "default",
+    model: Model = None,
+    label_field: LabelField = None,
+    labels: Labels = "0,1,2",
+    unit: options.ScanUnit = None,
+    overwrite: options.Overwrite = False,
+    as_json: options.Json = False,
+) -> None:
+    """Score either method's labels of points: IoU by class, mIoU and accuracy."""
+    from infra_gis.io.labelled_clouds import Labelling
+    from infra_gis.jobs import evaluate_pavement as job
+
+    labelling = Labelling(field=label_field, values=labels, unit=unit)
+    result = job.evaluate_pavement(
+        data, output, method=method, model=model, labelling=labelling, overwrite=overwrite
+    )
+    print_summary(result.summary(), result.lines(), as_json)

@@ -12,6 +12,12 @@ from infra_gis.cli.summary import print_summary
 
 INPUTS = "The LAS, LAZ, E57 or PLY files of one road, or its orthophotos and surface models."
 
+Method = Annotated[str, Option(metavar="default|paper", help="'paper' is PointPaveSeg, from --model.")]
+Model = Annotated[
+    Path | None,
+    Option(metavar="FILE", help="An ONNX photo model in place of the shipped one, or the paper's network."),
+]
+
 
 def pavement(
     inputs: Annotated[list[Path], Argument(metavar="SCAN|ORTHOPHOTO...", help=INPUTS)],
@@ -31,7 +37,8 @@ def pavement(
         str | None, Option(metavar="AXIS", help="The scan's axis that points into the air, such as -z or y.")
     ] = None,
     pixel_size: options.PixelSize = None,
-    model: options.Model = None,
+    method: Method = "default",
+    model: Model = None,
     date: options.Date = None,
     paver: road_options.Paver = False,
     scheduler: options.Scheduler = None,
@@ -51,6 +58,7 @@ def pavement(
             centerline, sample_units, layer, width=width, width_unit=width_unit, surface=surface, **fields
         ),
         sensor=Sensor(crs=crs, unit=unit, up=up, pixel_size=pixel_size),
+        method=method,
         model=model,
         date=date,
         paver=paver,

@@ -27,7 +27,8 @@ from infra_gis.jobs import pavement_notes as words
 from infra_gis.jobs import pci_report as pci
 from infra_gis.jobs import survey as surveys
 from infra_gis.jobs.output import PathLike, staged_output
-from infra_gis.jobs.pavement_scan import ScanSurvey, survey_scan
+from infra_gis.jobs.pavement_paper import paper_finder, require_colour
+from infra_gis.jobs.pavement_scan import Finder, ScanSurvey, survey_scan
 from infra_gis.jobs.pci_scores import gaps
 from infra_gis.jobs.road_units import RESULTS, Rated, Streets, check_streets, drop_stale, lay_out, write_rated
 from infra_gis.jobs.units import parse_length
@@ -128,7 +129,7 @@ def _crack_chances(network: PhotoModel, photo: Photo) -> np.ndarray:
     return network.predict(photo)[network.kinds.index("crack")]
 
 
-def _crack_model(weights: PathLike | None) -> CrackModel:
+def crack_model(weights: PathLike | None) -> CrackModel:
     network = load_photo_model(weights, threads=1)
     if "crack" not in network.kinds:
         raise InputError(f"{network.path}: does not mark cracks; give a model that does")
@@ -149,11 +150,20 @@ def _open(inputs: Paths | Scan, sensor: Sensor) -> Scan | list[Path]:
     return images or read_scan(paths, crs=sensor.crs, unit=sensor.unit)
 
 
+def _check_for_paper(source: Scan | list[Path], scheduler: str | None) -> None:
+    if not isinstance(source, Scan):
+        raise UsageError(f"{source[0]}: is an image, and --method paper labels points; give a scan")
+    if scheduler is not None:
+        raise UsageError("--method paper runs on this machine; leave out --scheduler")
+    require_colour(source)
+
+
 def _look(
-    source: Scan | list[Path], sensor: Sensor, weights: PathLike | None, scratch: Path
+    source: Scan | list[Path], sensor: Sensor, weights: PathLike | None, find: Finder | None, scratch: Path
 ) -> tuple[Survey, ScanSurvey | None, list[str]]:
     if isinstance(source, Scan):
-        scanned = survey_scan(source, scratch, up=parse_up(sensor.up), model=_crack_model(weights))
+        model = None if find else crack_model(weights)
+        scanned = survey_scan(source, scratch, up=parse_up(sensor.up), model=model, find=find)
         return scanned.survey, scanned, [*source.notes, *scanned.notes]
     from infra_gis.jobs.pavement_orthophoto import survey_orthophotos
 
@@ -161,7 +171,7 @@ def _look(
     given = replace(given, unit=None if sensor.unit is None else parse_unit(sensor.unit))
     size = None if sensor.pixel_size is None else parse_length(sensor.pixel_size, "--pixel-size")
     seen = survey_orthophotos(
-        source, scratch, given, pixel_size=size, weights=weights, model=_crack_model(weights)
+        source, scratch, given, pixel_size=size, weights=weights, model=crack_model(weights)
     )
     return seen.survey, seen.scanned, list(seen.notes)
 
@@ -189,6 +199,7 @@ def assess_pavement(
     *,
     streets: Streets = TRACED,
     sensor: Sensor = AS_STATED,
+    method: str = "default",
     model: PathLike | None = None,
     date: str | datetime.date | None = None,
     paver: bool = False,
@@ -201,8 +212,9 @@ def assess_pavement(
     ----------
     inputs
         Scans (a file, a folder, a wildcard, a list of these, or a Scan), or orthophotos and surface models.
-    model
-        An ONNX photo model in place of the shipped one.
+    method, model
+        ``default``, with an ONNX photo model in place of the shipped one if one is given; or ``paper``,
+        with PointPaveSeg as ``train_pavement`` wrote it.
     paver
         Write PAVER's XML although the PCI is an upper bound.
     scheduler
@@ -212,6 +224,9 @@ def assess_pavement(
     surveys.check_survey_output(folder, [CLOUD, SURFACE, REPORT, *RESULTS], overwrite=overwrite)
     check_streets(streets)
     source = _open(inputs, sensor)
+    if method == "paper":
+        _check_for_paper(source, scheduler)
+    find = paper_finder(method, model)
     files = list(source.files) if isinstance(source, Scan) else source
     surveys.check_inputs_kept([folder / CLOUD, folder / SURFACE], files)
     with (
@@ -220,12 +235,16 @@ def assess_pavement(
         ThreadPoolExecutor(2) as pool,
     ):
         with use_scheduler(scheduler, Path(points)):
-            survey, scanned, notes = _look(source, sensor, model, Path(points))
+            survey, scanned, notes = _look(source, sensor, model, find, Path(points))
         hashed = pool.submit(surveys.hash_inputs, "scan" if isinstance(source, Scan) else "image", files)
         cloud = scanned and pool.submit(write_laz, scratch / CLOUD, survey.frame, scanned.labelled())
         if scanned:
             write_heights(scratch / SURFACE, survey.frame, scanned.heights.cell, scanned.heights.blocks)
-        survey = replace(survey, inputs=hashed.result(), surveyed_on=day or survey.surveyed_on)
+        inputs_used = [
+            *hashed.result(),
+            *surveys.hash_inputs("weights", [Path(model)] if find and model else []),
+        ]
+        survey = replace(survey, inputs=inputs_used, surveyed_on=day or survey.surveyed_on)
         rated = _rate(scratch, survey, scanned, streets, paver)
         notes = [*notes, *words.limits_of_road(rated.survey), *rated.notes]
         name = source.name if isinstance(source, Scan) else ", ".join(path.name for path in source)

@@ -22,7 +22,7 @@ from infra_gis.jobs.progress import Progress, tracked
 from infra_gis.jobs.workers import mapped
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points, Scan
-from infra_gis.model.survey import Survey
+from infra_gis.model.survey import Component, Coverage, Distress, Survey
 from infra_gis.pavement import extent, findings, level, road_map
 from infra_gis.pavement.creases import CrackModel
 from infra_gis.pavement.grids import Window
@@ -56,6 +56,21 @@ LEAST_ROAD = 0.03
 IF_UPSIDE_DOWN = "This close-up shows no pothole. If its z axis points into the road, give --up=-z."
 
 INTACT, CRACK, POTHOLE = range(3)
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a method found on a road, and for ``CRACK`` and ``POTHOLE`` the numbers of their points."""
+
+    method: str
+    distresses: list[Distress]
+    covers: list[Component]
+    coverage: list[Coverage]
+    flagged: dict[int, np.ndarray]
+
+
+Finder = Callable[[Buckets, road_map.RoadMap], Found]
+"""A method in place of the default one."""
 
 
 @dataclass(frozen=True)
@@ -115,7 +130,8 @@ def _origin(scan: Scan) -> Floats:
     return -scan.frame.from_source(np.zeros(3))
 
 
-def _spill(scan: Scan, path: Path, up: Floats | None) -> tuple[Buckets, Floats | None]:
+def spill_scan(scan: Scan, path: Path, up: Floats | None) -> tuple[Buckets, Floats | None]:
+    """The points in a scratch file, and the matrix that levelled them if one had to."""
     if scan.count > MOST_POINTS:
         raise InputError(f"{scan.name}: it has over {MOST_POINTS:,} points; give one road at a time")
     chunks, buckets, progress = _ahead(scan.chunks()), Buckets(path), Progress("Reading points", scan.count)
@@ -173,12 +189,7 @@ def _find_road(buckets: Buckets, scan: Scan) -> tuple[road_map.RoadMap, float]:
     return replace(road, heights=replace(road.heights, noise=cell_noise)), point_noise
 
 
-def survey_scan(
-    scan: Scan, scratch: Path, *, model: CrackModel | None = None, up: Floats | None = None
-) -> ScanSurvey:
-    """Find and measure a scan's cracks and potholes. ``scratch`` is a folder with room for its points."""
-    buckets, matrix = _spill(scan, scratch / "points", up)
-    road, noise = _find_road(buckets, scan)
+def _find(buckets: Buckets, road: road_map.RoadMap, model: CrackModel | None) -> Found:
     tiles = road_map.squares(road.heights, findings.HOLLOW_BLOCKS)
     found = _each(partial(findings.potholes_in, road=road, read=buckets.read), tiles, "Potholes in tile")
     potholes = findings.distinct([pothole for _, some in found for pothole in some])
@@ -189,17 +200,34 @@ def survey_scan(
     cracks, covers, in_cracks = findings.join_cracks([tile for _, tile in seen if tile], road.heights, pixel)
     potholes, covers = findings.apart_from_covers(potholes, covers)
     in_potholes = np.concatenate([np.empty(0, np.uint32), *(pothole.numbers for pothole in potholes)])
-    coverage = road_map.coverage(road)
+    distresses = [*(pothole.distress for pothole in potholes), *cracks]
+    flagged = {CRACK: in_cracks, POTHOLE: in_potholes}
+    return Found("default", distresses, covers, road_map.coverage(road), flagged)
+
+
+def survey_scan(
+    scan: Scan,
+    scratch: Path,
+    *,
+    model: CrackModel | None = None,
+    up: Floats | None = None,
+    find: Finder | None = None,
+) -> ScanSurvey:
+    """Find and measure a scan's cracks and potholes. ``scratch`` is a folder with room for its points."""
+    buckets, matrix = spill_scan(scan, scratch / "points", up)
+    road, noise = _find_road(buckets, scan)
+    found = find(buckets, road) if find else _find(buckets, road, model)
     survey = Survey(
         scan.frame,
-        "default",
-        [*(pothole.distress for pothole in potholes), *cracks],
-        coverage,
-        [kind for kind in road_map.LIMITS if any(kind in (part.looked_for or ()) for part in coverage)],
+        found.method,
+        found.distresses,
+        found.coverage,
+        [kind for kind in road_map.LIMITS if any(kind in (part.looked_for or ()) for part in found.coverage)],
         surveyed_on=scan.surveyed_on,
         facts={"points": len(buckets), "spacing_m": road.usual_spacing(), "noise_m": noise},
-        components=covers,
+        components=found.covers,
     )
-    flagged = {CRACK: np.sort(in_cracks).astype(np.int64), POTHOLE: np.sort(in_potholes).astype(np.int64)}
+    flagged = {label: np.sort(numbers).astype(np.int64) for label, numbers in found.flagged.items()}
+    potholes = [distress for distress in found.distresses if distress.kind == "pothole"]
     unsure = road.close_up and not potholes and up is None and not on_a_map(scan)
     return ScanSurvey(buckets, survey, road.heights, matrix, flagged, (IF_UPSIDE_DOWN,) * unsure)

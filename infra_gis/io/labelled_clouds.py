@@ -1,0 +1,250 @@
+"""Road clouds whose points are labelled intact, crack or pothole: LAS, LAZ, or CloudCompare's text export."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from infra_gis.errors import InputError, UsageError
+from infra_gis.io.las import label_fields, read_dimension
+from infra_gis.io.scan_crs import Stated
+from infra_gis.io.scan_part import Batch, Part, naming
+from infra_gis.io.scan_units import parse_unit
+from infra_gis.io.scans import Paths, open_parts, scan_of
+from infra_gis.model.scan import Scan
+
+LAS, TEXT = (".las", ".laz"), (".txt", ".asc", ".xyz", ".csv", ".pts", ".neu")
+
+UNLABELLED = 255
+"""Stands for NaN, which CloudCompare gives the points of a merged cloud that had no such field."""
+
+COLOURS = (("r", "g", "b"), ("rf", "gf", "bf"), ("red", "green", "blue"))
+NO_LABELS = {"a", "af", "nx", "ny", "nz", "intensity"}
+
+HEAD = 5
+"""Lines within which the points start, after column titles and a count."""
+
+Columns = dict[str, NDArray]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labelling:
+    """How a set is labelled.
+
+    Attributes
+    ----------
+    field
+        The name of the labels' field, or the number of their column from 1. By default it is `label`, or
+        the only field that holds such labels.
+    values
+        The labels of intact road, cracks and potholes.
+    unit
+        Of files that state none.
+    """
+
+    field: str | None = None
+    values: str | Sequence[float] = (0, 1, 2)
+    unit: str | None = None
+
+    def numbers(self) -> NDArray[np.float64]:
+        try:
+            numbers = np.array(
+                self.values.replace(",", " ").split() if isinstance(self.values, str) else self.values, float
+            )
+        except ValueError:
+            numbers = np.empty(0)
+        if not len(numbers) == len(np.unique(numbers)) == 3:
+            raise UsageError(
+                f"--labels {self.values}: give the numbers of intact, crack and pothole, as in 0,1,2"
+            )
+        return numbers
+
+
+USUAL = Labelling()
+
+
+@dataclass(frozen=True)
+class LabelledCloud:
+    """``labels`` are 0, 1, 2 or ``UNLABELLED`` for each point that ``scan`` gives, and came from ``field``."""
+
+    scan: Scan
+    labels: NDArray[np.uint8]
+    field: str
+
+
+def labelled_paths(paths: Paths) -> list[Path]:
+    """Files as given, and the clouds in a folder and in the folders directly within it, each once."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+        with naming(path):
+            within = sorted(itertools.chain(path.glob("*"), path.glob("*/*")))
+            if not (files := [path] if path.is_file() else list(filter(_is_cloud, within))):
+                fault = "no LAS, LAZ or text cloud is there" if path.is_dir() else "no such file"
+                raise InputError(f"{fault}; check the path of the labelled clouds")
+        found |= {file.resolve(): file for file in files}
+    if not found:
+        raise UsageError("no labelled cloud was given; name a LAS, LAZ or text file, or a folder of them")
+    return list(found.values())
+
+
+def _is_cloud(path: Path) -> bool:
+    if path.name.startswith(".") or path.parent.name.startswith(".partial") or not path.is_file():
+        return False
+    return path.suffix.lower() in LAS or (path.suffix.lower() in TEXT and _first_row(_head(path)) is not None)
+
+
+def _head(path: Path) -> list[str]:
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        return [file.readline(10_000) for _ in range(HEAD)]
+
+
+def _first_row(lines: Iterable[str]) -> int | None:
+    row = re.compile(r"\s*(([-+]?[\d.][\d.eE+-]*|-?nan)[\s,;]+){3,}", re.IGNORECASE)
+    return next((number for number, line in enumerate(lines) if row.fullmatch(line + "\n")), None)
+
+
+def _read_columns(path: Path) -> Columns:
+    """By their titles in lower case, or without titles by their numbers from 1."""
+    import pandas
+
+    lines = _head(path)
+    if (first := _first_row(lines)) is None:
+        raise InputError("it does not start with rows of numbers; in CloudCompare, save it as an ASCII cloud")
+    mark = next((mark for mark in ";\t," if mark in lines[first]), None)
+    decimal = "," if mark != "," and "," in lines[first] else "."
+    try:
+        table = pandas.read_csv(
+            path,
+            sep=mark or r"\s+",
+            decimal=decimal,
+            header=None,
+            skiprows=first,
+            dtype=float,
+            skipinitialspace=True,
+            encoding="utf-8-sig",
+            encoding_errors="replace",
+            keep_default_na=False,
+            na_values=["nan", "NaN", "-nan", ""],
+        ).dropna(axis=1, how="all")
+    except ValueError as error:
+        raise InputError(
+            f"not every row has the same numbers ({str(error).strip()[:80]}); export it again"
+        ) from None
+    titled = [line.strip("/#;, \t\n").lower().split(mark) for line in lines[:first]]
+    titles = next((words for words in titled if len(words) > table.columns[-1]), None)
+    return {
+        titles[number].strip(' "') if titles else str(number + 1): table[number].to_numpy()
+        for number in table
+    }
+
+
+def _choose_field(fields: Columns, labelling: Labelling, *, sure: bool) -> str:
+    """Unless a file is ``sure`` to have labels, a field of nothing but intact is more likely an unused one."""
+    names, (intact, *distress) = {name.lower(): name for name in fields}, labelling.numbers()
+    if wanted := (labelling.field or "label" * ("label" in names)).strip().lower():
+        if name := names.get(wanted) or names.get(wanted.replace(" ", "_")):
+            return name
+        raise InputError(
+            f"it has no field {labelling.field!r}; give --label-field one of {', '.join(fields)}"
+        )
+    shares = {
+        name: (np.mean(values == intact), np.isin(values, distress).mean(), np.isnan(values).mean())
+        for name, values in fields.items()
+    }
+    fitting = [name for name, own in shares.items() if np.isclose(sum(own), 1) and own[0] > 0]
+    chosen = [name for name in fitting if shares[name][1]] or fitting * sure
+    if len(chosen) != 1:
+        listed = ", ".join(f"{value:g}" for value in labelling.numbers())
+        fault = (
+            f"the fields {' and '.join(chosen)} could each be"
+            if chosen
+            else f"no field holds only {listed} as"
+        )
+        raise InputError(f"{fault} its labels; give --label-field, and --labels if they are other numbers")
+    return chosen[0]
+
+
+def _to_labels(values: NDArray, field: str, labelling: Labelling) -> NDArray[np.uint8]:
+    labels = np.full(len(values), UNLABELLED, np.uint8)
+    for label, number in enumerate(labelling.numbers()):
+        labels[values == number] = label
+    strange = values[(labels == UNLABELLED) & ~np.isnan(values)]
+    if len(strange) or labels.all():
+        fault = f"holds the label {strange[0]:g}" if len(strange) else "marks no point as intact"
+        raise InputError(
+            f"its field {field} {fault}; label intact road 0, cracks 1 and potholes 2, or give yours as --labels"
+        )
+    return labels
+
+
+def _colour_columns(fields: Columns) -> Sequence[str]:
+    """Without titles, they are the only three columns in a row that can be colours."""
+    if not all(map(str.isdecimal, fields)):
+        return next((group for group in COLOURS if set(group) <= set(fields)), ())
+    runs = [[str(int(name) + step) for step in range(3)] for name in fields]
+    stacks = [(run, np.stack([fields[name] for name in run])) for run in runs if set(run) <= set(fields)]
+    fitting = [
+        run
+        for run, values in stacks
+        if values.min() >= 0 and (values.max() <= 1 or (values.max() <= 255 and not (values % 1).any()))
+    ]
+    if len(fitting) > 1:
+        raise InputError('it is unclear which columns are colours; save it with "columns title" ticked')
+    return fitting[0] if fitting else ()
+
+
+def _open_text(path: Path, labelling: Labelling) -> tuple[Part, str, NDArray]:
+    columns = _read_columns(path)
+    if labelling.field and labelling.field.isdecimal() and 0 < int(labelling.field) <= len(columns):
+        labelling = replace(labelling, field=list(columns)[int(labelling.field) - 1])
+    if len(columns) < 4:
+        raise InputError("it has only places; export it with its colours and the scalar field of its labels")
+    xyz = np.column_stack([columns.pop(name) for name in list(columns)[:3]])
+    others = NO_LABELS.union(*COLOURS)
+    field = _choose_field(
+        {name: columns[name] for name in columns if name not in others}, labelling, sure=True
+    )
+    values, bands = columns.pop(field), _colour_columns(columns)
+    colour = np.column_stack([columns[name] for name in bands]) if bands else None
+    batch = Batch(xyz, columns.get("intensity"), colour)
+
+    def batches(size: int) -> Iterable[Batch]:
+        return (batch.only(slice(start, start + size)) for start in range(0, len(xyz), size))
+
+    return Part(path, "text", len(xyz), lambda size: iter(batches(size)), sample=batch), field, values
+
+
+def _open_las(path: Path, labelling: Labelling) -> tuple[Part, str, NDArray]:
+    (part,), names = open_parts(path), label_fields(path)
+    wanted = [name for name in names if name.lower() == (labelling.field or "label").lower()]
+    fields = {name: read_dimension(path, name) for name in (wanted or names) if part.count}
+    with naming(path):
+        field = _choose_field(fields, labelling, sure=False)
+    return part, field, fields[field]
+
+
+def read_labelled(path: Path, labelling: Labelling = USUAL) -> LabelledCloud:
+    if path.suffix.lower() in LAS:
+        part, field, values = _open_las(path, labelling)
+    elif path.suffix.lower() in TEXT:
+        with naming(path):
+            part, field, values = _open_text(path, labelling)
+    else:
+        raise InputError(f"{path}: not a format with labels; save it as LAS, LAZ or an ASCII cloud")
+    with naming(path):
+        labels = _to_labels(values, field, labelling)
+    batches, start, kept = list(part.read()), 0, []
+    for batch in batches:  # The labels ride as intensity, to lose the same points as the scan does.
+        kept.append(
+            replace(batch, intensity=labels[start : (start := start + len(batch.xyz))]).usable().intensity
+        )
+    given = Stated(unit=None if labelling.unit is None else parse_unit(labelling.unit))
+    scan = scan_of([replace(part, batches=lambda _: iter(batches))], [path], given)
+    return LabelledCloud(scan, np.concatenate(kept), field)
