@@ -179,10 +179,8 @@ def _distortion(fields: Fields) -> tuple[bool, tuple[float, ...]]:
         if fields.get("digitallens") or fields.get("inputhorizontalstretch") not in (None, 0, 1):
             raise ValueError("its pictures are stretched, as in SuperView")
         fisheye = fields.get("distortionmodel") != "opencv_standard"
-    if (
-        ((listed := _first(fields, TERMS)) is not None
-        and not isinstance(listed, dict))
-        or "data" in (listed or ())
+    if ((listed := _first(fields, TERMS)) is not None and not isinstance(listed, dict)) or "data" in (
+        listed or ()
     ):
         terms = _numbers(listed)
         if len(terms) == 4 and not (model or fisheye or "fisheye" in fields) and np.abs(terms[2:]).max() > 0:
@@ -230,7 +228,7 @@ def _of_video(path: Path) -> float:
     import av
 
     try:
-        with av.open(path, metadata_errors="ignore") as video:
+        with av.open(path) as video:
             tags = [item for part in (video, *video.streams.video) for item in part.metadata.items()]
         return float(next((value for key, value in tags if key.startswith(VIDEO_FOCAL)), 0))
     except (av.FFmpegError, ValueError):
