@@ -72,7 +72,7 @@ USUAL = Labelling()
 
 @dataclass(frozen=True)
 class LabelledCloud:
-    """``labels`` are 0, 1, 2 or ``UNLABELLED`` for each point that ``scan`` gives, and came from ``field``."""
+    """``labels``, read from ``field``, are 0, 1, 2 or ``UNLABELLED`` for each point of ``scan``."""
 
     scan: Scan
     labels: NDArray[np.uint8]
@@ -146,7 +146,7 @@ def _read_columns(path: Path) -> Columns:
 
 
 def _choose_field(fields: Columns, labelling: Labelling, *, sure: bool) -> str:
-    """Unless a file is ``sure`` to have labels, a field of nothing but intact is more likely an unused one."""
+    """Unless a file is ``sure`` to have labels, a field of nothing but intact is likely an unused one."""
     names, (intact, *distress) = {name.lower(): name for name in fields}, labelling.numbers()
     if wanted := (labelling.field or "label" * ("label" in names)).strip().lower():
         if name := names.get(wanted) or names.get(wanted.replace(" ", "_")):
@@ -179,7 +179,7 @@ def _to_labels(values: NDArray, field: str, labelling: Labelling) -> NDArray[np.
     if len(strange) or labels.all():
         fault = f"holds the label {strange[0]:g}" if len(strange) else "marks no point as intact"
         raise InputError(
-            f"its field {field} {fault}; label intact road 0, cracks 1 and potholes 2, or give yours as --labels"
+            f"its field {field} {fault}; use 0 for intact, 1 for crack and 2 for pothole, or give --labels"
         )
     return labels
 

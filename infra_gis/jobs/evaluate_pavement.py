@@ -50,7 +50,7 @@ class PavementScores:
             lines.append(
                 f"{name}: IoU {row['IoU']}, F1 {row['F1']}."
                 if own["points"]
-                else f"{name}: none is labelled, so it is not in the mIoU; {found:,} points were taken for it."
+                else f"{name}: none is labelled, so the mIoU lacks it; {found:,} points were taken for it."
             )
         return lines
 

@@ -1,4 +1,4 @@
-"""A road by the paper's method: PointPaveSeg labels it block by block, and its post-processing measures it."""
+"""A road by the paper's method: PointPaveSeg labels it block by block, and its masks are measured."""
 
 from __future__ import annotations
 

@@ -189,7 +189,7 @@ def _find_road(buckets: Buckets, scan: Scan) -> tuple[road_map.RoadMap, float]:
     return replace(road, heights=replace(road.heights, noise=cell_noise)), point_noise
 
 
-def _find(buckets: Buckets, road: road_map.RoadMap, model: CrackModel | None) -> Found:
+def find_by_default(buckets: Buckets, road: road_map.RoadMap, model: CrackModel | None) -> Found:
     tiles = road_map.squares(road.heights, findings.HOLLOW_BLOCKS)
     found = _each(partial(findings.potholes_in, road=road, read=buckets.read), tiles, "Potholes in tile")
     potholes = findings.distinct([pothole for _, some in found for pothole in some])
@@ -216,7 +216,7 @@ def survey_scan(
     """Find and measure a scan's cracks and potholes. ``scratch`` is a folder with room for its points."""
     buckets, matrix = spill_scan(scan, scratch / "points", up)
     road, noise = _find_road(buckets, scan)
-    found = find(buckets, road) if find else _find(buckets, road, model)
+    found = find(buckets, road) if find else find_by_default(buckets, road, model)
     survey = Survey(
         scan.frame,
         found.method,

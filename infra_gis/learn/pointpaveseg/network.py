@@ -56,7 +56,7 @@ class Excitation(nn.Sequential):
 
 
 class DualStreamFusion(nn.Module):
-    """Geo-Sem DSFF: place and colour each have their own MLP, and meet under channel and spatial attention."""
+    """Geo-Sem DSFF: place and colour each have an MLP, and meet under channel and spatial attention."""
 
     def __init__(self, width: int):
         super().__init__()
