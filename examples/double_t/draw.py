@@ -25,8 +25,12 @@ SECTION = {
     "crossfall_right": 2.5,
 }
 
-if __name__ == "__main__":
-    path = Path(sys.argv[1])
+
+def draw(path):
     path.parent.mkdir(parents=True, exist_ok=True)
     shape = build_shape("tapered_t", SECTION)
     path.write_bytes(make_drawing(SEED, pixel_size=50 * 0.0254 / DPI, shapes=[shape]).pdf)
+
+
+if __name__ == "__main__":
+    draw(Path(sys.argv[1]))

@@ -73,6 +73,8 @@ def _explain(fault: ErrorDetails, content: Mapping[str, Any], text: str) -> str:
         return where + _unknown(names[-1], names[:-1])
     if fault["type"] == "missing":
         return f"{where}{names[-1]} is missing from {_heading(names[:-1])}; add it"
+    if fault["input"] == "" and names:
+        return f"{where}{names[-1]} is empty; fill it in"
     if names == ["schema_version"]:
         return f"{where}schema_version {fault['input']} is not one that this release reads; upgrade infra-gis"
     if fault["type"] in ("list_type", "model_type") and _heading(names) in _TABLES:

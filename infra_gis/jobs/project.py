@@ -57,7 +57,7 @@ def run_project(
 ) -> ProjectResult:
     """Bring a project's results up to date, as ``infra-gis run`` does.
 
-    An asset with a bad file is named in the result's ``failures``. If every asset fails, it raises InputError.
+    An asset with a bad file is named in the result's ``failures``. If all fail, it raises InputError.
 
     Parameters
     ----------

@@ -123,7 +123,7 @@ class _Writer:
         )
         if lines := roles.pop("alignment", []) + roles.pop("lines", []):
             yield from self._one("alignment", lines)
-            yield "# start = 0  # the bridge's first and last station; without them it spans the whole alignment"
+            yield "# start = 0  # its first and last station; without them it spans the whole alignment"
             yield "# end = 0"
         else:
             yield self._blank(name, "length", "the bridge's length, or give an alignment")

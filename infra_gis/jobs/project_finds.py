@@ -28,7 +28,7 @@ Seen = tuple[str, datetime.date | str | None]
 
 
 class Find(NamedTuple):
-    """``role`` is a key of the project file, or ``lines`` for GIS lines. It is empty where ``why`` says so."""
+    """``role`` is a key of the project file, or ``lines`` for GIS lines. If it is empty, see ``why``."""
 
     path: Path
     role: str

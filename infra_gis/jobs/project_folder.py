@@ -100,7 +100,7 @@ def state_of_inputs(project: Project) -> str:
 
 
 def state_of_results(folder: Path, inputs: str) -> str:
-    """Differs once an input or a result has been touched. SQLite keeps a saved edit in its log for a while."""
+    """Differs once an input or a result has been touched. SQLite keeps saved edits in its log at first."""
     logs = [folder / f"{name}-wal" for name in (GEOPACKAGE, REVIEW)]
     paths = [
         *(folder / name for name in (*RESULTS, REVIEW)),

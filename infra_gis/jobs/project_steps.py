@@ -26,7 +26,7 @@ _SEVERAL = ("before", "after", "images", "inputs", "scan")
 
 @dataclass(frozen=True)
 class Step:
-    """One job. ``inputs`` are the names of its files by role, and ``needs`` the step that makes one of them."""
+    """One job. ``inputs`` names its files by role, and ``needs`` is the step that makes one of them."""
 
     job: str
     folder: Path

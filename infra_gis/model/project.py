@@ -15,6 +15,7 @@ from pydantic import (
     ConfigDict,
     Field,
     ValidationInfo,
+    WithJsonSchema,
     model_validator,
 )
 
@@ -56,10 +57,12 @@ def _several(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
 
 
-Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+Text = Annotated[
+    str, Field(min_length=1, coerce_numbers_to_str=True), WithJsonSchema({"type": ["string", "number"]})
+]
 File = Annotated[str, Field(min_length=1), AfterValidator(_located)]
-Files = Annotated[list[File], BeforeValidator(_several)]
-Texts = Annotated[list[Text], BeforeValidator(_several)]
+Files = Annotated[list[File], BeforeValidator(_several, list[File] | File)]
+Texts = Annotated[list[Text], BeforeValidator(_several, list[Text] | Text)]
 Day = Annotated[datetime.date, BeforeValidator(_day)]
 
 
@@ -238,7 +241,7 @@ class Asset(Table):
         """A name that every file system takes, and that no other ID gives.
 
         >>> Asset(id="../B 7", kind="bridge", bridge={"ifc": "b.ifc"}).folder
-        'B_7-d3f1d2e4'
+        'B_7-16820d1e'
         """
         name = re.sub(r"[^\w .-]+|^\.+|\.+$", "_", self.id)[:LONGEST_FOLDER]
         if name == self.id and not _DEVICES.fullmatch(name):
