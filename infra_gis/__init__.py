@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from infra_gis.io.remote import fetch
     from infra_gis.io.scans import read_scan
     from infra_gis.io.sections_json import read_sections_json
+    from infra_gis.jobs.attach import attach_defects
     from infra_gis.jobs.bridge import Layout, Reading, Route, build_bridge
     from infra_gis.jobs.change import Paper, detect_change
     from infra_gis.jobs.defects import detect_defects
@@ -59,6 +60,7 @@ __all__ = [
     "Setting",
     "Streets",
     "assess_pavement",
+    "attach_defects",
     "build_bridge",
     "detect_change",
     "detect_defects",
@@ -105,6 +107,7 @@ _MODULES = {
     "Setting": "synth.scans",
     "Streets": "jobs.road_streets",
     "assess_pavement": "jobs.pavement",
+    "attach_defects": "jobs.attach",
     "build_bridge": "jobs.bridge",
     "detect_change": "jobs.change",
     "detect_defects": "jobs.defects",

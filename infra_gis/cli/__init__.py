@@ -10,6 +10,7 @@ import sys
 import typer
 
 from infra_gis.cli import learning, learning_defects, learning_drives, learning_roads  # noqa: F401 (they add their commands)
+from infra_gis.cli.attach import attach
 from infra_gis.cli.bridge import bridge
 from infra_gis.cli.change import change
 from infra_gis.cli.defects import defects
@@ -37,6 +38,7 @@ app.command()(pavement)
 app.command()(pci)
 app.command()(sections)
 app.command()(bridge)
+app.command()(attach)
 app.add_typer(learning.synth, name="synth")
 app.add_typer(learning.train, name="train")
 app.add_typer(learning.evaluate, name="evaluate")

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 import ifcopenshell
 import numpy as np
+from ifcopenshell.util.element import get_properties
 from ifcopenshell.util.placement import get_axis2placement, get_local_placement
 from ifcopenshell.util.unit import calculate_unit_scale, get_unit_scale
 from pyproj import CRS
@@ -75,8 +77,10 @@ def read_placement(
     to_map = unit / conversion.unit * conversion.scale
     zero = np.array(conversion.offset[:2]) + _rotate(matrix[:2, 3], conversion.rotation) * to_map
 
-    target = operation.TargetCRS if operation else next(iter(model.by_type("IfcProjectedCRS")), None)
-    texts = [target.Name, *(each.WellKnownText for each in target.WellKnownText)] if target else []
+    systems = () if model.schema == "IFC2X3" else model.by_type("IfcProjectedCRS")
+    target = operation.TargetCRS if operation else next(iter(systems), None)
+    texts = [each.WellKnownText for each in getattr(target, "WellKnownText", ())]
+    texts = [target.Name, *texts] if target else []
     stated = stated_crs(*texts)
     heights = height_system(stated, given, getattr(target, "VerticalDatum", None))
     first = zero + _rotate(start, rotation) * to_map
@@ -96,10 +100,29 @@ def read_placement(
 
 def _operation(model: ifcopenshell.file) -> Entity:
     """The coordinate operation of the 3D model, where the plan has one too."""
+    if model.schema == "IFC2X3":
+        return _operation_in_property_sets(model)
     operations = model.by_type("IfcCoordinateOperation")
     return min(
         operations, key=lambda each: getattr(each.SourceCRS, "ContextType", "") != "Model", default=None
     )
+
+
+def _operation_in_property_sets(model: ifcopenshell.file) -> Entity:
+    """IFC2X3 has no map conversion, so buildingSMART's guide puts its attributes into two property sets."""
+    sets = {
+        each.Name.lower(): get_properties(each.HasProperties)
+        for each in model.by_type("IfcPropertySet")
+        if each.Name and each.Name.lower().startswith("epset_")
+    }
+    if "epset_mapconversion" not in sets:
+        return None
+    values, target = sets["epset_mapconversion"], sets.get("epset_projectedcrs", {})
+    names = ("Eastings", "Northings", "OrthogonalHeight", "XAxisAbscissa", "XAxisOrdinate", "Scale")
+    crs = SimpleNamespace(Name=target.get("Name"), VerticalDatum=target.get("VerticalDatum"))
+    source = model.by_type("IfcGeometricRepresentationContext", include_subtypes=False)[0]
+    numbers = {name: values.get(name) for name in names}
+    return SimpleNamespace(SourceCRS=source, TargetCRS=crs, is_a="IfcMapConversion".__eq__, **numbers)
 
 
 def _conversion(operation: Entity, project_unit: float) -> _Conversion:

@@ -2,14 +2,14 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 
-const { IfcAPI, IFCBEAM, IFCSLAB } = createRequire(import.meta.url)("web-ifc");
+const { IfcAPI, IFCBEAM, IFCSLAB, IFCSURFACEFEATURE } = createRequire(import.meta.url)("web-ifc");
 const FLOATS_PER_VERTEX = 6; // position, then normal
 
 const api = new IfcAPI();
 await api.Init();
 const model = api.OpenModel(readFileSync(process.argv[2]));
 const meshes = {};
-api.StreamAllMeshesWithTypes(model, [IFCSLAB, IFCBEAM], (mesh) => {
+api.StreamAllMeshesWithTypes(model, [IFCSLAB, IFCBEAM, IFCSURFACEFEATURE], (mesh) => {
   const corners = [];
   for (let i = 0; i < mesh.geometries.size(); i++) {
     const { geometryExpressID, flatTransformation: m } = mesh.geometries.get(i);
