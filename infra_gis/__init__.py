@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.evaluate import evaluate_sections
     from infra_gis.jobs.evaluate_change import evaluate_change
     from infra_gis.jobs.evaluate_defects import evaluate_defects
+    from infra_gis.jobs.evaluate_field import evaluate_field
     from infra_gis.jobs.evaluate_pavement import evaluate_pavement
     from infra_gis.jobs.info import read_info
     from infra_gis.jobs.pavement import Sensor, assess_pavement
@@ -67,6 +68,7 @@ __all__ = [
     "draft_project",
     "evaluate_change",
     "evaluate_defects",
+    "evaluate_field",
     "evaluate_pavement",
     "evaluate_sections",
     "extract_sections",
@@ -113,6 +115,7 @@ _MODULES = {
     "detect_defects": "jobs.defects",
     "evaluate_change": "jobs.evaluate_change",
     "evaluate_defects": "jobs.evaluate_defects",
+    "evaluate_field": "jobs.evaluate_field",
     "evaluate_pavement": "jobs.evaluate_pavement",
     "evaluate_sections": "jobs.evaluate",
     "extract_sections": "jobs.sections",

@@ -9,7 +9,13 @@ import sys
 
 import typer
 
-from infra_gis.cli import learning, learning_defects, learning_drives, learning_roads  # noqa: F401 (they add their commands)
+from infra_gis.cli import (  # noqa: F401 (they add their commands)
+    learning,
+    learning_defects,
+    learning_drives,
+    learning_field,
+    learning_roads,
+)
 from infra_gis.cli.attach import attach
 from infra_gis.cli.bridge import bridge
 from infra_gis.cli.change import change

@@ -162,7 +162,7 @@ def _frame(middle: Floats, typed: str | None) -> Frame:
     xy = systems.project(middle[None], CRS(systems.WGS84), crs)[0].round()
     if not (np.isfinite(xy).all() and systems.is_true_to_ground(crs, xy) and systems.is_in_area(crs, xy)):
         raise UsageError(
-            f"--crs {typed}: is not true to scale where the track lies; give a local grid, such as EPSG:{zone}"
+            f"--crs {typed}: is not true to scale at the track; give a local grid, such as EPSG:{zone}"
         )
     return Frame(crs, None, (float(xy[0]), float(xy[1]), 0.0), systems.unit_of(crs), systems.unit_of(crs))
 

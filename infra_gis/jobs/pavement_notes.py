@@ -38,6 +38,8 @@ def describe_road(survey: Survey) -> dict[str, str]:
             f"{facts['points']:,}, about {facts['spacing_m'] * 1e3:.1f} mm apart on the road, "
             f"with {facts['noise_m'] * 1e3:.1f} mm of noise and texture"
         )
+    if error := facts.get("position_error_m"):
+        lines["Position on the map"] = f"good to about {error:.0f} m"
     lines["Looked for"] = ", ".join(KINDS[kind].lower() for kind in survey.looked_for) or "nothing"
     lines["Found"] = surveys.count_kinds(survey)
     if holes := [one for one in survey.distresses if one.kind == "pothole" and one.volume_m3 is not None]:
@@ -68,6 +70,8 @@ def limits_of_road(survey: Survey) -> list[str]:
         notes.append(f"At this spacing, potholes under about {least * 1e3:.0f} mm across do not show.")
     for reason, count in Counter(facts.get("ruts_not_looked_for", {}).values()).items():
         notes.append(f"Ruts and depressions were not looked for in {count} section(s): {reason}.")
+    if facts.get("from_video"):
+        notes.append("There is no IRI: a surface from video drifts slowly, which would pass for roughness.")
     return notes
 
 

@@ -217,6 +217,10 @@ def survey_scan(
     buckets, matrix = spill_scan(scan, scratch / "points", up)
     road, noise = _find_road(buckets, scan)
     found = find(buckets, road) if find else find_by_default(buckets, road, model)
+    facts: dict[str, object] = {"points": len(buckets), "spacing_m": road.usual_spacing(), "noise_m": noise}
+    if scan.video:
+        facts |= {"from_video": True, "noise_m": max(noise, scan.video.noise_m)}
+        facts |= {"position_error_m": scan.video.position_error_m} if scan.video.position_error_m else {}
     survey = Survey(
         scan.frame,
         found.method,
@@ -224,7 +228,7 @@ def survey_scan(
         found.coverage,
         [kind for kind in road_map.LIMITS if any(kind in (part.looked_for or ()) for part in found.coverage)],
         surveyed_on=scan.surveyed_on,
-        facts={"points": len(buckets), "spacing_m": road.usual_spacing(), "noise_m": noise},
+        facts=facts,
         components=found.covers,
     )
     flagged = {label: np.sort(numbers).astype(np.int64) for label, numbers in found.flagged.items()}
