@@ -39,8 +39,8 @@ def users_ifc(path, schema="IFC4", unit="METRE", turn=None, header=None):
     """BOXES as extrusions. With `turn`, in degrees, the origin lies at UTM's, 100 m up."""
     model = ifcopenshell.file(schema=schema)
 
-    def run(name, **settings):
-        return api.run(name, model, **settings)
+    def run(action, **settings):
+        return api.run(action, model, **settings)
 
     if schema == "IFC2X3":
         person, firm = run("owner.add_person"), run("owner.add_organisation")

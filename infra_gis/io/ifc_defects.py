@@ -187,7 +187,7 @@ def write_defects(
     ``totals`` come in order of date. The text's entities are changed in memory, so it serves only once.
     """
     model, replaced = text.model, _without_earlier(text.model)
-    last = max(text.last_id, model.getMaxId())
+    last = text.last_id
     model.create_entity("IfcCartesianPoint", (0.0, 0.0, 0.0), id=last + 1)  # New numbers follow this one.
     project = model.by_type("IfcProject")[0]
     new = Entities(model, f"defects {project.GlobalId}")
@@ -215,7 +215,7 @@ def write_defects(
     for each in totals:
         ending = "" if each.surveyed_on == latest[each.element.id] else f"_{each.surveyed_on or 'undated'}"
         new.describe([model.by_guid(each.element.id)], CONDITION + ending, _totals_properties(each))
-    added = [model.by_id(number) for number in range(last + 2, model.getMaxId() + 1)]
+    added = [model.by_id(number) for number in range(last + 2, model.get_max_id() + 1)]
     for entity in added:
         if model.schema == "IFC2X3" and entity.is_a("IfcRoot"):
             entity.OwnerHistory = project.OwnerHistory
