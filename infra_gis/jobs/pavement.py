@@ -257,7 +257,11 @@ def assess_pavement(
             scratch / REPORT,
             title="Pavement condition",
             findings=[*pci.pci_findings(rated), *survey_findings(rated.survey)],
-            not_assessed=[*gaps(rated.rated_units), *survey_gaps(rated.survey)],
+            not_assessed=[
+                *words.limits_of_road(rated.survey),
+                *gaps(rated.rated_units),
+                *survey_gaps(rated.survey),
+            ],
             figures=[Map(rated.survey, shapes=pci.pci_shapes(rated)), Strips(pci.pci_spans(rated))],
             pictures=words.road_pictures(rated.survey, scanned.heights) if scanned else {},
             tables=pci.pci_tables(rated),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TypeVar
 
-from infra_gis.jobs.pci_scores import LISTED, Scores, section_name, verdict
+from infra_gis.jobs.pci_scores import Scores, section_name
 from infra_gis.model.pci import NOT_RATED_COLOUR, RATINGS, RatedSection, RatedUnit, basis, rating
 from infra_gis.report.limits import Limits
 from infra_gis.report.parts import Row, Shape, Span, Table
@@ -13,6 +13,9 @@ from infra_gis.report.summaries import counted
 from infra_gis.report.tables import rating_swatch
 
 FACTS = {"PCI method": "ASTM D6433 procedure, from digitised curves"}
+
+NAMED = 5
+"""Sections in the findings."""
 
 Rated = TypeVar("Rated", RatedUnit, RatedSection)
 
@@ -31,10 +34,18 @@ def pci_text(pci: float | None, is_bound: bool) -> str:
     return "" if pci is None else f"{'≤ ' * is_bound}{pci:.1f}"
 
 
+def _sentence(section: RatedSection) -> str:
+    name = f"Section {section_name(section)}"
+    if section.pci is None:
+        return f"{name} has no PCI. {section.units[0].note}"
+    bound = "at most " * (section.assessed is not None)
+    return f"{name} has a PCI of {bound}{section.pci:.1f} ({rating(section.pci).lower()}{' or worse' * bool(bound)})."
+
+
 def pci_findings(scores: Scores) -> list[str]:
     """A headline, and the worst sections."""
     worst = lowest_first(scores.rated_sections)
-    lines = [verdict(section).rstrip(".") + "." for section in worst[: LISTED // 4]]
+    lines = [_sentence(section) for section in worst[:NAMED]]
     if len(worst) < 2:
         return lines or ["No pavement section was rated."]
     values = [section.pci for section in worst if section.pci is not None]
@@ -74,9 +85,10 @@ def _rating(pci: float | None, assessed: frozenset[int] | None, note: str) -> Ro
 
 
 def pci_tables(scores: Scores) -> list[Table]:
-    """The sections, if there are several, and the sample units, each with the worst first."""
+    """The sections and the sample units, each with the worst first."""
     sections = [
-        {"Section": section_name(one), "Surface": one.first.surface, "Sample units": len(one.units)}
+        {"Section": section_name(one), "Surface": one.first.surface}
+        | {"Units rated": sum(unit.pci is not None for unit in one.units), "Units": len(one.units)}
         | dict(_rating(one.pci, one.assessed, one.note))
         for one in lowest_first(scores.rated_sections)[: Limits().rows]
     ]
@@ -86,6 +98,6 @@ def pci_tables(scores: Scores) -> list[Table]:
         for one in lowest_first(scores.rated_units)[: Limits().rows]
     ]
     return [
-        Table("PCI of sections", sections if sections[1:] else [], total=len(scores.rated_sections)),
+        Table("PCI of sections", sections, total=len(scores.rated_sections)),
         Table("PCI of sample units", units, total=len(scores.rated_units)),
     ]

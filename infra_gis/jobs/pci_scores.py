@@ -55,7 +55,7 @@ class Scores:
 
     def lines(self) -> list[str]:
         """A line for each of the first sections."""
-        lines = [verdict(section) for section in self.rated_sections[:LISTED]]
+        lines = [_verdict(section) for section in self.rated_sections[:LISTED]]
         return lines + [f"and {len(self.rated_sections) - LISTED} more sections"] * (
             len(self.rated_sections) > LISTED
         )
@@ -86,7 +86,7 @@ def section_name(section: RatedSection) -> str:
     return " / ".join(filter(None, (first.network_id, first.branch_id, first.section_id)))
 
 
-def verdict(section: RatedSection) -> str:
+def _verdict(section: RatedSection) -> str:
     name = f"Section {section_name(section)}, {section.first.surface}"
     if section.pci is None:
         return f"{name}: no PCI. {section.units[0].note}"

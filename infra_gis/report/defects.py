@@ -69,7 +69,7 @@ class Overlay:
 
 def annotate(rgb: np.ndarray, marks: Sequence[Marked]) -> Image.Image:
     """Draw outlines, numbers and a legend on ``rgb``."""
-    size = max(12, max(rgb.shape) // 90)
+    size = max(12, max(rgb.shape) // 70)
     colours = {each.kind: ImageColor.getrgb(KIND_COLOURS.get(each.kind, COMPONENT)) for each in marks}
     for _, kind, shape in marks:
         parts = shapely.get_parts(shape.boundary if shape.area else shape)

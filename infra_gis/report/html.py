@@ -15,7 +15,7 @@ import jinja2
 from infra_gis.model.pci import RATINGS
 from infra_gis.report.charts import draw_history, draw_strips
 from infra_gis.report.limits import CHAPTERS, PRINTED_ROWS, SENTENCES, Limits
-from infra_gis.report.maps import draw_map
+from infra_gis.report.maps import draw_maps
 from infra_gis.report.parts import Chapter, Figure, Map, Model, Strips, Table
 from infra_gis.report.solids import draw_model
 from infra_gis.report.tables import lay_out
@@ -60,12 +60,16 @@ def _draw(chapter: Chapter, key: str, limits: Limits) -> dict[str, Any]:
     """A map and its table share a key, by which the page links them."""
     figures: list[tuple[str, dict[str, Any] | None]] = []
     tables = [lay_out(table, limits.rows) for table in chapter.tables]
-    each = limits.shared(sum(isinstance(figure, Map) for figure in chapter.figures))
+    each = limits.shared(sum(1 + bool(one.earlier) for one in chapter.figures if isinstance(one, Map)))
     for number, figure in enumerate(chapter.figures):
         if isinstance(figure, Map):
-            drawn, table = draw_map(figure, each)
-            figures.append(("map", drawn and drawn | {"key": f"{key}-{number}"}))
-            tables.append(table | {"key": f"{key}-{number}"})
+            pair = draw_maps(figure, each)
+            keyed = [
+                (drawn, table, {"key": f"{key}-{number}-{at}"}) for at, (drawn, table) in enumerate(pair)
+            ]
+            maps = [drawn | link for drawn, _, link in keyed if drawn]
+            figures.append(("map", {"maps": maps} if maps else None))
+            tables += [table | link for _, table, link in reversed(keyed)]
         elif isinstance(figure, Model):
             figures.append(("model", draw_model(figure, limits)))
         elif isinstance(figure, Strips):
@@ -135,14 +139,19 @@ def write_report(
         facts=facts or {},
         notes=notes,
     )
-    limits = Limits().shared(len(chapters := chapters[:CHAPTERS]))
+    chapters = chapters[:CHAPTERS]
+    limits = Limits().shared(sum(bool(one.figures or one.pictures) for one in chapters))
+    brief = Limits().shared(len(chapters))
     script = "\n".join(map(_text, SCRIPTS))
     page = (
         _environment()
         .get_template("report.html")
         .render(
             head=_draw(head, "top", Limits(rows=OVERVIEW_ROWS) if chapters else limits) | {"sections": views},
-            chapters=[_draw(chapter, f"c{number}", limits) for number, chapter in enumerate(chapters, 1)],
+            chapters=[
+                _draw(chapter, f"c{number}", limits if chapter.figures or chapter.pictures else brief)
+                for number, chapter in enumerate(chapters, 1)
+            ],
             anchors={chapter.title: f"c{number}" for number, chapter in enumerate(chapters, 1)},
             ratings=RATINGS,
             printed_rows=PRINTED_ROWS,

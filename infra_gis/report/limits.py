@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-CHAPTERS = 40
-"""That a report shows. Whoever has more puts the most important first."""
+CHAPTERS, ILLUSTRATED = 500, 30
+"""That a report shows, and that may have figures and pictures. The most important come first."""
 
 PRINTED_ROWS = 100
 """Of a table on paper: two or three pages."""
@@ -20,7 +20,7 @@ class Limits(NamedTuple):
     rows: int = 2000
     vertices: int = 200_000
     triangles: int = 60_000
-    picture_bytes: int = 40_000_000
+    picture_bytes: int = 30_000_000
 
     def shared(self, chapters: int) -> Limits:
         """What is left for each of so many chapters. Two get all.

@@ -15,9 +15,10 @@ from infra_gis.model.survey import Distress, Survey
 
 
 class Link(NamedTuple):
-    """A cell that leads to the chapter of that title."""
+    """A cell that leads to a file, by its path from the report's folder, or else to the chapter of its text."""
 
-    chapter: str
+    text: str
+    file: str | None = None
 
 
 class Swatch(NamedTuple):
@@ -61,6 +62,8 @@ class Map:
         Of the shapes, where there is no survey. With a CRS the map has a north arrow.
     ids
         Of the distresses, where they do not count from 1.
+    earlier
+        A map in the same frame, which stands beside this one and moves with it.
     """
 
     survey: Survey | None = None
@@ -69,6 +72,7 @@ class Map:
     shapes: Sequence[Shape] = ()
     frame: Frame | None = None
     ids: Sequence[int] | None = None
+    earlier: Map | None = None
 
 
 class Solid(NamedTuple):

@@ -11,8 +11,8 @@ import shapely
 
 from infra_gis.model.bridge import Mesh
 from infra_gis.report.limits import Limits
-from infra_gis.report.maps import long_axis, outlines
 from infra_gis.report.parts import Model, Solid
+from infra_gis.report.plane import long_axis, outlines
 from infra_gis.report.summaries import counted
 from infra_gis.report.tables import kind_swatch, worst_first
 

@@ -64,7 +64,7 @@ def worst_first(distresses: Sequence[Distress]) -> list[int]:
     return sorted(range(len(distresses)), key=weight, reverse=True)
 
 
-def distress_row(number: int | None, one: Distress) -> Row:
+def distress_row(number: int | None, one: Distress, *, on_road: bool) -> Row:
     """Sizes in pixels stand in only where metres lack."""
     severity = None
     if one.severity in SEVERITIES:
@@ -72,7 +72,7 @@ def distress_row(number: int | None, one: Distress) -> Row:
         severity = Swatch(("Low", "Medium", "High")[rank], SEVERITY_COLOURS[one.severity], rank)
     row: dict[str, object] = {"ID": number, "Kind": kind_swatch(one.kind), "Severity": severity}
     row |= {"State": state_swatch(one.condition_state), "Trend": one.trend, "Review": one.review}
-    row |= {"Element": one.element, "Image": one.source if one.placed else None}
+    row |= {"Sample unit" if on_road else "Element": one.element, "Image": one.source if one.placed else None}
     unscaled = one.length_m is None and one.area_m2 is None
     for name, (heading, factor, decimals) in (PLACES | SIZES | PIXELS).items():
         value = getattr(one, name) if unscaled or name not in PIXELS else None

@@ -5,7 +5,10 @@ for (const figure of document.querySelectorAll("figure.map")) {
   const labels = [...svg.querySelectorAll(".labels text")].map((text) => [text, +text.getAttribute("x"), +text.getAttribute("y")]);
   let zoom = 1, left = 0, top = 0;
 
-  const show = () => {
+  // Two maps of one place move together.
+  const show = () => figure.parentNode.dispatchEvent(new CustomEvent("move", { detail: [zoom, left, top] }));
+  figure.parentNode.addEventListener("move", (event) => {
+    [zoom, left, top] = event.detail;
     left = Math.min(0, Math.max(width * (1 - zoom), left));
     top = Math.min(0, Math.max(height * (1 - zoom), top));
     world.setAttribute("transform", `translate(${left} ${top}) scale(${zoom / fine})`);
@@ -18,7 +21,7 @@ for (const figure of document.querySelectorAll("figure.map")) {
     const length = Number(([5, 2, 1].find((step) => step * power <= 150.001 * metres) * power).toPrecision(1));
     bar.firstChild.setAttribute("d", `M0 -6v6h${length / metres}v-6`);
     bar.lastChild.textContent = length >= 1000 ? `${length / 1000} km` : `${length} m`;
-  };
+  });
   const zoomBy = (factor, event) => {
     const at = event ? new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse()) : { x: width / 2, y: height / 2 };
     const next = Math.max(1, Math.min(fine, zoom * factor));

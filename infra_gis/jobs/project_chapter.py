@@ -1,0 +1,251 @@
+"""One asset in a project's report: its latest surveys beside the ones before."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from infra_gis.io.geopackage_frames import Move
+from infra_gis.jobs import pci_report as pci
+from infra_gis.jobs.pci_scores import gaps, section_name
+from infra_gis.jobs.project_asset import AssetResult
+from infra_gis.jobs.project_findings_types import CHANGE, IMAGERY, ROAD, Findings
+from infra_gis.model.frame import Frame
+from infra_gis.model.pci import FULL, RatedSection
+from infra_gis.model.project import Asset
+from infra_gis.model.survey import GONE, GROWN, NEW, ON_SURFACE, UNCHANGED, UNDETERMINED, Survey
+from infra_gis.report.parts import Chapter, Figure, History, Link, Map, Reading, Row, Shape, Strips, Table
+from infra_gis.report.summaries import counted, survey_findings, survey_gaps
+from infra_gis.report.tables import kind_swatch
+
+JOBS = {
+    IMAGERY: "Imagery",
+    CHANGE: "Change in the scans",
+    ROAD: "Road survey",
+    "model": "Model from the drawing",
+    "video": "Reconstruction from video",
+    "as_built": "Scan against the model",
+}
+
+PICTURES = {IMAGERY: "overlays/*.jpg", CHANGE: "heatmap.png", "as_built": "as_built.png"}
+
+OVERLAYS = 4
+"""Pictures of one job. Its own report has more."""
+
+
+def asset_title(asset: Asset) -> str:
+    return f"{asset.name} ({asset.id})" if asset.name and asset.name != asset.id else asset.id
+
+
+def latest_sections(findings: Findings) -> list[RatedSection]:
+    """Each section as it was last given a PCI."""
+    dated = (one for day in sorted(findings.scores) for one in findings.scores[day].rated_sections)
+    return list(
+        {(section_name(one), one.first.surface): one for one in dated if one.pci is not None}.values()
+    )
+
+
+def _pairs(findings: Findings) -> Iterator[tuple[int, int | None]]:
+    """The place of each latest survey, and of one of its kind on the date before."""
+    ago, kinds = findings.surveys_ago, [visit.kind for visit in findings.visits]
+    before = {kind: at for at, kind in enumerate(kinds) if ago[at] == 1}
+    return ((at, before.get(kind)) for at, kind in enumerate(kinds) if not ago[at])
+
+
+def _label(findings: Findings, at: int) -> str:
+    return f"{JOBS[findings.visits[at].kind]}, {findings.visits[at].date}"
+
+
+def _moved(things: Sequence[Any], source: Frame, target: Frame) -> list[Any] | None:
+    """Anything with a geometry, or None where no way leads to the other frame."""
+    if source == target or not things:
+        return list(things)
+    if (move := Move.between(source, target)) is None:
+        return None
+    pairs = zip(things, move([one.geometry for one in things]), strict=True)
+    return [
+        one._replace(geometry=shape) if isinstance(one, Shape) else replace(one, geometry=shape)
+        for one, shape in pairs
+    ]
+
+
+def _map(result: AssetResult, findings: Findings, at: int, frame: Frame) -> Map | None:
+    survey, visit, shapes = findings.surveys[at], findings.visits[at], []
+    found, seen, parts = (
+        _moved(one, survey.frame, frame) for one in (survey.distresses, survey.coverage, survey.components)
+    )
+    if found is None or seen is None or parts is None:
+        return None
+    if result.attached and frame.crs and any(one.placed in (None, ON_SURFACE) for one in seen):
+        structure = result.attached.structure
+        outlines = [
+            Shape(one.name, one.outline.boundary, "Bridge elements")
+            for one in structure.elements
+            if one.outline.area
+        ]
+        shapes = _moved(outlines, structure.frame, frame) or []
+    if visit.kind == ROAD and visit.date in findings.scores:
+        first = next(
+            place for place, one in enumerate(findings.visits) if (one.kind, one.date) == (ROAD, visit.date)
+        )
+        shapes = (
+            _moved(pci.pci_shapes(findings.scores[visit.date]), findings.surveys[first].frame, frame) or []
+        )
+    survey = replace(survey, frame=frame, distresses=found, coverage=seen, components=parts)
+    return Map(survey, _label(findings, at), shapes=shapes)
+
+
+def _maps(result: AssetResult, findings: Findings) -> Iterator[Map]:
+    for at, before in _pairs(findings):
+        frame = findings.surveys[at].frame
+        if latest := _map(result, findings, at, frame):
+            yield replace(latest, earlier=None if before is None else _map(result, findings, before, frame))
+
+
+def _beside(findings: Findings, at: int, before: int) -> Table:
+    """Counts by kind. One that was not looked for has none."""
+    surveys = {str(findings.visits[place].date): findings.surveys[place] for place in (before, at)}
+    counts = {day: Counter(one.kind for one in survey.distresses) for day, survey in surveys.items()}
+    trends = Counter((one.kind, one.trend) for one in findings.surveys[at].distresses)
+    trends += Counter((one.kind, GONE) for place, one in findings.gone if place == before)
+    rows: list[Row] = [
+        {"Kind": kind_swatch(kind)}
+        | {
+            day: counts[day][kind] if counts[day][kind] or kind in survey.looked_for else None
+            for day, survey in surveys.items()
+        }
+        | {trend.capitalize(): trends[kind, trend] for trend in (NEW, GROWN, UNCHANGED, GONE, UNDETERMINED)}
+        for kind, _ in sum(counts.values(), Counter[str]()).most_common()
+    ]
+    note = "Numbers of distresses. A date is blank where that kind was not looked for."
+    return Table(f"{JOBS[findings.visits[at].kind]}: {' beside '.join(surveys)}", rows, note)
+
+
+def _trends(findings: Findings, at: int, before: int | None) -> list[str]:
+    counts = Counter(one.trend for one in findings.surveys[at].distresses if one.trend)
+    counts[GONE] += sum(place == before for place, _ in findings.gone)
+    if before is None or not counts.total():
+        return []
+    names = {UNDETERMINED: "that cannot be compared"}
+    said = (
+        f"{counts[one]:,} {names.get(one, one)}"
+        for one in (NEW, GROWN, UNCHANGED, GONE, UNDETERMINED)
+        if counts[one]
+    )
+    return [f"Since {findings.visits[before].date}: {', '.join(said)}."]
+
+
+def _adds_up(survey: Survey) -> bool:
+    """Several images may show the same distress."""
+    return len({part.source for part in survey.coverage if part.placed}) < 2
+
+
+def _reviewed(findings: Findings) -> list[str]:
+    counts = Counter(one.review for survey in findings.surveys for one in survey.distresses if one.review)
+    counts["rejected"] += len(findings.rejected)
+    said = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    lost = [f"{counted(len(findings.unmatched), 'review decision')} could not be applied."] * bool(
+        findings.unmatched
+    )
+    return [f"In review, over all dates: {said}."] * bool(said) + lost
+
+
+def _pci_figures(findings: Findings) -> list[Figure]:
+    strips: dict[str, dict[str, Any]] = {}
+    series: dict[str, list[Reading]] = {}
+    for day in sorted(findings.scores, reverse=True):
+        for name, spans in pci.pci_spans(findings.scores[day]).items():
+            strips.setdefault(name, {})[f"{name}, {day}"] = spans
+        for one in findings.scores[day].rated_sections:
+            if one.pci is not None:
+                series.setdefault(section_name(one), []).append(Reading(day, one.pci, one.assessed))
+    return [
+        Strips({name: spans for dated in strips.values() for name, spans in dated.items()}),
+        History(series),
+    ]
+
+
+def _pci_history(findings: Findings) -> Table:
+    rows = [
+        {
+            "Section": " / ".join(filter(None, (row["branch_id"], row["section_id"]))),
+            "Date": row["inspection_date"],
+            "PCI": pci.pci_text(row["pci"], row["pci_basis"] != FULL),
+            "Compared with": row["compared_with"],
+            "Change": None if row["change"] is None else f"{row['change']:+.1f}",
+            "Note": row["note"],
+        }
+        for row in sorted(findings.pci_history, key=lambda row: str(row["inspection_date"]), reverse=True)
+    ]
+    return Table("PCI by date", rows, "A change is over the sample units and distress types of both dates.")
+
+
+def _pictures(result: AssetResult) -> dict[str, bytes]:
+    """Of each job's latest step. Of many overlays, those of the images with the most distress."""
+    from PIL import Image
+
+    from infra_gis.report.defects import small_jpeg
+
+    surveys = result.findings.surveys if result.findings else ()
+    found = Counter(
+        Path((one.source or "").replace("/", "_")).stem for survey in surveys for one in survey.distresses
+    )
+    pictures = {}
+    for job, step in {step.job: step for step in result.steps if step.job in PICTURES}.items():
+        for file in sorted(step.folder.glob(PICTURES[job]), key=lambda file: (-found[file.stem], file))[
+            :OVERLAYS
+        ]:
+            caption = f"{JOBS[job]}, {step.date}: {file.name}, before review"
+            with Image.open(file) as picture:
+                pictures[caption] = file.read_bytes() if file.suffix == ".png" else small_jpeg(picture)
+    return pictures
+
+
+def asset_chapter(result: AssetResult, headline: str, folder: Path, *, illustrated: bool) -> Chapter:
+    """``folder`` is the report's, from which its links lead to the jobs' own reports."""
+    findings = result.findings
+    assert findings
+    said, unknown = [headline], [*result.not_assessed, *(f"Not read: {one}" for one in result.skipped)]
+    figures, tables, notes = list[Figure](), list[Table](), list(findings.notes)
+    if result.attached:
+        from infra_gis.jobs import attach_report
+
+        said += attach_report.findings(result.attached)
+        unknown += attach_report.not_assessed(result.attached)
+        figures += [attach_report.model(result.attached)] if illustrated else []
+        tables += attach_report.tables(result.attached)
+        notes += result.attached.notes
+    if findings.scores:
+        scores = findings.scores[day := max(findings.scores)]
+        said += [f"{day}: {line}" for line in pci.pci_findings(scores)]
+        unknown += gaps(scores.rated_units)
+        tables += [
+            _pci_history(findings),
+            replace(pci.pci_tables(scores)[1], title=f"PCI of sample units, {day}"),
+        ]
+    for at, before in _pairs(findings):
+        survey, label = findings.surveys[at], _label(findings, at)
+        first, *kinds = survey_findings(survey, add_up=_adds_up(survey))
+        said.append(" ".join([f"{label}: {first}", *kinds, *_trends(findings, at, before)]))
+        unknown.append(" ".join([f"{label}:", *survey_gaps(survey)]))
+        tables[:0] = [] if before is None else [_beside(findings, at, before)]
+    for step in (step for step in result.steps if step.job == "as_built"):
+        facts, label = result.facts[step.label], f"{JOBS[step.job]}, {step.date}"
+        said += [f"{label}: {' '.join(facts['findings'])}"] * bool(facts["findings"])
+        unknown += [f"{label}: {' '.join(facts['not_assessed'])}"] * bool(facts["not_assessed"])
+    if illustrated:
+        figures = [*_maps(result, findings), *figures, *_pci_figures(findings)]
+    paths = [(step, (step.folder / "report.html").relative_to(folder).as_posix()) for step in result.steps]
+    jobs = [{"Date": step.date, "Job": JOBS[step.job], "Report": Link(path, path)} for step, path in paths]
+    return Chapter(
+        asset_title(result.asset),
+        findings=[*said, *_reviewed(findings)],
+        not_assessed=unknown,
+        figures=figures,
+        pictures=_pictures(result) if illustrated else {},
+        tables=[*tables, Table("Each job's own report", jobs[::-1])],
+        notes=list(dict.fromkeys(notes)),
+    )
