@@ -38,8 +38,8 @@ def _wrap(command: Any, urls: dict[str, str]) -> None:
 
 def _scratch(stack: ExitStack, name: str, output: Path | None) -> Path:
     """In the output folder, which has room for a survey's data and which a cluster's workers share."""
-    if output is None and name != "info":
-        raise UsageError(f"{name} writes beside its input, which a URL does not allow; give a local path")
+    if name in ("init", "run"):
+        raise UsageError(f"{name} needs a local path, not a URL; list URLs inside the project file")
     try:
         if output and not output.exists():
             output.mkdir(parents=True)

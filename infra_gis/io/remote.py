@@ -113,9 +113,9 @@ def _asking(url: str) -> Iterator[None]:
         ) from None
 
 
-def _sidecar_endings(suffix: str) -> list[str]:
+def sidecar_endings(suffix: str) -> list[str]:
     """
-    >>> _sidecar_endings(".png")
+    >>> sidecar_endings(".png")
     ['.pgw', '.pngw', '.wld', '.prj', '.png.aux.xml', '.png.msk']
     """
     low = suffix.lower()
@@ -150,7 +150,7 @@ def _listing(url: str) -> tuple[Any, Path, list[_File]]:
     files, suffix = [_File(address, place(path), system.info(address))], PurePosixPath(path).suffix
     if files[0].facts.get("mimetype") == "text/html":
         raise InputError(f"{shown(url)}: is a web page, such as a login or a folder; give the file's own URL")
-    for beside in (path.removesuffix(suffix) + ending for ending in _sidecar_endings(suffix)):
+    for beside in (path.removesuffix(suffix) + ending for ending in sidecar_endings(suffix)):
         try:
             facts = system.info(beside + mark + query)
         except (FileNotFoundError, PermissionError) as error:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import logging
 import pickle
 import tempfile
 import uuid
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -20,7 +21,8 @@ from dask.utils import parse_timedelta
 from distributed import Client, Future, KilledWorker
 
 from infra_gis.errors import ClusterError, OutputError, UsageError
-from infra_gis.jobs.cluster_tasks import fingerprint, run_task
+from infra_gis.io.stamps import software
+from infra_gis.jobs.cluster_tasks import run_task
 from infra_gis.jobs.workers import in_order
 
 T = TypeVar("T")
@@ -29,10 +31,14 @@ R = TypeVar("R")
 MOST_AHEAD = 32
 """Tiles of one map in flight. Its reader holds them in memory, and could hardly feed more."""
 
-LOOK_SECONDS = 2.0
-"""How often a wait checks that the cluster still has workers."""
+LOOK_SECONDS = 0.5
+"""How often a wait checks that the cluster still has its workers."""
 
 KILLED = "its worker died each time that it ran; give the workers more memory, or run it without --scheduler"
+
+
+class _Lost(Exception):
+    """A job's worker has gone."""
 
 
 class _Pickler(pickle.Pickler):
@@ -78,27 +84,34 @@ class Cluster:
 
     def _store(self, value: object) -> Path:
         path = self.folder / uuid.uuid4().hex
-        with path.open("wb") as file:
-            _Pickler(file, 5).dump(value)
+        try:
+            with path.open("wb") as file:
+                _Pickler(file, 5).dump(value)
+        except OSError as error:
+            raise OutputError(
+                f"{self.folder.parent}: cannot be written ({error.strerror}); make room there"
+            ) from error
         return path
 
     def _submit(self, function: Path, item: object, worker: str | None = None) -> Future:
         """A tile, or a job for ``worker``. Dask learns how long tasks take by the first word of their key."""
         path = self._store(item)
-        job = {"workers": [worker], "allow_other_workers": True, "priority": 1} if worker else {}
+        job = {"workers": [worker], "priority": 1} if worker else {}
         key = f"{'job' if worker else 'tile'}-{path.name}"
         with self._in_touch():
             return self.client.submit(
-                run_task, fingerprint(), str(function), str(path), bool(worker), key=key, **job
+                run_task, software(), str(function), str(path), bool(worker), key=key, **job
             )
 
-    def _result(self, future: Future) -> Any:
+    def _result(self, future: Future, worker: str | None = None) -> Any:
         while True:
             with self._in_touch(), suppress(TimeoutError):
                 if (error := future.exception(LOOK_SECONDS)) is None:
                     result = future.result(LOOK_SECONDS)
                 break
-            self.threads()
+            alive = self.threads()
+            if worker and worker not in alive:
+                raise _Lost
         (self.folder / str(future.key).partition("-")[2]).unlink()
         if error:
             raise error
@@ -115,36 +128,40 @@ class Cluster:
     def completed(
         self, function: Callable[[T], R], items: Sequence[T]
     ) -> Iterator[tuple[T, R | ClusterError]]:
-        """Dask blames every task on a worker that dies, so a job that it gives up is tried again alone."""
-        stored, blamed = self._store(function), []
-        for item, result in self._jobs(stored, items):
-            if isinstance(result, KilledWorker):
-                blamed.append(item)
-            else:
-                yield item, result
-        for item in blamed:
-            ((_, result),) = self._jobs(stored, [item])
-            yield item, ClusterError(KILLED) if isinstance(result, KilledWorker) else result
+        """A job whose worker died runs again, and at last alone, since another's tile may be to blame."""
+        stored = self._store(function)
+        for _ in range(2):
+            items = yield from self._round(stored, items)
+        for item in items:
+            if (yield from self._round(stored, [item])):
+                yield item, ClusterError(KILLED)
 
-    def _jobs(self, function: Path, items: Sequence[T]) -> Iterator[tuple[T, Any]]:
-        """One job to a worker. A job holds no thread, so Dask would otherwise start them all at once."""
-        left, running, done = deque(items), dict[Future, tuple[T, str]](), SimpleQueue[Future]()
+    def _round(self, function: Path, items: Sequence[T]) -> Generator[tuple[T, Any], None, list[T]]:
+        """Returns the jobs whose worker died. A job holds no thread, so Dask would start all at once."""
+        left, running, ended, lost = deque(items), dict[Future, tuple[T, str]](), SimpleQueue[Future](), []
         while left or running:
             workers = self.threads()
-            free = sorted(workers.keys() - {worker for _, worker in running.values()})
-            for worker in free[: min(len(left), max(len(workers) - len(running), 0))]:
+            for worker in sorted(workers.keys() - {worker for _, worker in running.values()})[: len(left)]:
                 future = self._submit(function, left[0], worker)
                 running[future] = left.popleft(), worker
-                future.add_done_callback(done.put)
+                future.add_done_callback(ended.put)
+            orphans = [future for future, (_, worker) in running.items() if worker not in workers]
             try:
-                future = done.get(timeout=LOOK_SECONDS)
-                result = self._result(future)
+                future = orphans[0] if orphans else ended.get(timeout=LOOK_SECONDS)
             except Empty:
                 continue
-            except KilledWorker as error:
-                result = error
-            future.release()  # or Dask would run it again, should its worker die
-            yield running.pop(future)[0], result
+            if future not in running:
+                continue
+            item, worker = running.pop(future)
+            try:
+                result = self._result(future, worker)
+            except (_Lost, KilledWorker):
+                lost.append(item)
+                continue
+            finally:
+                future.release()
+            yield item, result
+        return lost
 
     def check(self, reads: Iterable[Path]) -> None:
         """Refuse a cluster on which any task would fail, or give another result."""
@@ -159,20 +176,19 @@ class Cluster:
         self.threads()
         paths = [str(path.absolute()) for path in (self.folder.parent, self.folder, *reads)]
         with self._in_touch():
-            answers = self.client.run(ask, fingerprint(), paths, on_error="ignore")
+            answers = self.client.run(ask, software(), paths, on_error="ignore")
             faults = {f"the worker {worker}": answer for worker, answer in answers.items()}
-            faults["the scheduler"] = self.client.run_on_scheduler(ask, fingerprint(), [])
+            faults["the scheduler"] = self.client.run_on_scheduler(ask, software(), [])
         for who, found in faults.items():
             if found:
                 raise ClusterError(f"{who} {found}")
 
 
-@contextmanager
-def connected(address: str, folder: Path, reads: Iterable[Path]) -> Iterator[Cluster]:
+def _connect(address: str) -> Client:
     try:
         if not address.strip():  # Dask would start a cluster of its own.
             raise ValueError(address)
-        client = Client(address.strip(), timeout=_patience(), set_as_default=False)
+        return Client(address.strip(), timeout=_patience(), set_as_default=False)
     except (ValueError, TypeError) as error:
         raise UsageError(
             f"--scheduler {address}: give an address such as tcp://10.0.0.5:8786; tls:// needs certificates"
@@ -181,15 +197,16 @@ def connected(address: str, folder: Path, reads: Iterable[Path]) -> Iterator[Clu
         raise ClusterError(
             f"--scheduler {address}: no Dask scheduler answers; check the address, or start `dask scheduler`"
         ) from error
-    try:
+
+
+@contextmanager
+def connected(address: str, folder: Path, reads: Iterable[Path]) -> Iterator[Cluster]:
+    with ExitStack() as stack:
+        log = logging.getLogger("distributed.client")  # It prints tracebacks for what is told here in a line.
+        stack.callback(log.setLevel, log.level)
+        log.setLevel(logging.CRITICAL)
         shared = tempfile.TemporaryDirectory(prefix=".cluster-", dir=folder, ignore_cleanup_errors=True)
-    except OSError as error:
-        client.close()
-        raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
-    try:
-        cluster = Cluster(client, Path(shared.name).absolute())
+        path = Path(stack.enter_context(shared)).absolute()
+        cluster = Cluster(stack.enter_context(closing(_connect(address))), path)
         cluster.check(reads)
         yield cluster
-    finally:
-        client.close()
-        shared.cleanup()

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import pickle
 import threading
 from collections.abc import Callable
-from contextvars import Context
+from contextvars import copy_context
 from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,27 +14,16 @@ from typing import Any
 from distributed import get_client, get_worker, secede
 
 from infra_gis.errors import ClusterError
+from infra_gis.io.stamps import software
 from infra_gis.jobs.workers import CLUSTER, ON_WORKER
-
-PACKAGE = Path(__file__).parents[1]
 
 _TURN = threading.Lock()
 """Held by the job that runs, since pdfium, IfcOpenShell and GDAL's settings serve one thread at a time."""
 
 
-@cache
-def fingerprint() -> str:
-    """Of the code and the weights. Two checkouts may differ and still state the same version."""
-    files = [path for path in PACKAGE.rglob("*") if path.suffix in (".py", ".onnx", ".html", ".js")]
-    digest = hashlib.sha256()
-    for path in sorted(files):
-        digest.update(path.read_bytes())
-    return digest.hexdigest()
-
-
 def fault(expected: str, paths: list[str]) -> str | None:
     """Why this process cannot work for the one that asks, with the remedy."""
-    if fingerprint() != expected:
+    if software() != expected:
         return "has another version of infra_gis; install the same one everywhere, and restart the cluster"
     if hidden := [path for path in paths if not os.access(path, os.R_OK)]:
         return f"cannot read {hidden[0]}; mount that folder at the same path, and run as the same user"
@@ -80,4 +68,4 @@ def _call(expected: str, function: str, item: str, as_job: bool) -> Any:
 
 
 def run_task(expected: str, function: str, item: str, as_job: bool) -> Any:
-    return Context().run(_call, expected, function, item, as_job)
+    return copy_context().run(_call, expected, function, item, as_job)

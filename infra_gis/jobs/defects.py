@@ -240,7 +240,8 @@ def detect_defects(
             seen = _look_at_all(shots, network, scratch if masks else None)
             for shot, looked in tracked(seen, "image", len(shots)):
                 if isinstance(looked, InputError):
-                    failures.append(str(looked))
+                    path = shot.file.path  # A worker knows it by its whole path.
+                    failures.append(str(looked).replace(str(path.absolute()), str(path)))
                 else:
                     batch.add(shot, looked, scratch, masks)
         failures[:] = [str(text(failure)) for failure in failures]
