@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: plugin demo test lint
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -26,6 +26,12 @@ demo: .venv/installed
 
 test: .venv/installed-dev tests/web_ifc/node_modules
 	$(BIN)/python -m pytest
+
+# The QGIS plugin, for Plugins > Install from ZIP.
+plugin:
+	rm -rf build/infra_gis_processing && mkdir -p build/infra_gis_processing dist
+	cp LICENSE $(wildcard io/qgis/infra_gis_processing/*.*) build/infra_gis_processing
+	$(PYTHON) -m zipfile -c dist/infra_gis_processing.zip build/infra_gis_processing
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
