@@ -156,7 +156,8 @@ def compare(options, scratch):
         found, true, missed, false, errors = zip(*sizes[name], strict=True)
         errors, lengths = np.concatenate(errors), np.abs(np.subtract(found, true)).sum() / sum(true)
         print(
-            f"  crack length off by {lengths:.1%}; {len(errors)} potholes found, {sum(missed)} missed, {sum(false)} false"
+            f"  crack length off by {lengths:.1%};",
+            f"{len(errors)} potholes found, {sum(missed)} missed, {sum(false)} false",
         )
         print(f"  pothole depth off by {np.abs(errors).mean():.1%}, with a bias of {errors.mean():+.1%}")
     print(f"{np.sum(confusions['paper']) / 1e6:.1f} M points")

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from infra_gis.jobs.pci import score_pci
     from infra_gis.jobs.project import run_project
     from infra_gis.jobs.project_draft import draft_project
+    from infra_gis.jobs.reconstruct import Camera, reconstruct_road
     from infra_gis.jobs.road_streets import Streets
     from infra_gis.jobs.sections import extract_sections
     from infra_gis.jobs.synth import generate_drawings
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from infra_gis.synth.scans import Setting
 
 __all__ = [
+    "Camera",
     "DriveSetting",
     "Frame",
     "InfraGisError",
@@ -83,6 +85,7 @@ __all__ = [
     "read_scan",
     "read_sections_json",
     "read_survey",
+    "reconstruct_road",
     "run_project",
     "score_pci",
     "train_defects",
@@ -93,6 +96,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Camera": "jobs.reconstruct",
     "Frame": "model.frame",
     "InfraGisError": "errors",
     "Labelling": "io.labelled_clouds",
@@ -130,6 +134,7 @@ _MODULES = {
     "read_scan": "io.scans",
     "read_sections_json": "io.sections_json",
     "read_survey": "io.geopackage_reader",
+    "reconstruct_road": "jobs.reconstruct",
     "run_project": "jobs.project",
     "draft_project": "jobs.project_draft",
     "score_pci": "jobs.pci",

@@ -137,6 +137,8 @@ def _read_columns(path: Path) -> Columns:
         raise InputError(
             f"not every row has the same numbers ({str(error).strip()[:80]}); export it again"
         ) from None
+    if table.iloc[-1].isna().any() and table.iloc[:-1].notna().all(axis=None):
+        raise InputError("it is cut off within its last row; copy or export it again")
     titled = [line.strip("/#;, \t\n").lower().split(mark) for line in lines[:first]]
     titles = next((words for words in titled if len(words) > table.columns[-1]), None)
     return {

@@ -111,7 +111,6 @@ def train_pavement(
         staged_output(folder, overwrite=overwrite) as scratch,
         tempfile.TemporaryDirectory(dir=scratch) as cut,
     ):
-        claim_folder(folder, asdict(design) | {"loss": loss, "clouds": [file.name for file in files]})
         trained, held, fields = Blocks(Path(cut, "trained"), design), Blocks(Path(cut, "held"), design), set()
         for number, file in enumerate(tracked(files, "Cutting cloud", len(files))):
             cloud, blocks = read_labelled(file, labelling), trained if number < kept else held
@@ -126,6 +125,7 @@ def train_pavement(
             raise InputError(
                 f"the first {kept} cloud(s), which are trained on, have no crack or pothole; add some"
             )
+        claim_folder(folder, asdict(design) | {"loss": loss, "clouds": [file.name for file in files]})
         design = replace(design, kinds=tuple(compress(CLASSES[1:], counts[1:])))
         network, curve = fit(
             design, trained, held, checkpoint, loss=loss, steps=steps, seed=seed, show=progress.show

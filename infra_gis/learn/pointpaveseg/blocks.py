@@ -95,7 +95,7 @@ def read_block(buckets: Buckets, corner: Floats, design: Design) -> ScanBlock | 
     xyz = np.column_stack([x, y, points.xyz[inside, 2] - level - east * x - north * y]).astype(np.float32)
     order = np.argsort(curve_keys(xyz))
     xyz, inside = xyz.take(order, 0), inside[order]
-    colour = points.colour.take(inside, 0) / np.float32(255)
+    colour = np.divide(points.colour.take(inside, 0), 255, dtype=np.float32)
     channels = np.column_stack([xyz, colour, colour_gradient(xyz, colour)])
     return ScanBlock(channels, core[inside], points.xyz.take(inside, 0), numbers[inside])
 

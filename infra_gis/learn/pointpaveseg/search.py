@@ -53,7 +53,7 @@ def farthest(xyz: Cloud, count: int) -> Indices:
                 widest[run] = most
             if widest[run] > widest[best]:
                 best = run
-        at = best * RUN + gaps[best * RUN : (best + 1) * RUN].argmax()
+        at = best * RUN + int(gaps[best * RUN : (best + 1) * RUN].argmax())
     return np.sort(chosen)
 
 
