@@ -21,7 +21,7 @@ def write_video(path: Path, frames: Iterable[Rgb], size: Size, fps: int, start: 
     with av.open(path, "w") as file:
         file.metadata["creation_time"] = start.isoformat()
         stream = file.add_stream("libx264", fps, dict(CODING))
-        stream.width, stream.height = size
+        stream.codec_context.width, stream.codec_context.height = size
         for frame in frames:
             file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "rgb24")))
         file.mux(stream.encode())

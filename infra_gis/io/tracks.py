@@ -214,7 +214,8 @@ def _video_stamps(path: Path) -> Stamps:
     except av.FFmpegError as error:
         raise InputError(f"{path}: is not a readable video ({error.strerror}); copy it again") from None
     zoned = _time(tags.get("com.apple.quicktime.creationdate", ""))
-    start = zoned or _time(tags.get("creation_time", "").removesuffix("Z"))  # Many write local time as UTC.
+    created = tags.get("creation_time", "").split(";")[0]  # A file may state it twice.
+    start = zoned or _time(created.removesuffix("Z"))  # Many cameras write local time as UTC.
     return Stamps(start, np.array([length]), "com.android.version" in tags)
 
 

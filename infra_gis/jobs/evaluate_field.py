@@ -223,4 +223,5 @@ def _title(kind: str, name: str) -> str:
 def _sentence(row: dict[str, Any]) -> str:
     low, high = row["lower_limit_percent"], row["upper_limit_percent"]
     span = "too few for limits of agreement" if low is None else f"95% limits {low:+.1f}% to {high:+.1f}%"
-    return f"{_title(row['kind'], row['quantity'])}: bias {row['bias_percent']:+.1f}%, {row['pairs']} pair(s), {span}."
+    title = _title(row["kind"], row["quantity"])
+    return f"{title}: bias {row['bias_percent']:+.1f}%, {row['pairs']} pair(s), {span}."
