@@ -4,4 +4,4 @@ from pathlib import Path
 
 LEARN = Path(__file__).parent / "infra_gis" / "learn"
 
-collect_ignore = [str(path) for path in LEARN.glob("*.py") if b">>>" not in path.read_bytes()]
+collect_ignore = [str(path) for path in LEARN.rglob("*.py") if b">>>" not in path.read_bytes()]
