@@ -28,8 +28,8 @@ from infra_gis.model.frame import Floats
 LARGEST = 100_000_000
 """Bytes of a track or of subtitles: over a week of fixes."""
 
-WORST_DILUTION = 500
-"""A hundred times the dilution of precision. GoPro calls anything below this a good fix."""
+WORST_DILUTION = 1000
+"""A hundred times the dilution of precision. Beyond 10, a fix is commonly thrown away."""
 
 _NUMBER = r"\s*(-?\d+\.\d+)\s*"
 _LATITUDE = re.compile(rf"latitude\s*:{_NUMBER}")

@@ -206,9 +206,11 @@ def _clock_notes(start: Start, track: Track, facts: dict[str, Any]) -> list[str]
     ahead = facts["clock_offset_s"] = round(track.clock.stamped - start.time, 1)
     minutes, seconds = divmod(round(abs(ahead)), 60)
     offset = f"{'-' if ahead < 0 else '+'}{minutes // 60:02d}:{minutes % 60:02d}:{seconds:02d}"
+    if start.doubt_s <= 1:
+        return [f"The camera's clock was {offset} from the track's."]
     return [
-        f"The camera's clock was taken to be {offset} from the track's, give or take {start.doubt_s:.1f} s. "
-        "A wrong clock moves everything along the road; --clock-offset corrects it."
+        f"The camera's clock was taken to be {offset} from the track's, which the drive is too short or too even "
+        "to confirm. A wrong clock moves everything along the road; --clock-offset corrects it."
     ]
 
 
