@@ -24,6 +24,7 @@ from infra_gis.cli.info import info
 from infra_gis.cli.pavement import pavement
 from infra_gis.cli.pci import pci
 from infra_gis.cli.project import init, run
+from infra_gis.cli.reconstruct import reconstruct
 from infra_gis.cli.sections import sections
 from infra_gis.cli.urls import accept_urls
 from infra_gis.errors import InfraGisError
@@ -42,6 +43,7 @@ app.command()(defects)
 app.command()(info)
 app.command()(pavement)
 app.command()(pci)
+app.command()(reconstruct)
 app.command()(sections)
 app.command()(bridge)
 app.command()(attach)

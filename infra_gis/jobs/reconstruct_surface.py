@@ -1,0 +1,161 @@
+"""Footage's way through the reconstruct stage: once along the drive for poses, then tile by tile."""
+
+from __future__ import annotations
+
+import datetime
+import os
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from infra_gis.errors import InputError
+from infra_gis.io.las import write_laz
+from infra_gis.io.surface_tiles import MOST_TILES, SurfaceFiles, surface_files
+from infra_gis.jobs.progress import tracked
+from infra_gis.jobs.workers import in_order
+from infra_gis.model.footage import Footage
+from infra_gis.model.frame import Floats, Frame
+from infra_gis.model.raster import Rgb
+from infra_gis.model.scan import FromVideo
+from infra_gis.model.track import Track
+from infra_gis.reconstruct.drive import Album, Drive, track_drive
+from infra_gis.reconstruct.georeference import georeference
+from infra_gis.reconstruct.lenses import Calibrator
+from infra_gis.reconstruct.levelling import Course, end_to_end, level
+from infra_gis.reconstruct.surface import Noise, Tile, build_tile
+from infra_gis.reconstruct.tiles import SIDE, Key, Viewer, Visit, choose_cell, plan_tiles
+from infra_gis.reconstruct.widths import even_width
+
+THREADS = min(os.cpu_count() or 1, 4)
+"""More would mostly wait for Python's lock, and each holds a tile's views."""
+
+LEAST_MEASURED = 0.2
+"""The share of the road in close view. If less of it matches, the poses are not to be trusted."""
+
+SAMPLE = 16
+"""Cells between the places from which the surface's width and its deepest hollow are taken."""
+
+SHOWN = 2
+"""Tiles to each side of the deepest hollow that the report shows."""
+
+UNJOINED = "Without a track, the stretches are laid end to end. The distances between them mean nothing."
+
+
+@dataclass(frozen=True)
+class Road:
+    """The stretches of a drive, in metres in ``frame``."""
+
+    footage: Footage
+    drive: Drive
+    courses: list[Course]
+    frame: Frame = field(default_factory=Frame)
+    position_error: float | None = None
+    notes: tuple[str, ...] = ()
+
+    def plan(self) -> tuple[Viewer, dict[Key, list[Visit]]]:
+        lens, album = self.drive.lens, self.drive.album
+        cell = choose_cell(self.courses, lens, album)
+        return Viewer(lens, album, cell), plan_tiles(self.courses, lens, album, cell)
+
+    def evened(self) -> Road:
+        """With the paper's width correction, for which each stretch's surface is built once more."""
+        courses = []
+        for course in self.courses:
+            viewer, plan = replace(self, courses=[course]).plan()
+            cells = [
+                np.argwhere(np.isfinite(tile.heights.T[::SAMPLE, ::SAMPLE])) * SAMPLE + np.multiply(key, SIDE)
+                for key, tile in _tiles(viewer, plan, "Finding the width in tile")
+            ]
+            courses.append(even_width(course, np.vstack([np.empty((0, 2)), *cells]) * viewer.cell))
+        note = "The surface was stretched sideways to one width, and sizes across the road with it."
+        return replace(self, courses=courses, notes=(*self.notes, note))
+
+    def gaps(self) -> Iterator[str]:
+        ends = [0, *(view.number for course in self.courses for view in (course.views[0], course.views[-1]))]
+        for start, end in zip(ends[::2], [*ends[1::2], self.drive.frames], strict=True):
+            lost = [one for one in self.drive.losses if start <= one.number <= end]
+            if lost:
+                first, last = min(one.since for one in lost), max(one.until for one in lost)
+                span, photos = f"{first:.1f} s to {last:.1f} s", self.footage.photos
+                span = f"{photos[int(first)].name} to {photos[int(last)].name}" if photos else span
+                yield f"Not surveyed: {span}, where {' and '.join(dict.fromkeys(one.why for one in lost))}."
+
+
+@dataclass(frozen=True)
+class Surface:
+    """What was written. ``tiles`` hold heights, and ``shown`` is the box about the deepest hollow."""
+
+    cell: float
+    points: int
+    noise: float
+    measured: float
+    tiles: list[Key]
+    shown: tuple[Floats, Floats, Rgb]
+
+
+def follow_road(
+    footage: Footage, lenses: Calibrator, height: float, track: Track | None, folder: Path
+) -> Road:
+    """``folder`` is for the frames that are kept."""
+    shots = tracked(footage.shots(), "Following the road in frame", footage.count)
+    drive = track_drive(str(footage.path), shots, lenses, Album(folder))
+    courses = [level(views, height) for views in drive.stretches]
+    if track is None:
+        return Road(footage, drive, end_to_end(courses), notes=(UNJOINED,) * (len(courses) > 1))
+    runs = [(course.cameras, np.array([view.when for view in course.views])) for course in courses]
+    placed = georeference(runs, track, camera_height=height)
+    courses = [
+        course.moved(np.array([placement.motion(number) for number in range(len(course.views))]))
+        for course, placement in zip(courses, placed.placements, strict=True)
+        if placement
+    ]
+    return Road(footage, drive, courses, placed.frame, placed.position_error_m, tuple(placed.notes))
+
+
+def _tiles(viewer: Viewer, plan: dict[Key, list[Visit]], what: str) -> Iterator[tuple[Key, Tile]]:
+    with ThreadPoolExecutor(THREADS) as pool:
+        built = in_order(lambda key: pool.submit(build_tile, viewer, key, plan[key]).result, plan, THREADS)
+        yield from tracked(built, what, len(plan))
+
+
+def write_surface(
+    road: Road, cloud: Path, heights: Path, colours: Path, day: datetime.date | None
+) -> Surface:
+    (viewer, plan), name = road.plan(), road.footage.path
+    unmatched = InputError(
+        f"{name}: its frames agree on too little of the road; check the lens, and film a dry road "
+        "in daylight, with stabilisation off and the camera pointing further down"
+    )
+    if not plan:
+        raise unmatched
+    if np.prod(np.ptp(list(plan), axis=0) + 1.0) > MOST_TILES:
+        raise InputError(f"{name}: the drive spans too much ground for one GeoTIFF; cut the video in parts")
+    depths, noise, points, in_view = dict[Key, float](), Noise(), 0, 0
+    with surface_files((heights, colours), road.frame, viewer.cell, SIDE, plan) as files:
+        for key, tile in _tiles(viewer, plan, "Measuring tile"):
+            known, in_view = tile.heights[np.isfinite(tile.heights)], in_view + tile.in_view
+            if len(known):
+                files.write(key, tile.heights, tile.rgba)
+                noise.add(tile)
+                low, middle = np.quantile(known[::SAMPLE], [0.01, 0.5])
+                depths[key], points = float(middle - low) * len(known) ** 2, points + len(known)
+        if points <= LEAST_MEASURED * in_view:
+            raise unmatched
+        video = FromVideo(noise.metres(), road.position_error, day)
+        files.state(video)
+        write_laz(cloud, road.frame, ((files.points(key), {}) for key in depths), video=video)
+        shown = _about(files, max(depths, key=depths.__getitem__), list(depths))
+    return Surface(viewer.cell, points, video.noise_m, points / in_view, list(depths), shown)
+
+
+def _about(files: SurfaceFiles, middle: Key, keys: list[Key]) -> tuple[Floats, Floats, Rgb]:
+    """The lower left corner, the heights and the colours of the tiles about one."""
+    near = np.array([key for key in keys if np.abs(np.subtract(key, middle)).max() <= SHOWN])
+    shape = (np.ptp(near, axis=0)[::-1] + 1) * SIDE
+    heights, rgba = np.full(shape, np.nan, np.float32), np.zeros((*shape, 4), np.uint8)
+    for key, (x, y) in zip(near.tolist(), (near - near.min(0)) * SIDE, strict=True):
+        heights[y : y + SIDE, x : x + SIDE], rgba[y : y + SIDE, x : x + SIDE] = files.read(key)
+    return near.min(0) * SIDE * files.cell, heights, rgba

@@ -1,0 +1,67 @@
+"""Whether a frame can show the road's grain."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from infra_gis.model.footage import Shot
+from infra_gis.model.raster import Rgb
+from infra_gis.reconstruct.views import Grey
+
+DARK = 20
+"""Grey levels that the middle of the picture's lower half must reach. Below, noise drowns the grain."""
+
+BLURRED = 0.3
+"""`sharpness` below which a frame is not used. A blur of 2.5 px brings real roads to it."""
+
+THUMBNAIL = 320
+"""Pixels across, at which two frames are compared for any motion at all."""
+
+UNCHANGED = 0.85
+"""The correlation of two thumbnails' detail above which the camera stood."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A frame that has been read."""
+
+    shot: Shot
+    rgb: Rgb
+    grey: Grey
+    sharpness: float
+    fault: str | None
+
+    @classmethod
+    def of(cls, shot: Shot) -> Picture:
+        rgb = shot.read()
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        sharp = sharpness(grey)
+        dark = np.median(grey[len(grey) // 2 :: 8, ::8]) < DARK
+        return cls(shot, rgb, grey, sharp, "dark" if dark else "blurred" if sharp < BLURRED else None)
+
+
+def sharpness(grey: Grey) -> float:
+    """Detail of about 4 px over detail of about 16 px, in the sharper parts of the picture's lower two thirds.
+
+    The finest detail is left out, since noise and compression put some there in any picture.
+    """
+    level, energies = cv2.pyrDown(grey[len(grey) // 3 :]).astype(np.float32), []
+    for _ in range(3):
+        detail = np.abs(level - cv2.GaussianBlur(level, (5, 5), 1))
+        energies.append(cv2.resize(detail, (8, 4), interpolation=cv2.INTER_AREA))
+        level = cv2.pyrDown(level)
+    return float(np.median(energies[0] / (energies[2] + 0.05)))
+
+
+def unchanged(first: Grey, second: Grey) -> bool:
+    """Whether a quarter or more of the lower half did not move, but for a shake, and nor did the rest much."""
+    zoom = THUMBNAIL / first.shape[1]
+    small = [
+        cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA) for grey in (first, second)
+    ]
+    a, b = (one - cv2.blur(one, (9, 9)) for one in np.array(small, np.float32)[:, len(small[0]) // 3 :])
+    a, b = (one / (cv2.blur(np.abs(one), (9, 9)) + 0.3) for one in (a, b))
+    return bool(cv2.matchTemplate(a, b[6:-6, 6:-6], cv2.TM_CCOEFF_NORMED).max() > UNCHANGED)

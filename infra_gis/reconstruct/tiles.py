@@ -1,0 +1,180 @@
+"""Which views see each square of ground, and where in them it lies."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from infra_gis.model.frame import Floats
+from infra_gis.model.lens import Lens
+from infra_gis.model.raster import Rgb
+from infra_gis.reconstruct import sweep
+from infra_gis.reconstruct.drive import Album
+from infra_gis.reconstruct.levelling import Course
+from infra_gis.reconstruct.views import FARTHEST, Grey, Image, lattice_rays, on_road, see, terms
+
+SIDE, MARGIN = 384, 32
+"""Cells across a tile, and those about it that are worked on so that neighbours agree at their edge."""
+
+PAD = 96
+"""Cells beyond the margin from which a view may show the bottom of a deep hollow."""
+
+CELLS = (0.001, 0.0015, 0.002, 0.0025, 0.003, 0.004, 0.005, 0.006, 0.008, 0.01, 0.015, 0.02, 0.03, 0.05)
+"""Metres."""
+
+CELL_IN_PIXELS = 1.2
+"""The least size of a cell, in the length of the nearest pixels on the road."""
+
+COARSEST, HELPING = 3.5, 7.0
+"""Cells that one pixel may cover in a place's best view, and in any other that is used."""
+
+LEAST_WEIGHT = 0.1
+"""The share of the best view's weight at which another's fades to nothing."""
+
+MOST_VIEWS = 9
+
+NODES = 0.022
+"""Camera heights between the places that are projected exactly. Between them the error is about 0.1 px."""
+
+REVISIT = 8.0
+"""Camera heights driven without seeing a tile, after which poses have drifted too far to be combined."""
+
+Key = tuple[int, int]
+"""A tile's column and row. Rows run north."""
+
+
+@dataclass(frozen=True)
+class Visit:
+    """One pass over a tile: the numbers of the views in their course."""
+
+    course: Course
+    views: list[int]
+
+
+@dataclass(frozen=True)
+class Sight:
+    """A view of a tile. Cells count from the corner of its margin; see `sweep.drape`."""
+
+    rgb: Rgb
+    grey: Grey
+    soft: Grey
+    mesh: Image
+    first: float
+    stride: float
+    eye: Image
+
+    def eye_in(self, zoom: int, pad: int = 0) -> Image:
+        """In cells that are ``zoom`` times the tile's, and start ``pad`` of the tile's further out."""
+        return ((self.eye + [pad + 0.5, pad + 0.5, 0]) / zoom - [0.5, 0.5, 0]).astype(np.float32)
+
+    def drape(self, heights: Image, zoom: int, pad: int = 0) -> tuple[Image, Image]:
+        """Pixels and weights for heights on the grid of `eye_in`, at twice its resolution."""
+        first, eye = (self.first + pad + 0.5) / zoom - 0.5, self.eye_in(zoom, pad)
+        draped = sweep.drape(self.mesh, first, self.stride / zoom, eye, heights / np.float32(zoom))
+        pixels, weights = (cv2.resize(one, None, fx=2, fy=2) for one in draped)
+        return pixels, np.maximum(weights, 0, out=weights)
+
+
+def _footprints(places: Floats, per: Floats) -> Floats:
+    """The longest that a pixel is on the ground, from a lattice's places and the pixels between its nodes."""
+    (a, c), (b, d) = (np.moveaxis(np.gradient(places, axis=axis), -1, 0) / per[1 - axis] for axis in (1, 0))
+    return (np.hypot(a + d, b - c) + np.hypot(a - d, b + c)) / 2
+
+
+def _seen(course: Course, number: int, lens: Lens, album: Album) -> tuple[Floats, Floats]:
+    """Places on the road that a view sees, and the metres that a pixel covers at each."""
+    view = course.views[number]
+    to_camera, rays = view.pose @ course.anchors[number], lattice_rays(lens)
+    places = on_road(rays, to_camera)
+    sizes = _footprints(places, np.divide(lens.size, rays.shape[1::-1]))
+    away = np.linalg.norm(places - np.linalg.inv(to_camera)[:2, 3], axis=-1)
+    free = cv2.resize(album.free(view.number), rays.shape[1::-1]) > 0
+    kept = free & (away < FARTHEST * course.camera_height) & (sizes > 0)
+    return places[kept], sizes[kept]
+
+
+def choose_cell(courses: Sequence[Course], lens: Lens, album: Album) -> float:
+    some = [
+        (course, n) for course in courses for n in range(0, len(course.views), len(course.views) // 9 + 1)
+    ]
+    sizes = [np.quantile(seen, 0.05) for one in some if len(seen := _seen(*one, lens, album)[1])]
+    least = CELL_IN_PIXELS * np.median(sizes or CELLS)
+    return CELLS[min(int(np.searchsorted(CELLS, least)), len(CELLS) - 1)]
+
+
+def plan_tiles(courses: Sequence[Course], lens: Lens, album: Album, cell: float) -> dict[Key, list[Visit]]:
+    """The tiles that are seen well, in the order in which the drive reaches them."""
+    plan: dict[Key, list[Visit]] = defaultdict(list)
+    for course in courses:
+        finest: dict[Key, dict[int, float]] = defaultdict(dict)
+        for number in range(len(course.views)):
+            places, sizes = _seen(course, number, lens, album)
+            order = np.argsort(sizes)[: np.count_nonzero(sizes < HELPING * cell)]
+            keys, firsts = np.unique(places[order] // (SIDE * cell) @ [1, 1j], return_index=True)
+            for key, size in zip(keys.tolist(), sizes[order[firsts]].tolist(), strict=True):
+                finest[int(key.real), int(key.imag)][number] = size
+        for key, seen in finest.items():
+            numbers = np.array(list(seen))
+            breaks = np.flatnonzero(np.diff(course.path[numbers]) > REVISIT * course.camera_height) + 1
+            for visit in map(np.ndarray.tolist, np.split(numbers, breaks)):
+                if len(visit) > 1 and min(seen[number] for number in visit) < COARSEST * cell:
+                    plan[key].append(Visit(course, visit))
+    return dict(plan)
+
+
+class Viewer:
+    """Hands out the sights of tiles, and keeps the latest frames in memory."""
+
+    def __init__(self, lens: Lens, album: Album, cell: float):
+        self._lens, self._album, self.cell = lens, album, cell
+        self._frame, self._fading = lru_cache(24)(self._read), lru_cache(64)(self._fade)
+
+    def _read(self, number: int) -> tuple[Rgb, Grey, Grey]:
+        rgb = self._album.rgb(number)
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        return rgb, grey, cv2.GaussianBlur(grey, (5, 5), 0.9)
+
+    def _fade(self, number: int) -> Image:
+        """A small picture that falls from 1 to 0 towards the frame's edge and its fixtures."""
+        free = cv2.resize(self._album.free(number), np.floor_divide(self._lens.size, 6))
+        free[[0, -1]], free[:, [0, -1]] = 0, 0
+        return np.clip(cv2.distanceTransform(free, cv2.DIST_L2, 3) / 4, 0, 1)
+
+    def sights(self, key: Key, visit: Visit) -> tuple[list[Sight], Image]:
+        """The best views, and for each cell of the tile and its margin whether one of them is fine enough."""
+        lens, course, size = self._lens, visit.course, SIDE + 2 * MARGIN
+        stride = float(np.clip(NODES * course.camera_height / self.cell, 4, 16))
+        nodes = np.arange(-PAD, size + PAD + stride, stride)
+        corner = (np.multiply(key, SIDE) - MARGIN + 0.5) * self.cell
+        xy = corner + np.stack(np.meshgrid(nodes, nodes), -1).reshape(-1, 2) * self.cell
+        anchors = course.about(visit.views[0], visit.views[-1]).blend(xy)
+        xyz = np.einsum("nij,nj->ni", anchors[:, :3, :2], xy) + anchors[:, :3, 3]
+        views, meshes, sizes = [course.views[number] for number in visit.views], [], []
+        for view in views:
+            pixels = see(lens, xyz @ view.pose[:3, :3].T + view.pose[:3, 3]).astype(np.float32)
+            pixels = (pixels + terms(lens, pixels) @ view.warp).reshape(len(nodes), -1, 2)
+            fade = self._fading(view.number)
+            small = ((pixels + 0.5) / lens.size * fade.shape[::-1] - 0.5).astype(np.float32)
+            fading = cv2.remap(fade, small, None, cv2.INTER_LINEAR)
+            (a, c), (b, d) = (np.moveaxis(np.gradient(pixels, stride, axis=axis), -1, 0) for axis in (1, 0))
+            covers = 2 / (np.abs(np.hypot(a + d, b - c) - np.hypot(a - d, b + c)) + 1e-3)
+            weight = fading * np.clip(HELPING - covers, 0, 1) / (1 + (covers / 1.5) ** 2)
+            meshes.append(np.dstack([pixels, weight]).astype(np.float32))
+            sizes.append(np.where(fading > 0, covers, 99).astype(np.float32))
+        stack, inner = np.array(meshes), (nodes >= 0) & (nodes < size)
+        stack[..., 2] = np.maximum(stack[..., 2] - LEAST_WEIGHT * stack[..., 2].max(0), 0)
+        worth = stack[:, inner][:, :, inner, 2].sum((1, 2))
+        stack[..., 2][stack[..., 0] < -lens.width] = -1
+        back, sights = np.linalg.inv(anchors[np.abs(xy - xy.mean(0)).sum(1).argmin()]), []
+        for number in np.sort(np.argsort(-worth)[: min(MOST_VIEWS, np.count_nonzero(worth))]):
+            eye = ((back @ [*views[number].centre, 1])[:3] - [*corner, 0]) / self.cell
+            frame = self._frame(views[number].number)
+            sights.append(Sight(*frame, stack[number], -PAD, stride, eye.astype(np.float32)))
+        to_nodes = np.array([[1, 0, PAD], [0, 1, PAD]]) / stride
+        finest = cv2.warpAffine(np.min(sizes, 0), to_nodes, (size, size), flags=cv2.WARP_INVERSE_MAP | 1)
+        return sights, finest < COARSEST
