@@ -38,8 +38,8 @@ def _sentence(section: RatedSection) -> str:
     name = f"Section {section_name(section)}"
     if section.pci is None:
         return f"{name} has no PCI. {section.units[0].note}"
-    bound = "at most " * (section.assessed is not None)
-    return f"{name} has a PCI of {bound}{section.pci:.1f} ({rating(section.pci).lower()}{' or worse' * bool(bound)})."
+    bound, worse = ("", "") if section.assessed is None else ("at most ", " or worse")
+    return f"{name} has a PCI of {bound}{section.pci:.1f} ({rating(section.pci).lower()}{worse})."
 
 
 def pci_findings(scores: Scores) -> list[str]:

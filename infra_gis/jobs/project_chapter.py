@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from infra_gis.io.geopackage_frames import Move
+from infra_gis.jobs import attach_report
 from infra_gis.jobs import pci_report as pci
 from infra_gis.jobs.pci_scores import gaps, section_name
 from infra_gis.jobs.project_asset import AssetResult
@@ -211,12 +212,12 @@ def asset_chapter(result: AssetResult, headline: str, folder: Path, *, illustrat
     said, unknown = [headline], [*result.not_assessed, *(f"Not read: {one}" for one in result.skipped)]
     figures, tables, notes = list[Figure](), list[Table](), list(findings.notes)
     if result.attached:
-        from infra_gis.jobs import attach_report
-
+        days = {findings.visits[at].date for at, _ in _pairs(findings)}
+        now = [one for one in result.attached.features if one.surveyed_on in days]
         said += attach_report.findings(result.attached)
         unknown += attach_report.not_assessed(result.attached)
-        figures += [attach_report.model(result.attached)] if illustrated else []
-        tables += attach_report.tables(result.attached)
+        figures += [attach_report.meshes(replace(result.attached, features=now))] if illustrated else []
+        tables += attach_report.tables(replace(result.attached, features=[]))
         notes += result.attached.notes
     if findings.scores:
         scores = findings.scores[day := max(findings.scores)]

@@ -61,13 +61,8 @@ class _Standing:
             for survey in latest
             for one in survey.distresses
         )
-        states = result.attached.states if result.attached else []
-        day = max((one.surveyed_on for one in states if one.surveyed_on), default=None)
-        worst = [
-            3 if one.state_3 else 2 if one.state_2 or one.at_least_2 else 0
-            for one in states
-            if one.surveyed_on == day
-        ]
+        states = result.attached.latest if result.attached else []
+        worst = [3 if one.state_3 else 2 if one.state_2 or one.at_least_2 else 0 for one in states]
         state = max([*worst, *(one.condition_state or 0 for one in found)], default=0)
         rated = [one for one in lowest_first(latest_sections(findings)) if one.pci is not None]
         return cls(
@@ -149,8 +144,9 @@ def write_project_report(
         "with other distress": counts[MINOR],
     }
     tally |= {"with nothing found": counts[CLEAR], "not assessed": counts[UNKNOWN], "failed": len(failed)}
+    told = ", ".join(f"{count:,} {what}" for what, count in tally.items() if count)
     findings = [
-        f"{counted(len(results), 'asset')}: {', '.join(f'{count:,} {what}' for what, count in tally.items() if count)}.",
+        f"{counted(len(results), 'asset')}: {told}.",
         *(f"{asset_title(one.result.asset)}. {one.sentence}" for one in ranked[:NAMED]),
     ]
     unmatched = [
@@ -165,9 +161,9 @@ def write_project_report(
     gaps = [f"Failed, and missing from every result: {_named(names)}."] * bool(failed)
     if unknown := [asset_title(one.result.asset) for one in ranked if one.concern == UNKNOWN]:
         gaps.append(f"No survey could assess the condition of {_named(unknown)}.")
-    limits = [
-        f"Only the worst {ILLUSTRATED} assets have maps and pictures here; each job's own report has them."
-    ] * (len(ranked) > ILLUSTRATED)
+    limits = [f"Only the worst {ILLUSTRATED} assets have maps here. Each job's own report has one."] * (
+        len(ranked) > ILLUSTRATED
+    )
     limits += [f"Only the worst {CHAPTERS} of {len(ranked):,} assets have a chapter."] * (
         len(ranked) > CHAPTERS
     )

@@ -176,7 +176,7 @@ class _Sheet:
 
 
 def draw_maps(figure: Map, limits: Limits) -> list[tuple[dict[str, Any] | None, dict[str, Any]]]:
-    """The earlier map and this one, in one view, each with its table. Where nothing has a place, it is None."""
+    """The earlier map and this one, in one view, each with its table. An empty map is None."""
     sheets = [_Sheet(one, limits) for one in (figure.earlier, figure) if one]
     shown = [sheet.points for sheet in sheets if len(sheet.points)]
     view = View(np.vstack(shown), paired=len(shown) > 1) if shown else None

@@ -15,7 +15,7 @@ from infra_gis.model.survey import Distress, Survey
 
 
 class Link(NamedTuple):
-    """A cell that leads to a file, by its path from the report's folder, or else to the chapter of its text."""
+    """A cell that leads to a file, by its path from the report's folder, or else to a chapter."""
 
     text: str
     file: str | None = None

@@ -22,9 +22,6 @@ STEPS = 20_000
 CELLS = (1024, 256, 64, 16, 4, 1)
 """Along each side of a solid's box: grids on which vertices merge, until few enough triangles are left."""
 
-LINE_POINTS = 20
-"""Of a distress's outline, at most, where there are more than the view has room for."""
-
 CONCRETE = "#c9cfd6"
 
 
@@ -53,6 +50,22 @@ def _within(solids: Sequence[Solid], most: int) -> tuple[list[Solid], list[str]]
     )
 
 
+def _spread(count: int, most: int) -> np.ndarray:
+    return np.linspace(0, count - 1, min(count, most)).round().astype(int)
+
+
+def _lines(shape: shapely.Geometry, most: int) -> list[np.ndarray]:
+    """Its outlines in about so many points, evenly chosen if it has more."""
+    every = outlines(shape)
+    lines = [shapely.get_coordinates(every[at], include_z=True) for at in _spread(len(every), most // 4 + 1)]
+    share = min(most / sum(map(len, lines)), 1.0)
+    return [
+        line[_spread(len(line), max(round(share * len(line)), 4))]
+        for line in lines
+        if np.isfinite(line).all()
+    ]
+
+
 def draw_model(figure: Model, limits: Limits) -> dict[str, Any] | None:
     """The model lies along x, about its middle."""
     if not (solids := [one for one in figure.solids if len(one.mesh.triangles)]):
@@ -71,16 +84,10 @@ def draw_model(figure: Model, limits: Limits) -> dict[str, Any] | None:
     placed, notes = _within(placed, limits.triangles)
     raised = [one for one in figure.distresses if one.geometry.has_z and not one.geometry.is_empty]
     shown = [raised[at] for at in worst_first(raised)[: limits.rows]]
-    crowded = sum(shapely.get_num_coordinates(one.geometry) for one in shown) > limits.triangles
+    crowded = shapely.get_num_coordinates([one.geometry for one in shown]).sum() > limits.triangles
     marks = []
     for one in shown:
-        lines = [shapely.get_coordinates(line, include_z=True) for line in outlines(one.geometry)]
-        lines = [line for line in lines if len(line) and np.isfinite(line).all()]
-        if crowded:
-            lines = sorted(lines, key=len, reverse=True)[:2]
-            lines = [
-                line[np.unique(np.linspace(0, len(line) - 1, LINE_POINTS).astype(int))] for line in lines
-            ]
+        lines = _lines(one.geometry, limits.triangles // len(shown) if crowded else limits.triangles)
         marks.append(
             [kind_swatch(one.kind).colour, [steps(line).astype(int).ravel().tolist() for line in lines]]
         )

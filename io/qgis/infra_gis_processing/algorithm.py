@@ -9,7 +9,7 @@ from typing import Any
 from qgis import core
 
 from . import layers
-from .commands import CRS, FILE, FILES, FOLDER, SWITCH, Command, Field
+from .commands import CRS, FILE, FILES, FOLDER, LIST, SWITCH, Command, Field
 from .program import find_program, run_program
 
 OUTPUT, REPORT, LOAD, MORE = "OUTPUT", "REPORT", "LOAD", "MORE"
@@ -101,7 +101,8 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
             known = crs.authid() and not crs.authid().startswith("USER:")
             return [crs.authid() if known else crs.toWkt(crs.WKT_PREFERRED)] * crs.isValid()
         read = self.parameterAsFile if field.kind in (FILE, FOLDER) else self.parameterAsString
-        return list(filter(None, [read(values, field.key, context).strip()]))
+        text = read(values, field.key, context)
+        return [part.strip() for part in (text.split(";") if field.kind == LIST else [text]) if part.strip()]
 
     def _arguments(self, values: Values, context: core.QgsProcessingContext) -> list[str]:
         """No value can pass for an option: each is joined to its own, and inputs follow ``--``."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-TEXT, FILE, FILES, FOLDER, SWITCH, CRS = "text", "file", "files", "folder", "switch", "crs"
+TEXT, LIST, FILE, FILES, FOLDER, SWITCH, CRS = "text", "list", "file", "files", "folder", "switch", "crs"
 
 
 class Field(NamedTuple):
@@ -63,7 +63,11 @@ COMMANDS = (
         "run",
         "Run a project",
         "Surveys every asset of a project file. A rerun does only what changed, and applies your review.",
-        (Field("project", "Project file", FILE, True), Field("--scheduler", "Address of a Dask cluster")),
+        (
+            Field("project", "Project file", FILE, True),
+            Field("--scheduler", "Address of a Dask cluster"),
+            OVERWRITE._replace(label="Take over a folder of other results"),
+        ),
         loads=("review.gpkg", LAYERS),
         others=("assets", *TABLES, "pci_history.csv", "condition_states.csv"),
         keeps_review=True,
@@ -135,7 +139,7 @@ COMMANDS = (
     Command(
         "pci",
         "Compute the PCI",
-        "Rates sample units and sections from tables of distresses, or from a road's corrected distress.gpkg.",
+        "Rates sample units and sections from tables of distresses, or a road's corrected distress.gpkg.",
         (Field("inputs", "Tables and GeoPackages", FILES, True), DATE, OVERWRITE),
         loads=("pci.gpkg",),
         others=TABLES,
@@ -163,9 +167,11 @@ COMMANDS = (
         (
             Field("model", "IFC model", FILE, True),
             Field("surveys", "Surveys, each a distress.gpkg", FILES, True),
+            Field("--element", "AASHTO numbers, as in Deck=12; Girder=109", LIST),
+            Field("--photo", "The element that each photo shows, as in 12.jpg=Deck; pier*=Pier 1", LIST),
+            SYSTEM,
             OVERWRITE,
         ),
-        loads=(LAYERS,),
-        others=("condition_states.csv", "unattached.csv"),
+        others=("condition_states.csv", "attached.csv", "unattached.csv"),
     ),
 )

@@ -21,7 +21,7 @@ from qgis.core import QgsProcessingException, QgsProcessingFeedback
 NAME, SETTING = "infra-gis", "INFRA_GIS_PROGRAM"
 
 OF_QGIS = re.compile(r"PYTHON|PROJ_|GDAL_(?!HTTP_)|GEOTIFF_CSV|QT_|DYLD_")
-"""The start of the variables that point at QGIS's own libraries, which are other releases than the program's."""
+"""The start of the variables that point at QGIS's own libraries, which are not the program's."""
 
 ERROR, PROGRESS = "error: ", re.compile(r".+ (\d+)/([1-9]\d*)( .*)?")
 
