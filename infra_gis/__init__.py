@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from infra_gis.io.remote import fetch
     from infra_gis.io.scans import read_scan
     from infra_gis.io.sections_json import read_sections_json
+    from infra_gis.jobs.as_built import compare_as_built
     from infra_gis.jobs.attach import attach_defects
     from infra_gis.jobs.bridge import Layout, Reading, Route, build_bridge
     from infra_gis.jobs.change import Paper, detect_change
@@ -65,6 +66,7 @@ __all__ = [
     "assess_pavement",
     "attach_defects",
     "build_bridge",
+    "compare_as_built",
     "detect_change",
     "detect_defects",
     "draft_project",
@@ -115,6 +117,7 @@ _MODULES = {
     "assess_pavement": "jobs.pavement",
     "attach_defects": "jobs.attach",
     "build_bridge": "jobs.bridge",
+    "compare_as_built": "jobs.as_built",
     "detect_change": "jobs.change",
     "detect_defects": "jobs.defects",
     "evaluate_change": "jobs.evaluate_change",

@@ -6,10 +6,11 @@ import ifcopenshell
 import ifcopenshell.api as api
 import numpy as np
 import shapely
-from bridge_checks import bridge_of
+from bridge_checks import PARAMETERS, bridge_of
 from pyproj import CRS
 
 from infra_gis.geometry.sweep import sweep
+from infra_gis.geometry.templates import build_shape
 from infra_gis.io.ifc import write_ifc
 from infra_gis.model.frame import Frame
 from infra_gis.model.survey import Coverage, Distress, Survey
@@ -125,3 +126,46 @@ def survey_of(distresses, seen=None, frame=None, pixel=0.0002, kinds=KINDS, day=
     return Survey(
         frame or Frame(), "test", distresses, coverage, kinds, surveyed_on=day, facts=facts, **fields
     )
+
+
+def scan_of(template, supports, seed=0, density=600, noise=0.003, **changes):
+    """Points on the outside of a bridge whose parameters differ by `changes`: distance, right and up.
+
+    They come from the section itself, and not from the model's meshes. Also the section's outward normals.
+    """
+    random = np.random.default_rng(seed)
+    values = PARAMETERS[template] | {
+        name: PARAMETERS[template][name] + change for name, change in changes.items()
+    }
+    parts = shapely.get_parts(build_shape(template, values).outline)
+    rings = [np.array(shapely.orient_polygons(part).exterior.coords) for part in parts]
+    starts, steps = (
+        np.concatenate([ring[:-1] for ring in rings]),
+        np.concatenate([np.diff(ring, axis=0) for ring in rings]),
+    )
+    lengths = np.hypot(*steps.T)
+    count = int(density * lengths.sum() * (supports[-1] - supports[0]))
+    side = random.choice(len(steps), count, p=lengths / lengths.sum())
+    normals = steps[side, ::-1] * (1, -1) / lengths[side, None]
+    across = (
+        starts[side] + random.random((count, 1)) * steps[side] + random.normal(0, noise, (count, 1)) * normals
+    )
+    return np.c_[random.uniform(supports[0], supports[-1], count), across], normals
+
+
+def slab_of(low, high, seed=0, density=600):
+    """Points on the six faces of a box in distance, right and up."""
+    random, size = np.random.default_rng(seed), np.subtract(high, low)
+    areas = size.prod() / size
+    points = random.uniform(low, high, (int(2 * density * areas.sum()), 3))
+    axis = random.choice(3, len(points), p=areas / areas.sum())
+    points[np.arange(len(points)), axis] = np.array([low, high])[random.integers(2, size=len(points)), axis]
+    return points
+
+
+def on_the_map(alignment, points):
+    """From distance, right and up to the alignment's frame."""
+    along, right, up = points.T
+    heading = alignment.heading(along)
+    xy = alignment.position(along) + right[:, None] * np.c_[np.sin(heading), -np.cos(heading)]
+    return np.c_[xy, alignment.elevation(along) + up]

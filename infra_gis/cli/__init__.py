@@ -16,7 +16,7 @@ from infra_gis.cli import (  # noqa: F401 (they add their commands)
     learning_field,
     learning_roads,
 )
-from infra_gis.cli.attach import attach
+from infra_gis.cli.attach import as_built, attach
 from infra_gis.cli.bridge import bridge
 from infra_gis.cli.change import change
 from infra_gis.cli.defects import defects
@@ -47,6 +47,7 @@ app.command()(reconstruct)
 app.command()(sections)
 app.command()(bridge)
 app.command()(attach)
+app.command()(as_built)
 app.add_typer(learning.synth, name="synth")
 app.add_typer(learning.train, name="train")
 app.add_typer(learning.evaluate, name="evaluate")

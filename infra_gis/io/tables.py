@@ -23,6 +23,12 @@ def write_rows(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]
         writer.writerows(rows)
 
 
+def write_guarded(path: Path, headings: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+    """Write rows whose text may be a user's."""
+    cells = ([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    write_rows(path, headings, cells)
+
+
 @lru_cache(4096)
 def guarded(text: str) -> str:
     """A user's text as a cell that no spreadsheet takes for a formula.

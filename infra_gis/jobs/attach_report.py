@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import shapely
 
 from infra_gis.io.crs import label
-from infra_gis.io.tables import guarded, write_rows
+from infra_gis.io.tables import write_guarded
 from infra_gis.model.elements import ElementStates, Feature, Structure
 from infra_gis.model.survey import KINDS, Survey
 from infra_gis.report.html import write_report
@@ -228,18 +228,12 @@ def meshes(result: AttachResult) -> Model:
     return Model(solids, drawn)
 
 
-def _write_csv(path: Path, headings: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
-    write_rows(
-        path, headings, ([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
-    )
-
-
 def write(folder: Path, result: AttachResult, tolerance: float) -> None:
     """Write the tables and the report."""
     structure, headings = result.structure, [field.name for field in fields(ElementStates)]
-    _write_csv(folder / STATES, headings, (row.values() for row in state_rows(result.states)))
-    _write_csv(folder / ATTACHED, _ATTACHED, (_attached(each).values() for each in result.features))
-    _write_csv(folder / UNATTACHED, Unattached._fields, result.unattached)
+    write_guarded(folder / STATES, headings, (row.values() for row in state_rows(result.states)))
+    write_guarded(folder / ATTACHED, _ATTACHED, (_attached(each).values() for each in result.features))
+    write_guarded(folder / UNATTACHED, Unattached._fields, result.unattached)
     write_report(
         folder / REPORT,
         title=f"Condition of {structure.name}",
