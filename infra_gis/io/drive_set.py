@@ -13,7 +13,7 @@ from infra_gis.model.frame import Floats
 from infra_gis.model.lens import Size
 from infra_gis.model.raster import Rgb
 
-CODING = {"preset": "ultrafast", "crf": "23", "threads": "1"}
+CODING = {"preset": "veryfast", "crf": "15", "threads": "1"}
 """About an action camera's bits for each pixel. One thread gives the same file every time."""
 
 

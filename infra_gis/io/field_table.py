@@ -65,8 +65,8 @@ def read_field_table(path: Path) -> FieldTable:
     if not sheet.rows:
         raise InputError(f"{path}: has no rows under its headings; add the measurements")
     cells = {name: sheet.columns[column] for name, (column, _) in sheet.header.items()}
-    readers = {"id": str, "distress_id": str, "section": str, "kind": _kind}
-    texts = {name: sheet.parse(cells.pop(name), read) for name, read in readers.items() if name in cells}
+    named = [name for name in ("id", "distress_id", "section", "kind") if name in cells]
+    texts = {name: sheet.parse(cells.pop(name), _kind if name == "kind" else str) for name in named}
     stations = {"station": sheet.parse(cells.pop("station"), _station)} if "station" in cells else {}
     read = sheet.numbers(cells) | stations
     numbers = {name: np.array(values, float) * sheet.header[name][1] for name, values in read.items()}

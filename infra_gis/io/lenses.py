@@ -33,6 +33,8 @@ SIZE = ("calibdimension", "imagesize", "size", "resolution", "dim", "cameraresol
 MODEL = ("distortionmodel", "cameramodel", "model")
 """Keys in lower case without underscores, as the usual programs and tutorials write them."""
 
+SIDES = ("width", "height")
+
 OFF_CENTRE = 0.1
 """The share of a side by which the principal point may lie off the middle, where no size is stated."""
 
@@ -128,11 +130,8 @@ def _first(fields: Fields, keys: tuple[str, ...]) -> Any:
 
 def _numbers(value: Any) -> list[float]:
     if isinstance(value, dict):
-        value = value["data"] if "data" in value else [value.get(key[0], value.get(key)) for key in _SIDES]
+        value = value["data"] if "data" in value else [value.get(key[0], value.get(key)) for key in SIDES]
     return np.array(value.split() if isinstance(value, str) else value, float).ravel().tolist()
-
-
-_SIDES = ("width", "height")
 
 
 def _from_tree(tree: Any, size: Size) -> Lens:
@@ -156,7 +155,7 @@ def _from_tree(tree: Any, size: Size) -> Lens:
 
 
 def _stated_size(fields: Fields) -> Size | None:
-    sides = [_first(fields, (f"image{side}", side, side[0])) for side in _SIDES]
+    sides = [_first(fields, (f"image{side}", side, side[0])) for side in SIDES]
     if (stated := sides if all(sides) else _first(fields, SIZE)) is None:
         return None
     width, height = _numbers(stated)
@@ -169,25 +168,29 @@ def _same_size(size: Size, centre: list[float]) -> Size:
     return size
 
 
-def _distortion(fields: Fields) -> tuple[bool, tuple[float, ...]]:
-    model = str(_first(fields, MODEL) or "").lower()
-    flags = (str(fields.get(key)).lower() for key in ("fisheye", "fisheyemodel"))
-    fisheye = "fisheye" in model or "equi" in model or any(flag in ("1", "true") for flag in flags)
-    if "fisheyeparams" in fields:  # Gyroflow
-        if model not in ("", "opencv_fisheye", "opencv_standard") and "distortionmodel" in fields:
+def _is_fisheye(fields: Fields) -> bool | None:
+    """None if the file does not say."""
+    if "fisheyeparams" in fields:  # Gyroflow, whose camera_model is the camera's name.
+        model = fields.get("distortionmodel") or "opencv_fisheye"
+        if model not in ("opencv_fisheye", "opencv_standard"):
             raise ValueError(f"the lens model {model} is not supported")
         if fields.get("digitallens") or fields.get("inputhorizontalstretch") not in (None, 0, 1):
             raise ValueError("its pictures are stretched, as in SuperView")
-        fisheye = fields.get("distortionmodel") != "opencv_standard"
-    if ((listed := _first(fields, TERMS)) is not None and not isinstance(listed, dict)) or "data" in (
-        listed or ()
-    ):
-        terms = _numbers(listed)
-        if len(terms) == 4 and not (model or fisheye or "fisheye" in fields) and np.abs(terms[2:]).max() > 0:
-            raise ValueError('four coefficients fit two lens models; add "fisheye": true or false')
-    else:
+        return model == "opencv_fisheye"
+    if (flag := _first(fields, ("fisheye", "isfisheye", "fisheyemodel"))) is not None:
+        return str(flag).lower() in ("1", "true")
+    model = str(_first(fields, MODEL) or "").lower()
+    return any(word in model for word in ("fisheye", "equi", "kannala")) if model else None
+
+
+def _distortion(fields: Fields) -> tuple[bool, tuple[float, ...]]:
+    stated, listed = _is_fisheye(fields), _first(fields, TERMS)
+    fisheye, named = bool(stated), fields if listed is None else listed
+    if isinstance(named, dict) and (listed is None or "data" not in named):
         names = ("k1", "k2", "k3", "k4") if fisheye else ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
-        terms = [float((listed or fields).get(name, 0)) for name in names]
+        terms = [float(named.get(name, 0)) for name in names]
+    elif len(terms := _numbers(listed)) == 4 and stated is None and any(terms):
+        raise ValueError('four coefficients fit two lens models; add "fisheye": true or false')
     count = 4 if fisheye else 8
     if any(terms[count:]):
         raise ValueError(f"it has more than {count} distortion coefficients")
@@ -229,7 +232,7 @@ def _of_video(path: Path) -> float:
 
     try:
         with av.open(path) as video:
-            tags = [item for part in (video, *video.streams.video) for item in part.metadata.items()]
-        return float(next((value for key, value in tags if key.startswith(VIDEO_FOCAL)), 0))
+            parts = [video.metadata, *(stream.metadata for stream in video.streams.video)]
+        return float(next((tags[key] for tags in parts for key in tags if key.startswith(VIDEO_FOCAL)), 0))
     except (av.FFmpegError, ValueError):
         return 0.0

@@ -116,7 +116,7 @@ def _in_packets(video: av.container.InputContainer, streams: list[Any]) -> Fixes
         if packet.pts is None or packet.time_base is None:
             continue
         time = float(packet.pts * packet.time_base)
-        if packet.stream.type == "subtitle":
+        if packet.stream and packet.stream.type == "subtitle":
             rows.append((time, *_position(bytes(packet).decode("latin-1"))))
         else:
             frames = GenericMessage.FromString(bytes(packet)).gps_info

@@ -86,8 +86,8 @@ def read_track(
         raise UsageError(f"{path}: its times are those of a video; give that video, or a GPX file")
     rows, timed = fixes.rows, np.isfinite(fixes.rows[:, 0]).mean() > 0.5
     photos = not isinstance(source, Path)
-    if photos and track is None:
-        seconds = _own_seconds(stamps, len(source))
+    if not isinstance(source, Path) and track is None:  # Photos that carry their fixes need only an order.
+        seconds = np.arange(len(source), dtype=float) if stamps.seconds is None else stamps.seconds
         rows = np.column_stack([seconds[rows[:, 0].astype(int)], rows[:, 1:]])
         stamps = stamps._replace(seconds=seconds)
     rows = _thinned(rows) if timed else rows
@@ -140,11 +140,6 @@ def _own_fixes(source: Footage) -> Fixes:
         if (beside := source.with_suffix(suffix)).is_file() and len((fixes := read_subtitles(beside)).rows):
             return fixes
     return read_embedded(source)
-
-
-def _own_seconds(stamps: Stamps, count: int) -> Floats:
-    """Photos that carry their fixes need only an order. Without times, they count as a second apart."""
-    return np.arange(count, dtype=float) if stamps.seconds is None else stamps.seconds
 
 
 def _thinned(rows: Floats) -> Floats:

@@ -92,8 +92,10 @@ class Lens:
                 f"{self.source}: is for pictures of {self.width} x {self.height} pixels, which is not the "
                 f"shape of {size[0]} x {size[1]}; calibrate the camera in the mode in which it filmed"
             )
-        centre = {"cx": (self.cx + 0.5) * across - 0.5, "cy": (self.cy + 0.5) * down - 0.5}
-        return replace(self, width=size[0], height=size[1], fx=self.fx * across, fy=self.fy * down, **centre)
+        cx, cy = (self.cx + 0.5) * across - 0.5, (self.cy + 0.5) * down - 0.5
+        return replace(
+            self, width=size[0], height=size[1], fx=self.fx * across, fy=self.fy * down, cx=cx, cy=cy
+        )
 
     def project(self, xyz: ArrayLike) -> Floats:
         """Pixels (..., 2) of points (..., 3). NaN behind a lens that is no fisheye."""

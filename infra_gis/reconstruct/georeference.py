@@ -209,8 +209,8 @@ def _clock_notes(start: Start, track: Track, facts: dict[str, Any]) -> list[str]
     if start.doubt_s <= 1:
         return [f"The camera's clock was {offset} from the track's."]
     return [
-        f"The camera's clock was taken to be {offset} from the track's, which the drive is too short or too even "
-        "to confirm. A wrong clock moves everything along the road; --clock-offset corrects it."
+        f"The camera's clock was taken to be {offset} from the track's, which the drive is too short or too "
+        "even to confirm. A wrong clock moves everything along the road; --clock-offset corrects it."
     ]
 
 

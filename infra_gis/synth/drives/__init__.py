@@ -1,5 +1,6 @@
 """Generated drives: a camera on a vehicle films a generated road.
 
+>>> from dataclasses import replace
 >>> drive = make_drive(1, Setting(road=replace(LANE, length=4, spacing=0.02), pixels=160))
 >>> next(drive.frames()).shape
 (90, 160, 3)
@@ -8,7 +9,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace  # noqa: F401 (the example uses it)
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -73,7 +74,7 @@ class Drive:
         for time, picture in zip(self.journey.times, self._pictures(rays, dice), strict=True):
             picture[bonnet] = 0.2 * picture[mirrored] + (30, 45, 85) + 4 * dirt
             top, left = dice.randrange(lens.height), dice.randrange(lens.width)
-            lit = cv2.multiply(cv2.GaussianBlur(picture, (3, 3), OPTICS), vignette, scale=1 + exposure(time))
+            lit = cv2.GaussianBlur(picture, (3, 3), OPTICS) * vignette * float(1 + exposure(time))
             grain = noise[top : top + lens.height, left : left + lens.width]
             yield np.asarray(cv2.add(lit, grain, dtype=cv2.CV_8U), np.uint8)
 
@@ -82,7 +83,7 @@ class Drive:
         behind, ahead = self._seen(rays)
         near = Carpet(self.road, self.road.setting.spacing, ahead - behind, layout.width / 2 + SIDE)
         wide = Carpet(self.road, WIDE_STEP, ahead - behind, max(WIDE, layout.width))
-        offsets = np.arange(-800, 801) * ACROSS_STEP
+        offsets = np.arange(-800, 801, dtype=np.float64) * ACROSS_STEP
         section = layout.height(np.zeros(1), offsets) - layout.height(np.zeros(1), np.zeros(1))
         surroundings = layout.radius, layout.profile, section, 1 / setting.lens.fx
         gap, facing = Swing.drawn(dice, (1.0, (0.1, 0.25))), 1 if setting.forward else -1

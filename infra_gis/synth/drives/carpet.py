@@ -60,7 +60,8 @@ class Carpet:
             self._make(strip)
         self._made = wanted
         reach = np.ones((7, 7), np.uint8)  # A ray starts above whatever it may meet on its way down.
-        return self._images._replace(tops=cv2.dilate(np.pad(self._tops, 3, "wrap"), reach)[3:-3, 3:-3].copy())
+        tops = cv2.dilate(np.pad(self._tops, 3, "wrap"), reach)[3:-3, 3:-3]
+        return self._images._replace(tops=np.array(tops, np.float32))
 
     def _make(self, strip: int) -> None:
         step, relief, _, colours, starts = self._images

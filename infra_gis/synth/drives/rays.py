@@ -24,7 +24,7 @@ MOST_STEPS, MOST_TAPS = 150, 12
 ACROSS_STEP = 0.01
 """Metres between the heights of the cross-section."""
 
-_kernel = njit(cache=True, fastmath=True, error_model="numpy", forceinline=True, _nrt=False)
+_kernel = njit(cache=True, fastmath=True, error_model="numpy", forceinline=True, _nrt=False)  # type: ignore[call-overload]
 """Counting references to the arrays would take longer than the work on them."""
 
 
