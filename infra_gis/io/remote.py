@@ -23,6 +23,7 @@ ABSENT = (400, 401, 403, 404, 410)
 
 _RASTERS = (".tif", ".tiff", ".jpg", ".jpeg", ".jfif", ".png", ".jp2", ".webp", ".bmp")
 _SIDECARS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".onnx": (".context.onnx",)}
+_SIDECARS |= dict.fromkeys((".mp4", ".mov"), (".srt", ".SRT"))
 _VERSIONS = ("ETag", "etag", "Last-Modified", "LastModified", "mtime", "created", "CRC")
 _VSI = {"curl": "", "s3": "s3://", "gs": "gs://", "az": "az://"}
 
@@ -78,6 +79,8 @@ def _file_system(url: str) -> tuple[Any, str]:
         raise MissingExtraError(f"fsspec[http] is not installed; {remedy}") from None
     *outer, last = re.split(r"::(?=\w+://)", _for_fsspec(url))
     scheme, options = urlsplit(last).scheme, {}
+    if scheme and scheme not in fsspec.available_protocols():
+        raise InputError(f"{shown(url)}: {scheme} is no known kind of URL; use https, s3, gs or az")
     if scheme in ("http", "https"):
         timeout = aiohttp.ClientTimeout(sock_connect=SILENCE, sock_read=SILENCE)
         session = {"timeout": timeout, "trust_env": True, "requote_redirect_url": False}
@@ -122,7 +125,7 @@ def sidecar_endings(suffix: str) -> list[str]:
     endings = [*_SIDECARS.get(low, ())]
     if low in _RASTERS:
         endings = [f"{low[:2]}{low[-1]}w", f"{low}w", ".wld", ".prj", f"{suffix}.aux.xml", f"{suffix}.msk"]
-    return endings + [ending.upper() for ending in endings if suffix != low]
+    return list(dict.fromkeys(endings + [ending.upper() for ending in endings if suffix != low]))
 
 
 def _place(path: str) -> Path:

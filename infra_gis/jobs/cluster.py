@@ -18,7 +18,8 @@ from typing import Any, TypeVar
 
 import dask.config
 from dask.utils import parse_timedelta
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, Security
+from distributed.comm import get_address_host_port
 
 from infra_gis.errors import ClusterError, OutputError, UsageError
 from infra_gis.io.stamps import software
@@ -185,17 +186,20 @@ class Cluster:
 
 
 def _connect(address: str) -> Client:
+    """The address is checked first, since a Client that fails over it holds up the exit for a minute."""
     try:
-        if not address.strip():  # Dask would start a cluster of its own.
-            raise ValueError(address)
-        return Client(address.strip(), timeout=_patience(), set_as_default=False)
-    except (ValueError, TypeError) as error:
-        raise UsageError(
-            f"--scheduler {address}: give an address such as tcp://10.0.0.5:8786; tls:// needs certificates"
-        ) from error
+        host, _ = get_address_host_port(address)
+    except (ValueError, NotImplementedError):
+        host = ""
+    if not host:
+        raise UsageError(f"--scheduler {address}: give an address such as tcp://10.0.0.5:8786")
+    try:
+        if address.startswith("tls:") and not Security().get_connection_args("client")["ssl_context"]:
+            raise UsageError(f"--scheduler {address}: needs certificates; see docs/cluster.md")
+        return Client(address, timeout=_patience(), set_as_default=False)
     except (OSError, RuntimeError) as error:
         raise ClusterError(
-            f"--scheduler {address}: no Dask scheduler answers; check the address, or start `dask scheduler`"
+            f"--scheduler {address}: no Dask scheduler answers; check the address and any certificates"
         ) from error
 
 
@@ -207,6 +211,6 @@ def connected(address: str, folder: Path, reads: Iterable[Path]) -> Iterator[Clu
         log.setLevel(logging.CRITICAL)
         shared = tempfile.TemporaryDirectory(prefix=".cluster-", dir=folder, ignore_cleanup_errors=True)
         path = Path(stack.enter_context(shared)).absolute()
-        cluster = Cluster(stack.enter_context(closing(_connect(address))), path)
+        cluster = Cluster(stack.enter_context(closing(_connect(address.strip()))), path)
         cluster.check(reads)
         yield cluster
