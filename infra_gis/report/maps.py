@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,15 @@ from infra_gis.model.frame import Floats
 from infra_gis.model.survey import AT_CAMERA, IN_IMAGE, NOWHERE, ON_SURFACE, Component, Coverage, Distress
 from infra_gis.report.limits import Limits
 from infra_gis.report.parts import Map, Shape, Table
-from infra_gis.report.plane import FINE, WIDTH, View, path_of, scale_bar, thinned
+from infra_gis.report.plane import FINE, WIDTH, Geometries, View, path_of, scale_bar, thinned
 from infra_gis.report.summaries import counted
 from infra_gis.report.tables import distress_row, kind_swatch, lay_out, worst_first
 
 SPECK = 5
-"""Pixels. A smaller distress gets a dot. Those that the table leaves out share one in a square this wide."""
+"""Pixels. A smaller distress gets a dot."""
 
 SPECKS = 5
-"""Such dots for each row that the table may have."""
+"""Dots for the distresses that a table leaves out, to each row that it may have."""
 
 LABELS, LABEL_ROOM = 30, (34, 14)
 """Distresses that get their ID, and the pixels that each keeps free."""
@@ -30,27 +31,30 @@ LABELS, LABEL_ROOM = 30, (34, 14)
 SHAPE_COLOUR = "#8a97a6"
 
 
+def _finite(shapes: Sequence[shapely.Geometry]) -> NDArray[np.bool_]:
+    return np.isfinite(shapely.bounds(np.array(shapes, dtype=object))).all(-1)
+
+
 def _on_map(things: Sequence[Distress | Coverage | Component]) -> NDArray[np.bool_]:
-    shapes = np.array([one.geometry for one in things], dtype=object)
     placed = np.array([one.placed not in (IN_IMAGE, NOWHERE) for one in things], dtype=bool)
-    return placed & np.isfinite(shapely.bounds(shapes)).all(-1)
+    return placed & _finite([one.geometry for one in things])
+
+
+def _covered(survey: Survey, part: Coverage) -> tuple[str, Shape]:
+    style, legend = ("seen", "Surveyed") if part.surveyed else ("unseen", "Could not be surveyed")
+    if part.surveyed and part.looked_for and set(part.looked_for) != set(survey.looked_for):
+        style, legend = "partly", "Surveyed for some kinds only"
+    return style, Shape(": ".join(filter(None, [legend, part.source, part.note])), part.geometry, legend)
 
 
 def _ground(figure: Map) -> list[tuple[str, Shape]]:
     """What lies under the distresses, from the bottom up, each with its class in the style sheet."""
-    ground, survey = [], figure.survey
-    for surveyed in (False, True) if survey else ():
-        assert survey
-        for part, shows in zip(survey.coverage, _on_map(survey.coverage), strict=True):
-            if shows and part.surveyed == surveyed:
-                style, legend = ("seen", "Surveyed") if surveyed else ("unseen", "Could not be surveyed")
-                if surveyed and part.looked_for and set(part.looked_for) != set(survey.looked_for):
-                    style, legend = "partly", "Surveyed for some kinds only"
-                name = ": ".join(filter(None, [legend, part.source, part.note]))
-                ground.append((style, Shape(name, part.geometry, legend)))
-    shapes = [one for one in figure.shapes if not one.geometry.is_empty]
-    for part, shows in zip(survey.components, _on_map(survey.components), strict=True) if survey else ():
-        shapes += [Shape(part.kind.replace("_", " "), part.geometry, "Component")] * bool(shows)
+    ground, shapes = [], list(compress(figure.shapes, _finite([one.geometry for one in figure.shapes])))
+    if survey := figure.survey:
+        parts = sorted(compress(survey.coverage, _on_map(survey.coverage)), key=lambda part: part.surveyed)
+        ground = [_covered(survey, part) for part in parts]
+        for one in compress(survey.components, _on_map(survey.components)):
+            shapes.append(Shape(one.kind.replace("_", " "), one.geometry, "Component"))
     return ground + [("shape", one._replace(colour=one.colour or SHAPE_COLOUR)) for one in shapes]
 
 
@@ -76,15 +80,12 @@ def _labels(numbers: Sequence[int], places: Floats) -> list[tuple[int, int, int]
 
 
 def _specks(kinds: Sequence[str], places: Floats, most: int) -> list[tuple[str, str]]:
-    """For each colour, a dot at one distress in each square that holds any."""
+    """For each colour, a dot at one distress in each square that holds any, on as fine a grid as can be."""
     names, codes = np.unique(kinds, return_inverse=True)
-    side, kept = SPECK * FINE, np.arange(len(kinds))
-    while side == SPECK * FINE or len(kept) > max(most, len(names)):
-        x, y = (places[kept] // side).astype(np.int64).T
-        kept, side = (
-            kept[np.unique((x * WIDTH + y) * len(names) + codes[kept], return_index=True)[1]],
-            side * 2,
-        )
+    side, kept = 1, np.arange(len(kinds))
+    while len(kept) > max(most, len(names)):
+        x, y = (places[kept] // (side := 2 * side)).astype(np.int64).T
+        kept = kept[np.unique((x * WIDTH * FINE + y) * len(names) + codes[kept], return_index=True)[1]]
     dots = (places[kept[codes[kept] == code]].astype(int).tolist() for code in range(len(names)))
     return [
         (kind_swatch(name).colour, "".join(f"M{x} {y}h0" for x, y in own))
@@ -120,7 +121,7 @@ class _Sheet:
         self.others = shapely.get_coordinates(shapely.centroid([found[at].geometry for at in self.rest]))
         self.points = np.vstack([shapely.get_coordinates(self.shapes), self.others])
 
-    def _marks(self, shapes: Sequence[shapely.Geometry], places: Floats) -> list[tuple[Any, ...]]:
+    def _marks(self, shapes: Geometries, places: Floats) -> list[tuple[Any, ...]]:
         """The worst last, so that they lie on top. A small one has the place of its dot."""
         bounds = shapely.bounds(shapes)
         small = np.hypot(*(bounds[:, 2:] - bounds[:, :2]).T) < SPECK * FINE
@@ -145,6 +146,7 @@ class _Sheet:
     def draw(self, view: View) -> dict[str, Any]:
         figure, ground, kinds = self.figure, self.ground, [self.found[at].kind for at in self.rest]
         shapes, tolerance = thinned(shapely.transform(self.shapes, view.steps), 1.0, self.limits.vertices)
+        shapes = shapely.orient_polygons(shapes)  # so that holes are empty and overlaps are filled
         marked = shapes[len(ground) :]
         places = shapely.get_coordinates(shapely.point_on_surface(marked))
         frame = figure.survey.frame if figure.survey else figure.frame

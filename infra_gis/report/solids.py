@@ -35,7 +35,7 @@ def _coarse(mesh: Mesh, cells: int) -> Mesh:
 
 def _within(solids: Sequence[Solid], most: int) -> tuple[list[Solid], list[str]]:
     """The solids in so many triangles, and what that cost."""
-    kept, notes = list(solids), []
+    kept, notes = list(solids), list[str]()
     for cells in CELLS:
         if sum(len(one.mesh.triangles) for one in kept) <= most:
             return kept, notes
