@@ -40,6 +40,11 @@ class Word:
     def height(self) -> float:
         return float(np.hypot(*(self.corners[3] - self.corners[0])))
 
+    @cached_property
+    def bounds(self) -> list[float]:
+        """Left, top, right and bottom."""
+        return [*self.corners.min(axis=0).tolist(), *self.corners.max(axis=0).tolist()]
+
     @property
     def direction(self) -> Array:
         return (self.corners[1] - self.corners[0]) / max(self.length, 1e-9)

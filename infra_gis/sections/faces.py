@@ -15,6 +15,7 @@ from infra_gis.model.section import TRACED
 from infra_gis.model.sheet import Image
 from infra_gis.sections import review
 from infra_gis.sections.evidence import normals_of
+from infra_gis.sections.joints import may_be_plated
 from infra_gis.sections.outline import DECIMALS, Found
 
 DEPTH = 160
@@ -109,11 +110,13 @@ def _pad_height(ink: Ink, slab: float) -> float:
 
 
 def with_faces_checked(image: Image, found: Found) -> Found:
-    """A find without the pads that it took in, and in doubt if its walls hold the ribs of a steel box."""
+    """A find without the pads that it took in, and in doubt if its walls may be those of a steel box."""
     drawn = found.drawn
-    if drawn.template == TRACED or TEMPLATES[drawn.template].is_steel or TEMPLATES[drawn.template].webs < 2:
-        return found  # in a solid web, lettering and bars pass for ribs too often
-    strips, step = list(_strips(image, found)), drawn.depth / DEPTH
+    if drawn.template == TRACED or TEMPLATES[drawn.template].is_steel:
+        return found
+    # In a solid web, lettering and bars pass for ribs too often.
+    strips = list(_strips(image, found)) if TEMPLATES[drawn.template].webs > 1 else []
+    step = drawn.depth / DEPTH
     if drawn.template == "box_beams" and (soffits := [one.ink for one in strips if one.is_soffit]):
         values = dict(drawn.parameters)
         if pad := step * _pad_height(np.hstack(soffits), values["bottom_slab_thickness"] / step):
@@ -121,4 +124,6 @@ def with_faces_checked(image: Image, found: Found) -> Found:
                 values[name] = round(values[name] - pad, DECIMALS)
             reasons = (*found.reasons, review.ON_PADS)
             return replace(found, drawn=build_shape(drawn.template, values), reasons=reasons)
-    return replace(found, reasons=(review.RIBBED, *found.reasons)) if _has_ribs(strips) else found
+    if _has_ribs(strips):
+        return replace(found, reasons=(review.RIBBED, *found.reasons))
+    return replace(found, reasons=(review.PLATED, *found.reasons)) if may_be_plated(image, found) else found

@@ -115,11 +115,13 @@ def _bare_slab(view: Sheet, trace: Trace) -> Found | None:
 
 def _fitted(view: Sheet, trace: Trace) -> Found | None:
     found = fit_outline(view, trace)
-    doubtful = found.drawn.template in ("slab", TRACED) or len(found.reasons) > 1
-    if doubtful and (girders := on_plate_girders(view, trace)):
+    shapeless = found.drawn.template in ("slab", TRACED)
+    if (shapeless or len(found.reasons) > 1) and (girders := on_plate_girders(view, trace)):
         composite = fit_outline(view, girders)
         deep = composite.drawn.depth > SAME_DEPTH * found.drawn.depth  # or it hangs inside concrete girders
-        if deep and composite.drawn.template == "steel_girder_deck":
+        # Extension lines with their arrowheads hang from a slab too, but seldom as evenly. Steel is a doubt.
+        better = shapeless or len(composite.reasons) <= len(found.reasons)
+        if deep and better and composite.drawn.template == "steel_girder_deck":
             return composite
     if trace.presence < _presence_needed(found) or _is_block(found.drawn):
         return _bare_slab(view, trace)

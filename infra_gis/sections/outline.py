@@ -47,8 +47,8 @@ EXACT_WEIGHT = 10.0
 MARK_UP = 12.0
 """Close-up pixels. Paths that miss the ink of the same template by less are a mark-up laid over a scan."""
 
-STEEL_WEB = 0.045
-"""The width of a steel web as it is drawn, as a share of the depth. The slenderest concrete one has 0.06."""
+STEEL_PLATES = {"web_width": 0.045, "bottom_flange_thickness": 0.09}
+"""The thickest steel plates as drawn, as shares of the depth. The slenderest concrete web has 0.06."""
 
 SLIVER = 1 / 32
 """Close-up pixels. A fit must stay sound when rounded to this, or rounding its metres could break it."""
@@ -181,6 +181,11 @@ def _from_ink(sheet: Sheet, trace: Trace, *, steel: bool) -> Found | None:
     return best
 
 
+def _is_plated(drawn: Shape) -> bool:
+    p = drawn.parameters
+    return all(p.get(name, 0) <= share * p["depth"] for name, share in STEEL_PLATES.items())
+
+
 def fit_outline(sheet: Sheet, trace: Trace) -> Found:
     """The best template for a trace, on the page's own lines; or the trace itself."""
     outline = exact_outline(sheet.segments * (trace.zoom, -trace.zoom), trace.outline)
@@ -192,8 +197,6 @@ def fit_outline(sheet: Sheet, trace: Trace) -> Found:
             else None
         )
         found = found or _from_ink(sheet, trace, steel=steel)
-        if found and not (
-            steel and found.drawn.parameters["web_width"] > STEEL_WEB * found.drawn.parameters["depth"]
-        ):
+        if found and (not steel or _is_plated(found.drawn)):
             return found
     return traced(replace(trace, outline=outline or trace.outline))

@@ -43,6 +43,7 @@ MIRRORED = "only half is drawn, and it was mirrored about its centre line"
 SLAB_BROKEN_OFF = "the slab on this girder seems to be broken off, so it is left out"
 ROUGH_SLAB = "the slab is hard to tell from its kerbs and bars, so its outline is rough"
 RIBBED = "ribs line the inside of the girder, so it may be a steel box whose walls are only plates"
+PLATED = "the webs are blank and end under the slab, so it may be a steel box whose walls are only plates"
 ON_PADS = "a layer under the beams was taken for bearing pads, and left out of the depth"
 AT_AXIS = "the view ends at a centre line, so this may be half of a section"
 

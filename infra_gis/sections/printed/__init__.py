@@ -14,13 +14,28 @@ from infra_gis.geometry.templates import scale_shape
 from infra_gis.model.section import Dimension, Provenance, Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections.printed import doubts
-from infra_gis.sections.printed.agreement import STRETCH, Agreement, Reading, apart, readings_of
-from infra_gis.sections.printed.chains import tied_to_soffit, tied_to_tips
+from infra_gis.sections.printed.agreement import (
+    STRETCH,
+    Agreement,
+    Candidate,
+    Reading,
+    apart,
+    overruns,
+    readings_of,
+)
+from infra_gis.sections.printed.chains import relations_of
+from infra_gis.sections.printed.features import Feature
 from infra_gis.sections.printed.gather import Gathered
 from infra_gis.sections.printed.lettering import SURE, Budget
 from infra_gis.sections.printed.notation import percent
-from infra_gis.sections.printed.reconcile import Gauge, Reconciled, reconcile
+from infra_gis.sections.printed.reconcile import TOLERANCE, Gauge, Reconciled, reconcile
 from infra_gis.sections.printed.scale import Notes, Verdict, choose_scale
+from infra_gis.sections.printed.ties import (
+    tied_beyond_tips,
+    tied_inside_tips,
+    tied_to_knife_edge,
+    tied_to_soffit,
+)
 from infra_gis.sections.printed.titles import find_title
 from infra_gis.sections.printed.view import cut_view
 
@@ -28,16 +43,27 @@ INK_NOISE = 0.45
 PATH_NOISE = 0.05
 """Pixels of the page: the standard error of a length that is measured on ink, and on vector paths."""
 
+_TIES = (
+    (tied_inside_tips, "the printed widths end just inside both tips, which may be those of edge panels"),
+    (tied_beyond_tips, "the printed widths and the soffit run on past the outline, so it was widened"),
+    (tied_to_knife_edge, "the outline's tip has no thickness, so it was given the printed height beside it"),
+)
+
 
 def _at_odds(gathered: Gathered, agreement: Agreement) -> list[Reading]:
-    """The numbers that clearly measure the section, though it is not drawn to them."""
+    """The numbers that clearly measure the section, though it is not drawn to them.
 
-    def stretch(reading: Reading) -> float:
-        return reading[1] / reading[0].span.length / agreement.scales[reading[0].span.axis]
+    One that ends off the section may be a link of a chain, if it is nearly to scale.
+    """
 
-    clear = readings_of([one for one in gathered.candidates if one.clear], agreement.unit)
-    near = [one for one in clear if STRETCH[0] < stretch(one) < STRETCH[1]]
-    near.sort(key=lambda reading: reading[0].span.cost)
+    def is_odd(one: Candidate, metres: float) -> bool:
+        stretch = metres / one.span.length / agreement.scales[one.span.axis]
+        if any(overruns(one.span, other.span) for other, _ in agreement.readings if other.plain):
+            return False
+        return bool(STRETCH[0] < stretch < STRETCH[1] if one.tied else abs(stretch - 1) < TOLERANCE[0])
+
+    plain = readings_of([one for one in gathered.possible_in(agreement.unit) if one.plain], agreement.unit)
+    near = sorted((one for one in plain if is_odd(*one)), key=lambda reading: reading[0].span.cost)
     return apart([*agreement.readings, *near])[len(agreement.readings) :]
 
 
@@ -75,6 +101,10 @@ def _reconciled(
     return Reconciled(scale_shape(drawn, gauge.scales[0]), measured), False
 
 
+def _distances(readings: Sequence[Reading]) -> set[tuple[Feature, Feature]]:
+    return {relation.features for relation in relations_of(readings)}
+
+
 def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
     """The section in metres, with its printed dimensions in force."""
     view, agreement = gathered.view, verdict.agreement
@@ -84,8 +114,12 @@ def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
     if exact:  # a span on ink among spans on paths has an end in the wrong place
         readings = [reading for reading in readings if reading[0].span.exact]
         odd = [reading for reading in odd if reading[0].span.exact]
-    narrower = None if odd or exact else tied_to_tips(readings, gathered.features)
-    readings = narrower or readings
+    reasons = [*view.section.reasons, *verdict.reasons]
+    for tie, reason in () if exact else _TIES:
+        tied = tie(readings, gathered.features, view)
+        if tied and _distances(tied) - _distances(readings):
+            readings, odd = tied, tied[len(tied) - len(odd) :]
+            reasons.append(reason)
     gauge = Gauge(
         np.array([scale.metres_per_pixel, scale.vertical or scale.metres_per_pixel]),
         agreement.errors if agreement else np.zeros(2),
@@ -99,10 +133,8 @@ def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
         )
         if shallower:
             result, sound = _reconciled(gathered, readings := shallower, len(odd), gauge)
-    conflicts = doubts.conflicts(odd, result, gauge.scales / view.zoom)
-    reasons = [*view.section.reasons, *verdict.reasons, *dict.fromkeys(conflicts.values())]
-    if narrower:
-        reasons.append("the printed widths end just inside both tips, which may be those of edge panels")
+    conflicts = doubts.conflicts(odd, result, gauge.scales, view.zoom)
+    reasons += dict.fromkeys(conflicts.values())
     if shallower:
         reasons.append("the printed depth ends above the outline's soffit, which may be that of a bearing")
     if not sound:

@@ -33,6 +33,9 @@ CLEAR_CONFIDENCE = 0.9
 MIN_WEIGHT = 0.4
 """Of a span that counts towards agreement: about a clear one ten times its slack long, beside the section."""
 
+SAME_LINE = 4.0
+"""Pixels of a view within which two spans are one."""
+
 STRETCH = (0.5, 2.0)
 """How far a drawn length may be from its number, or one axis's scale from the other's."""
 
@@ -65,12 +68,17 @@ class Candidate:
         return self.clear or (legible and self.weight > MIN_WEIGHT and self.span.cost < 2.2)
 
     @property
-    def clear(self) -> bool:
-        """Whether it surely measures the section, whatever the scale."""
+    def plain(self) -> bool:
+        """Whether it is surely a dimension by the section, whatever the scale."""
         word = self.span.word
         legible = word.confidence == 1 or (word.confidence > CLEAR_CONFIDENCE and len(word.text) > 1)
-        placed = self.tied and self.likeliest and self.near and self.span.cost < CLEAR_COST
+        placed = self.likeliest and self.near and self.span.cost < CLEAR_COST
         return bool(placed and legible and is_plain(word.text))
+
+    @property
+    def clear(self) -> bool:
+        """Whether it surely measures the section itself."""
+        return self.tied and self.plain
 
 
 Reading = tuple[Candidate, float]
@@ -136,13 +144,21 @@ def candidates_of(spans: Sequence[Span], view: View, features: Features) -> list
 
 def clash(first: Span, second: Span) -> bool:
     """Whether two spans share their stretch of line, or the ink of their numbers."""
-    if first.word is second.word or (
-        first.axis == second.axis and np.abs(first.points - second.points).max() < 4
-    ):
+    if first.word is second.word:
         return True
-    a, b = first.word.corners, second.word.corners
-    shared = np.minimum(a.max(axis=0), b.max(axis=0)) - np.maximum(a.min(axis=0), b.min(axis=0))
-    return bool((shared > 0.5 * np.minimum(np.ptp(a, axis=0), np.ptp(b, axis=0))).all())
+    if first.axis == second.axis and abs(first.row - second.row) < SAME_LINE:
+        (a, b), (c, d) = first.ends, second.ends
+        if abs(a - c) < SAME_LINE and abs(b - d) < SAME_LINE:
+            return True
+    (x0, y0, x1, y1), (u0, v0, u1, v1) = first.word.bounds, second.word.bounds
+    across = min(x1, u1) - max(x0, u0) > 0.5 * min(x1 - x0, u1 - u0)
+    return across and min(y1, v1) - max(y0, v0) > 0.5 * min(y1 - y0, v1 - v0)
+
+
+def overruns(span: Span, other: Span) -> bool:
+    """Whether a span runs on through the whole of another on its line, having missed its own end."""
+    on_line = span.axis == other.axis and abs(span.row - other.row) < SAME_LINE
+    return on_line and span.ends[0] < other.ends[0] + SAME_LINE and span.ends[1] > other.ends[1] - SAME_LINE
 
 
 def apart(readings: Sequence[Reading]) -> list[Reading]:
@@ -192,7 +208,7 @@ def _consensus(readings: Sequence[Reading]) -> list[list[Reading]]:
         [(value, one.span.length, one.slack, one.weight) for one, value in readings]
     ).T
     scales = values / pixels
-    votes = (1 - ((values / scales[:, None] - pixels) / slacks) ** 4).clip(0) @ weights
+    votes = (1 - np.square(np.square((values / scales[:, None] - pixels) / slacks))).clip(0) @ weights
     scales = scales[np.argsort(-votes)]
     _, distinct = np.unique(np.round(np.log(scales) / SLACK_SHARE), return_index=True)
     return sorted(

@@ -23,6 +23,9 @@ PLAIN_COST = 1.3
 ON_PATHS = 0.003
 """Metres by which rounding may part a number from its vector dimension line."""
 
+ON_INK = 2.0
+"""Pixels of the page by which the arrowheads of a scan may part a number from its line."""
+
 COVERAGE = 2.0
 """Standard errors within which a measured length is taken to lie."""
 
@@ -41,18 +44,22 @@ def counts(reading: Reading) -> bool:
     return span.word.confidence > 0.6 and span.cost < READ_COSTS[len(span.word.text) > 1]
 
 
-def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array) -> dict[Reading, str]:
-    """The numbers that the drawing or the other numbers contradict. Scales are for the view's pixels."""
+def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array, zoom: float) -> dict[Reading, str]:
+    """The numbers that the drawing or the other numbers contradict. Scales are for the page's pixels."""
     found = {}
     for reading in odd:
         span, printed = reading[0].span, reading[1]
-        reach = TOLERANCE[0] * printed + ON_PATHS if span.exact else allowed(printed)
-        if abs((drawn := span.length * scales[span.axis]) - printed) > reach:
+        on_ink = max(allowed(printed), ON_INK * scales[span.axis])
+        reach = TOLERANCE[0] * printed + ON_PATHS if span.exact else on_ink
+        if abs((drawn := span.length * scales[span.axis] / zoom) - printed) > reach:
             found[reading] = f"the printed {span.word.text} ({printed:.3f} m) is drawn {drawn:.3f} m long"
     for relation, value in result.unmet:
         texts = " + ".join(one.span.word.text for one, _ in relation.readings)
         reason = f"the printed {texts} ({relation.metres:.3f} m) is {value:.3f} m by the other dimensions"
-        if all(one.telling for one, _ in relation.readings):
+        # A rough end may have been tied to the wrong corner.
+        sure = all(one.telling and (one.plain or not one.span.rough) for one, _ in relation.readings)
+        exact = all(one.span.exact for one, _ in relation.readings)
+        if sure and (exact or abs(value - relation.metres) > ON_INK * scales[relation.axis]):
             found |= dict.fromkeys(relation.readings, reason)
     return found
 

@@ -50,6 +50,15 @@ class Features:
         index = int((self._points[:, 0] * (2 * end - 1)).argmax())
         return (index, index, 0.0), float(self._points[index, 0])
 
+    def tip_corners(self, end: int) -> list[tuple[Feature, float]]:
+        """The upper and the lower corner of the left or the right tip, each with its row in the view."""
+        p = self._drawn.parameters
+        # Thickened, since the corners of a tip may be one point.
+        x, y = self.vertices({**p, **{name: p[name] + 1 for name in p if name.startswith("flange_thick")}}).T
+        outermost = np.flatnonzero(np.abs(x - (x.max() if end else x.min())) < PAGE_REACH)
+        corners = outermost[[y[outermost].argmax(), y[outermost].argmin()]].tolist()
+        return [((index, index, 0.0), float(self._points[index, 1])) for index in corners]
+
     def soffit(self, span: Span) -> Feature:
         """The corner under a height's lower end that is nearest to its line, and the lowest there."""
         x, y = self._points.T

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
@@ -11,7 +12,7 @@ import shapely
 
 from infra_gis.model.section import Section
 from infra_gis.model.sheet import Word
-from infra_gis.sections.printed.agreement import Agreement, Candidate, agree, candidates_of
+from infra_gis.sections.printed.agreement import Agreement, Candidate, agree, candidates_of, clash
 from infra_gis.sections.printed.features import Features
 from infra_gis.sections.printed.lettering import MIN_LETTERS, SURE, Budget, Lettering
 from infra_gis.sections.printed.notation import is_imperial, lengths
@@ -29,6 +30,9 @@ TALLEST = 3.0
 
 ENOUGH = 2
 """With this many of the file's own numbers on dimension lines, a view needs no OCR."""
+
+STYLE = 3
+"""Numbers that are written alike show how the office writes them all."""
 
 
 def _pieces(word: Word) -> Iterator[Word]:
@@ -52,6 +56,10 @@ def _is_cut_from(part: Word, whole: Word) -> bool:
     )
 
 
+def _digits(text: str) -> str:
+    return "".join(filter(str.isdigit, unicodedata.normalize("NFKC", text)))
+
+
 class Gathered:
     """What is printed in a view. Each way of reading is tried only while the cheaper ones fall short."""
 
@@ -59,6 +67,7 @@ class Gathered:
         self.view, self.features, self._unit = view, Features(view), unit
         self.words: list[Word] = []
         self.candidates: list[Candidate] = []
+        self._agreements: list[Agreement] | None = None
         self._rulers = Ruler(view, 0), Ruler(view, 1)
         self._frames = [shapely.envelope(view.outline_of(section)) for section in (view.section, *neighbours)]
         lettering = Lettering(
@@ -68,7 +77,7 @@ class Gathered:
         if (best := self._best()) and best.count() >= ENOUGH:
             return
         if not lettering.shows(self.words):
-            self.words, self.candidates = [], []
+            self.words, self.candidates, self._agreements = [], [], None
         if len({id(one.span.word) for one in self.candidates if one.span.cost < 1.5}) >= ENOUGH:
             return
         if len(self.words) >= LETTERED and len(view.segments):
@@ -81,6 +90,19 @@ class Gathered:
             chains = {id(one.span.rule): one.span for one, _ in best.readings[::-1] if one.span.cost < 1.5}
             places = [box for span in chains.values() for box in self._rulers[span.axis].places_beside(span)]
             self._add(lettering.read_nearest(places, [one.span.word for one, _ in best.readings], 0.2))
+            self._look_again(lettering)
+
+    def _look_again(self, lettering: Lettering) -> None:
+        """A number at odds with the scale is believed only if it reads the same with its surroundings."""
+        best = self._best()
+        agreeing = [one.span for one, _ in best.readings if one.telling] if best else []
+        odd = [one.span for one in self.candidates if one.clear and one.span.word.confidence < 1]
+        for word in dict.fromkeys(one.word for one in odd if not any(clash(one, b) for b in agreeing)):
+            wide = lettering.second_look(word)
+            if _digits(word.text) not in map(_digits, [wide.text, *wide.text.split()]):
+                self.candidates = [one for one in self.candidates if one.span.word is not word]
+                self.words = [one for one in self.words if one is not word]
+                self._add([replace(word, confidence=SURE), wide])
 
     def _explained(self) -> list[Word]:
         """The words that need no second reading."""
@@ -95,7 +117,9 @@ class Gathered:
         return bool(own <= min(others, default=np.inf) + lead)
 
     def _add(self, words: Sequence[Word]) -> None:
-        self.words += words
+        if not words:
+            return
+        self.words, self._agreements = [*self.words, *words], None
         cut = [
             part
             for part in self.words
@@ -120,8 +144,23 @@ class Gathered:
             ours = [span for span in spans if self._is_ours(shapely.LineString(span.points), LETTER)]
             self.candidates += candidates_of(ours, self.view, self.features)
 
+    def possible_in(self, unit: str | None) -> list[Candidate]:
+        """Metres to three places never mix with bare centimetres, so those are only scraps of them."""
+        if unit != "m" or sum(bool(re.fullmatch(r"\d+[.,]\d{3}", word.text)) for word in self.words) < STYLE:
+            return self.candidates
+        whole = re.compile(r"\d[.,]\d|m")
+        return [
+            one
+            for one in self.candidates
+            if one.span.word.confidence == 1 or whole.search(one.span.word.text)
+        ]
+
     def agreements(self) -> list[Agreement]:
         """The scale in each unit that the numbers may have. Bare inches come only among marked ones."""
-        marked = any(is_imperial(word.text) and word.confidence > 0.7 for word in self.words)
-        units = [self._unit] if self._unit else [*(["in"] if marked else []), "mm", "cm", "m"]
-        return [one for unit in units for one in agree(self.candidates, unit, self.view.zoom)]
+        if self._agreements is None:
+            marked = any(is_imperial(word.text) and word.confidence > 0.7 for word in self.words)
+            units = [self._unit] if self._unit else [*(["in"] if marked else []), "mm", "cm", "m"]
+            self._agreements = [
+                one for unit in units for one in agree(self.possible_in(unit), unit, self.view.zoom)
+            ]
+        return self._agreements

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -44,6 +44,9 @@ SPOT_CHECKS = 4
 
 TITLE_REACH = 30.0
 """Letter heights over or under a section within which a title in small letters is read."""
+
+WIDER = 1.4
+"""Letter heights that a second look adds at each end of a number: a digit and a decimal point."""
 
 SURE = 0.85
 """The confidence under which other ways to read a word are tried."""
@@ -112,6 +115,13 @@ class Lettering:
         picture = _straightened(self._image, Word("", corners), 2, 2)
         text, confidence = read_glyphs(picture)
         return Word(text, corners, confidence)
+
+    def second_look(self, word: Word) -> Word:
+        """A number with its neighbours and the lines through it, which may have taken a digit with them."""
+        start, end = -WIDER * word.height * word.direction, WIDER * word.height * word.direction
+        wide = Word("", word.corners + np.array([start, end, end, start]))
+        line = ocr.read_line(_straightened(self.view.image, wide, 0, word.height / 6))
+        return replace(wide, text=line.text.strip(), confidence=min(line.confidence, SURE))
 
     def read_nearest(self, boxes: list[Array], known: list[Word], cover: float = 0.85) -> list[Word]:
         """Read the boxes of which no known word covers a share, as many as there is time for."""

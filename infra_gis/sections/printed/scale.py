@@ -76,9 +76,9 @@ def _is_usable(agreement: Agreement, gathered: Gathered) -> bool:
 
 
 def _matches(agreement: Agreement, metres_per_pixel: float, zoom: float) -> bool:
-    return bool(
-        (np.abs(agreement.scales * zoom / metres_per_pixel - 1) < SAME_SCALE + 2 * agreement.errors).any()
-    )
+    """Only several dimensions get the benefit of their error: one that is a little off may be misread."""
+    reach = SAME_SCALE + 2 * agreement.errors * _is_firm(agreement)
+    return bool((np.abs(agreement.scales * zoom / metres_per_pixel - 1) < reach).any())
 
 
 def _scale(agreement: Agreement, zoom: float, basis: str) -> Scale:
