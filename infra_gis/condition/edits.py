@@ -27,24 +27,30 @@ def apply_edits(features: Sequence[Edited], factor: float) -> tuple[list[Distres
 
     ``factor`` is the area on the surface for each square metre in plan.
     """
-    distresses, drawn, changed, unrated = [], [], 0, 0
+    distresses, changed = [], []
     for label, distress, before in features:
         now = Written.of(distress)
         reshaped = before is None or not math.isclose(now.plan_size, before.plan_size, rel_tol=SAME_SIZE)
         if reshaped or (before and before[:-1] != now[:-1]):
             try:
-                distress = _regraded(distress, before, reshaped, factor)
+                distress = regraded(distress, before, reshaped, factor)
             except ValueError as error:
                 raise InputError(f"{label}: {error}") from None
-            changed, unrated = changed + 1, unrated + (distress.severity is None)
-            if distress.pci_code in _COVERING and distress.severity and distress.geometry.area:
-                drawn.append(in_plan(distress.geometry))
+            changed.append(distress)
         distresses.append(distress)
-    notes = [f"{changed} distress(es) were added or changed in a GIS, and count as edited."] * bool(changed)
-    if unrated:
+    return counted_once(distresses, changed)
+
+
+def counted_once(whole: Sequence[Distress], changed: Sequence[Distress]) -> tuple[list[Distress], list[str]]:
+    """The distresses less the cracks inside the cracked areas and patches among the ``changed``; notes."""
+    distresses = list(whole)
+    notes = [f"{len(changed)} distress(es) were added or changed in a GIS, and count as edited."] * bool(
+        changed
+    )
+    if unrated := sum(one.severity is None for one in changed):
         notes.append(f"{unrated} of them have no severity, and deduct nothing.")
-    if drawn:
-        cover, whole = shapely.union_all(drawn), distresses
+    if drawn := [one for one in changed if one.pci_code in _COVERING and one.severity and one.geometry.area]:
+        cover = shapely.union_all([in_plan(one.geometry) for one in drawn])
         distresses = [_outside(distress, cover) for distress in whole]
         if covered := sum(new is not old for new, old in zip(distresses, whole, strict=True)):
             notes.append(
@@ -53,7 +59,8 @@ def apply_edits(features: Sequence[Edited], factor: float) -> tuple[list[Distres
     return distresses, notes
 
 
-def _regraded(distress: Distress, before: Written | None, reshaped: bool, factor: float) -> Distress:
+def regraded(distress: Distress, before: Written | None, reshaped: bool, factor: float) -> Distress:
+    """One pavement distress after an edit. A ValueError says what it lacks."""
     if distress.geometry.is_empty:
         raise ValueError("has no shape; draw it, or delete it")
     code = _code(distress, before)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
+from infra_gis.condition.years import survey_years
 from infra_gis.errors import InputError
 from infra_gis.model.distress_types import ALLIGATOR, ASPHALT, BLOCK, CRACK, EDGE, SLABS, TYPES
 from infra_gis.model.pci import QUANTITY_UNITS, UNITS, Inspection, Record, completed
@@ -151,6 +152,9 @@ def _check_alike(sensed: Inspection, base: Inspection) -> None:
     if sensed.surface != base.surface:
         fault = f"{base.name} is {base.surface}, but {sensed.surface} in {sensed.origin}"
         raise InputError(f"{base.origin}: {fault}; correct the surface of one")
+    if len(set(survey_years((sensed.date, base.date)).values())) > 1:
+        fault = f"{base.name} is of {base.date}, but of {sensed.date} in {sensed.origin}"
+        raise InputError(f"{base.origin}: {fault}; score each year by itself")
     size = sensed.size * _factor(sensed.size_unit, base.size_unit)
     if not 1 / SIZE_RATIO <= size / base.size <= SIZE_RATIO:
         fault = f"{base.name} has {base.size:g} {base.size_unit}, but {size:.0f} in {sensed.origin}"

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from infra_gis.condition.curves import SMALL_DEDUCT, largest_corrected, read_deducts
+from infra_gis.condition.years import survey_years
 from infra_gis.errors import InputError
 from infra_gis.model.distress_types import ASPHALT, CODES, CONCRETE, COUNT, LENGTH, SEVERITIES, SLABS, TYPES
 from infra_gis.model.frame import Floats
@@ -104,13 +105,25 @@ def _regroup(surface: str, codes: np.ndarray, densities: Floats, deducts: Floats
 
 
 def rate_sections(units: Iterable[RatedUnit]) -> list[RatedSection]:
-    """The mean PCI of each section by area. Slabs and areas do not add up, so each surface has its own."""
+    """The mean PCI of each section by area. Slabs and areas do not add up, so each surface has its own.
+
+    So has each year.
+    """
     groups: dict[tuple[str, ...], list[RatedUnit]] = {}
     for one in units:
         unit = one.inspection
         key = unit.network_id.casefold(), unit.branch_id.casefold(), unit.section_id.casefold(), unit.surface
         groups.setdefault(key, []).append(one)
-    return [_section(group) for group in groups.values()]
+    return [_section(year) for group in groups.values() for year in _by_year(group)]
+
+
+def _by_year(units: list[RatedUnit]) -> list[list[RatedUnit]]:
+    if len(dates := {one.inspection.date for one in units}) == 1:
+        return [units]
+    years = survey_years(dates)
+    return [
+        [one for one in units if years[one.inspection.date] == year] for year in sorted(set(years.values()))
+    ]
 
 
 def _section(units: list[RatedUnit]) -> RatedSection:

@@ -8,7 +8,7 @@ import shutil
 import sqlite3
 import tempfile
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -53,7 +53,7 @@ INSERT INTO gpkg_extensions (table_name, extension_name, definition, scope)
     FROM (VALUES ('gpkg_data_columns'), ('gpkg_data_column_constraints'));
 """
 
-_Content = tuple[tables.Geometries | None, tables.Columns]
+Content = tuple[tables.Geometries | None, tables.Columns]
 
 
 class Ratings(NamedTuple):
@@ -69,22 +69,28 @@ def write_survey(path: str | os.PathLike[str], survey: Survey, ratings: Ratings 
     A file at ``path`` is replaced whole, or left as it was.
     """
     survey = dataclasses.replace(survey, frame=survey.frame.for_maps())
-    _write(Path(path), _contents(survey, ratings or Ratings({}, {})), survey.frame)
+    write_contents(Path(path), survey_contents(survey, ratings or Ratings({}, {})), survey.frame)
 
 
 def write_ratings(path: Path, frame: Frame, ratings: Ratings) -> None:
     """Write a GeoPackage of only the sample units and the sections."""
-    _write(path, _rated(ratings, frame), frame)
+    write_contents(path, _rated(ratings, frame), frame)
 
 
-def _rated(ratings: Ratings, frame: Frame) -> dict[Layer, _Content]:
+def _rated(ratings: Ratings, frame: Frame) -> dict[Layer, Content]:
     return {
         layer: (shapely.transform(shapes, frame.to_source, include_z=None), values)
         for layer, (shapes, values) in ratings.layers.items()
     }
 
 
-def _write(path: Path, contents: Mapping[Layer, _Content], frame: Frame) -> None:
+def write_contents(
+    path: Path,
+    contents: Mapping[Layer, Content],
+    frame: Frame,
+    finish: Callable[[sqlite3.Connection], None] | None = None,
+) -> None:
+    """Write styled layers whole or not at all. ``finish`` may add to the file before it is put in place."""
     check_closed(path)
     crs = frame.crs.to_wkt() if frame.crs else None
     # GDAL takes "!" in a path for an archive, and SQLite is slow on a network drive: build it elsewhere.
@@ -96,20 +102,37 @@ def _write(path: Path, contents: Mapping[Layer, _Content], frame: Frame) -> None
             database.executescript("PRAGMA synchronous = OFF;" + _EXTRA_TABLES)
             for layer, content in contents.items():
                 _annotate(database, layer, content)
+            if finish:
+                finish(database)
         shutil.move(built, target)
 
 
 def check_closed(path: Path) -> None:
-    """Refuse to replace a GeoPackage that has edits in its log, which SQLite would apply to the new file."""
-    log = path.with_name(f"{path.name}-wal")
-    if log.is_file() and log.stat().st_size:
+    """Refuse to replace a GeoPackage whose log is in use, since SQLite would apply it to the new file."""
+    log = log_of(path)
+    if log.is_file() and (log.stat().st_size or _is_held(path)):
         raise OutputError(f"{path}: is being edited ({log.name} exists); close it in QGIS and run again")
 
 
-def _contents(survey: Survey, ratings: Ratings) -> dict[Layer, _Content]:
+def log_of(path: Path) -> Path:
+    """The write-ahead log, which exists while QGIS is editing the file."""
+    return path.with_name(f"{path.name}-wal")
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", 0, uri=True)) as database:
+            database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
+    except sqlite3.Error as error:
+        return error.sqlite_errorcode == sqlite3.SQLITE_BUSY
+    return False
+
+
+def survey_contents(survey: Survey, ratings: Ratings) -> dict[Layer, Content]:
+    """Each layer's shapes, in the source's coordinates, and its values."""
     shapes = tables.in_source(survey.distresses, survey.frame, tables.SHAPES)
     dimensions, values = shapely.get_dimensions(shapes), tables.distress_columns(survey)
-    contents: dict[Layer, _Content] = {}
+    contents: dict[Layer, Content] = {}
     for dimension, layer in enumerate(schema.DISTRESS_LAYERS):
         rows = dimensions == dimension
         contents[layer] = shapes[rows], {name: column[rows] for name, column in values.items()}
@@ -128,7 +151,7 @@ def _contents(survey: Survey, ratings: Ratings) -> dict[Layer, _Content]:
     return contents | _rated(ratings, survey.frame)
 
 
-def _write_layer(path: Path, layer: Layer, content: _Content, crs: str | None) -> None:
+def _write_layer(path: Path, layer: Layer, content: Content, crs: str | None) -> None:
     from pyogrio import raw
 
     shapes, values = content
@@ -137,9 +160,12 @@ def _write_layer(path: Path, layer: Layer, content: _Content, crs: str | None) -
         column, whole = values[field.name], field.type == "INTEGER"
         data.append(np.nan_to_num(column).astype(np.int64) if whole else column)
         nulls.append(np.isnan(column) if whole else None)
+    names = [field.name for field in layer.fields]
+    if layer.key in values:
+        data, nulls, names = [*data, values[layer.key]], [*nulls, None], [*names, layer.key]
     geometry, kind = None, None
     if shapes is not None:
-        geometry = shapely.to_wkb(_as_multi(shapes), flavor="iso")
+        geometry = shapely.to_wkb(as_multi(shapes), flavor="iso")
         kind = f"{layer.geometry} Z" if shapely.has_z(shapes).any() else layer.geometry
     with warnings.catch_warnings(), _no_syncing():
         warnings.filterwarnings("ignore", "'crs' was not provided")
@@ -147,14 +173,18 @@ def _write_layer(path: Path, layer: Layer, content: _Content, crs: str | None) -
             path,
             geometry,
             data,
-            list(values),
+            names,
             field_mask=nulls,
             layer=layer.name,
             driver="GPKG",
             geometry_type=kind,
             crs=crs if kind else None,
             dataset_options={"VERSION": schema.GEOPACKAGE_VERSION},
-            layer_options={"DESCRIPTION": layer.description, "GEOMETRY_NAME": schema.GEOMETRY_COLUMN},
+            layer_options={
+                "DESCRIPTION": layer.description,
+                "GEOMETRY_NAME": schema.GEOMETRY_COLUMN,
+                "FID": layer.key,
+            },
         )
 
 
@@ -172,7 +202,7 @@ def _no_syncing() -> Iterator[None]:
         pyogrio.set_gdal_config_options({option: before})
 
 
-def _as_multi(shapes: tables.Geometries) -> tables.Geometries:
+def as_multi(shapes: tables.Geometries) -> tables.Geometries:
     """Lines and areas as their layer's type, and None for an empty one. pyogrio promotes only 2D ones."""
     shapes = np.where(shapely.is_empty(shapes), np.array(None), shapes)
     types = shapely.get_type_id(shapes)
@@ -183,11 +213,11 @@ def _as_multi(shapes: tables.Geometries) -> tables.Geometries:
     return shapes
 
 
-def _annotate(database: sqlite3.Connection, layer: Layer, content: _Content) -> None:
+def _annotate(database: sqlite3.Connection, layer: Layer, content: Content) -> None:
     """Add what pyogrio cannot: the default style, the aliases, and that heights are optional."""
     shapes, values = content
     column = schema.GEOMETRY_COLUMN if layer.geometry else ""
-    shown = set(values.get("pci_basis" if layer in schema.PCI_LAYERS else "kind", ()))
+    shown = set(values.get("pci_basis" if layer.among(*schema.PCI_LAYERS) else "kind", ()))
     database.execute(
         "INSERT INTO layer_styles (f_table_catalog, f_table_schema, f_table_name, f_geometry_column, "
         "styleName, styleQML, useAsDefault, description) VALUES ('', '', ?, ?, ?, ?, 1, ?)",

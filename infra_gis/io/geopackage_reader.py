@@ -18,6 +18,7 @@ from infra_gis.errors import InputError
 from infra_gis.io import geopackage_schema as schema
 from infra_gis.io.geopackage_provenance import Row, bare_survey
 from infra_gis.io.geopackage_schema import Layer
+from infra_gis.io.survey_tables import Geometries
 from infra_gis.model.frame import Frame
 from infra_gis.model.survey import Component, Coverage, Distress, Survey
 
@@ -61,6 +62,11 @@ def opened(path: Path) -> Iterator[tuple[sqlite3.Connection, Survey]]:
 def _provenance(path: Path, database: sqlite3.Connection) -> Survey:
     from pyproj.exceptions import CRSError
 
+    if database.execute("SELECT 1 FROM provenance WHERE topic = 'project'").fetchone():
+        raise InputError(
+            f"{path}: holds all the surveys of a project; give one survey's distress.gpkg from the "
+            "folder assets, or run the project again to apply edits"
+        )
     try:
         query = "SELECT value FROM provenance WHERE topic = 'survey' AND key = 'format_version'"
         (version,) = database.execute(query).fetchone()
@@ -122,25 +128,30 @@ def read_layer(
     path: Path, database: sqlite3.Connection, layer: Layer, names: Sequence[str], frame: Frame
 ) -> list[tuple[int, shapely.Geometry, Sequence[Any]]]:
     """Each feature's number, its geometry in the frame, and the named values."""
-    column = _geometry_column(path, database, layer, frame).replace('"', '""')
+    column = geometry_column(path, database, layer, frame)
     held = {row[1] for row in database.execute(f"PRAGMA table_info({layer.name})")}
     listed = ", ".join("NULL" if name in schema.OPTIONAL_FIELDS - held else name for name in names)
-    query = f'SELECT rowid, {layer.name}."{column}", {listed} FROM {layer.name} ORDER BY rowid'
+    query = f"SELECT rowid, {layer.name}.{column}, {listed} FROM {layer.name} ORDER BY rowid"
     rows = database.execute(query).fetchall()
+    shapes = read_shapes(path, layer, [row[1] for row in rows], frame)
+    return [(row[0], shape, row[2:]) for row, shape in zip(rows, shapes, strict=True)]
+
+
+def read_shapes(path: Path, layer: Layer, blobs: Sequence[bytes | None], frame: Frame) -> Geometries:
+    """A layer's stored geometries in the frame. A missing one is empty."""
     try:
-        wkb = [row[1] and row[1][HEADER_BYTES[row[1][3] >> 1 & 7] :] for row in rows]
+        wkb = [blob and blob[HEADER_BYTES[blob[3] >> 1 & 7] :] for blob in blobs]
     except (IndexError, TypeError) as error:
         raise InputError(f"{path}: a geometry of {layer.name} is damaged; {_REMEDY}") from error
     shapes = shapely.from_wkb(np.array(wkb, dtype=object))
     single = shapely.get_num_geometries(shapes) == 1
     shapes[single] = shapely.get_geometry(shapes[single], 0)
     shapes[shapely.is_missing(shapes)] = shapely.from_wkt(f"{layer.geometry} EMPTY")
-    shapes = shapely.transform(shapes, frame.from_source, include_z=None)
-    return [(row[0], shape, row[2:]) for row, shape in zip(rows, shapes, strict=True)]
+    return shapely.transform(shapes, frame.from_source, include_z=None)
 
 
-def _geometry_column(path: Path, database: sqlite3.Connection, layer: Layer, frame: Frame) -> str:
-    """The column's name, once the layer is known to be still in the survey's CRS."""
+def stated_layer(path: Path, database: sqlite3.Connection, layer: Layer) -> tuple[str, str, str]:
+    """The quoted name of a layer's geometry column, and the name and the WKT of its CRS."""
     cursor = database.execute(
         "SELECT * FROM gpkg_geometry_columns JOIN gpkg_spatial_ref_sys USING (srs_id) WHERE table_name = ?",
         (layer.name,),
@@ -150,12 +161,22 @@ def _geometry_column(path: Path, database: sqlite3.Connection, layer: Layer, fra
     if not found:
         raise InputError(f"{path}: has no layer {layer.name}; {_REMEDY}")
     wkt = found.get("definition_12_063", "undefined")
-    if frame.crs and not _same_place(frame, found["definition"] if wkt == "undefined" else wkt):
+    return quoted(found["column_name"]), found["srs_name"], found["definition"] if wkt == "undefined" else wkt
+
+
+def quoted(name: str) -> str:
+    return '"{}"'.format(name.replace('"', '""'))
+
+
+def geometry_column(path: Path, database: sqlite3.Connection, layer: Layer, frame: Frame) -> str:
+    """The column's quoted name, once the layer is known to be still in the frame's CRS."""
+    column, name, wkt = stated_layer(path, database, layer)
+    if frame.crs and not _same_place(frame, wkt):
         raise InputError(
-            f"{path}: {layer.name} is in {found['srs_name']}, and the survey in {frame.crs.name}; "
+            f"{path}: {layer.name} is in {name}, and the survey in {frame.crs.name}; "
             "save the layer in the survey's CRS"
         )
-    return str(found["column_name"])
+    return column
 
 
 def _same_place(frame: Frame, wkt: str) -> bool:

@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 import json
-from dataclasses import asdict, dataclass, fields
+import sys
+from dataclasses import asdict, dataclass, fields, replace
 
 from infra_gis.model.frame import Frame
 from infra_gis.model.survey import KINDS
 
 FORMAT_VERSION = 1
 """Raised when a change would make an older reader misread a file. A new field or layer does not raise it."""
+
+PROJECT_FORMAT_VERSION = 2
+"""Of a project's file, which a reader of single surveys must not take for one survey."""
 
 GEOPACKAGE_VERSION = "1.3"
 """The newest that QGIS 3.22 opens without a warning."""
@@ -34,12 +38,17 @@ class Field:
 
 @dataclass(frozen=True)
 class Layer:
-    """A table. ``geometry`` is None where it has no place on the map."""
+    """A table. ``geometry`` is None where it has no place on the map, and ``key`` numbers its rows."""
 
     name: str
     geometry: str | None
     description: str
     fields: tuple[Field, ...]
+    key: str = "fid"
+
+    def among(self, *layers: Layer) -> bool:
+        """Whether it is one of these, in a survey's file or in a project's."""
+        return self.name in (layer.name for layer in layers)
 
 
 _AREA = Field("area_m2", "REAL", "Area (m²)", "Area on the surface, not in plan")
@@ -115,7 +124,7 @@ PROVENANCE = Layer(
     None,
     "What the survey was made from, how, and what it looked for",
     (
-        Field("topic", "TEXT", "Topic", "survey, input, fact, frame or rating"),
+        Field("topic", "TEXT", "Topic", "survey, input, fact, frame, rating or project"),
         Field("key", "TEXT", "Key", "The name of the value; for an input, its role"),
         Field(
             "value",
@@ -176,20 +185,38 @@ PCI_LAYERS = (SAMPLE_UNITS, SECTIONS)
 
 LAYERS = (*DISTRESS_LAYERS, COVERAGE, COMPONENTS, *PCI_LAYERS, PROVENANCE)
 
+_OF_SURVEY = (
+    _ASSET,
+    _DATE,
+    Field("survey", "INTEGER", "Survey", "The number of its survey in the provenance"),
+    Field("surveys_ago", "INTEGER", "Surveys ago", "0 in the asset's latest survey of its kind"),
+)
 
-def contract() -> str:
-    """The text of schemas/distress.gpkg.json."""
+
+def _in_project(layer: Layer) -> Layer:
+    more = (*_OF_SURVEY, *[_SECTION] * (layer in DISTRESS_LAYERS))
+    return replace(layer, fields=tuple(dict.fromkeys((*layer.fields, *more))))
+
+
+ASSETS = Layer("assets", "MultiPolygon", "The assets and their elements in plan", (_ASSET, _ELEMENT))
+
+PROJECT_LAYERS = {layer.name: layer for layer in (*map(_in_project, LAYERS), ASSETS)}
+"""A project's file has the same layers, in which each row also names its asset and its survey."""
+
+
+def contract(*, project: bool = False) -> str:
+    """The text of schemas/distress.gpkg.json, or of schemas/project.gpkg.json."""
     described = {
-        "format_version": FORMAT_VERSION,
+        "format_version": PROJECT_FORMAT_VERSION if project else FORMAT_VERSION,
         "geopackage_version": GEOPACKAGE_VERSION,
         "geometry_column": GEOMETRY_COLUMN,
         "kinds": KINDS,
         "statuses": STATUSES,
         "frame_keys": FRAME_KEYS,
-        "layers": [asdict(layer) for layer in LAYERS],
+        "layers": [asdict(layer) for layer in (PROJECT_LAYERS.values() if project else LAYERS)],
     }
     return json.dumps(described, indent=2)
 
 
 if __name__ == "__main__":
-    print(contract())
+    print(contract(project="project" in sys.argv[1:]))

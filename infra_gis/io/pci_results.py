@@ -25,7 +25,16 @@ _IDS = ("network_id", "branch_id", "section_id")
 _UNIT = (*_IDS, "sample_id", "sample_type", "sample_size", "sample_size_unit", "surface", "inspection_date")
 _VERDICT = ("pci", "rating", "pci_basis", "assessed", "note")
 SAMPLE_COLUMNS = (*_UNIT, *_VERDICT)
-SECTION_COLUMNS = (*_IDS, "surface", "units", "units_rated", "size_rated", "size_unit", *_VERDICT)
+SECTION_COLUMNS = (
+    *_IDS,
+    "surface",
+    "units",
+    "units_rated",
+    "size_rated",
+    "size_unit",
+    *_VERDICT,
+    "inspection_date",
+)
 DISTRESS_COLUMNS = (
     *_UNIT,
     *("distress_code", "distress", "severity", "quantity", "quantity_unit", "density_pct", "deduct"),
@@ -61,24 +70,44 @@ def section_row(section: RatedSection) -> Row:
         *(first.network_id, first.branch_id, first.section_id, first.surface, len(section.units), rated),
         *(round(section.size_rated, 2), section.size_unit),
         *_verdict(section.pci, section.assessed, section.note),
+        max(unit.inspection.date for unit in section.units),
     )
 
 
 def write_tables(folder: Path, units: Sequence[RatedUnit], sections: Sequence[RatedSection]) -> None:
-    """Write the three tables. The one of distresses reads back as the table that was scored."""
+    """Write the three tables. The one of distresses reads back as the table that was scored.
+
+    In a project, each starts with the column ``asset``.
+    """
+    head = ("asset",) * any(unit.inspection.asset for unit in units)
     samples = [
-        (*map(guarded, row[:4]), row[4], f"{row[5]:.10g}", *row[6:8], guarded(row[8]), *row[9:])
-        for row in map(sample_row, units)
+        (
+            *_asset(unit),
+            *map(guarded, row[:4]),
+            row[4],
+            f"{row[5]:.10g}",
+            *row[6:8],
+            guarded(row[8]),
+            *row[9:],
+        )
+        for unit, row in zip(units, map(sample_row, units), strict=True)
     ]
-    write_rows(folder / DISTRESSES, DISTRESS_COLUMNS, _distress_rows(units, samples))
-    write_rows(folder / SAMPLES, SAMPLE_COLUMNS, samples)
-    rows = ((*map(guarded, row[:3]), *row[3:]) for row in map(section_row, sections))
-    write_rows(folder / SECTIONS, SECTION_COLUMNS, rows)
+    write_rows(folder / DISTRESSES, (*head, *DISTRESS_COLUMNS), _distress_rows(units, samples))
+    write_rows(folder / SAMPLES, (*head, *SAMPLE_COLUMNS), samples)
+    rows = (
+        (*_asset(section.units[0]), *map(guarded, row[:3]), *row[3:-1], guarded(row[-1]))
+        for section, row in zip(sections, map(section_row, sections), strict=True)
+    )
+    write_rows(folder / SECTIONS, (*head, *SECTION_COLUMNS), rows)
+
+
+def _asset(unit: RatedUnit) -> Row:
+    return (guarded(unit.inspection.asset),) if unit.inspection.asset else ()
 
 
 def _distress_rows(units: Sequence[RatedUnit], samples: Sequence[Row]) -> Iterator[Row]:
     for rated, sample in zip(units, samples, strict=True):
-        unit, head = rated.inspection, sample[: len(_UNIT)]
+        unit, head = rated.inspection, sample[: -len(_VERDICT)]
         tail = (unit.section_size and f"{unit.section_size:.10g}", *sample[-3:-1])
         if not unit.records:
             yield (*head, "", "" if rated.pci is None else "no distress", *[""] * 6, *tail)

@@ -113,6 +113,9 @@ def score(inspections: Sequence[Inspection], notes: Sequence[str], rule: str = A
     """Rate inspections, one for each unit, and add to the notes what the numbers do not say."""
     units = rate_units(inspections, rule)
     sections, notes = rate_sections(units), [*notes, *gaps(units)]
+    names = Counter((section_name(one).casefold(), one.first.surface) for one in sections)
+    if split := sum(count > 1 for count in names.values()):
+        notes.append(f"{split} section(s) have units of different years, and get a PCI for each year.")
     mixed = (section for section in sections if any(unit.inspection.additional for unit in section.units))
     if doubtful := sum(not any(unit.inspection.section_size for unit in one.units) for one in mixed):
         notes.append(

@@ -44,11 +44,12 @@ def rate_survey(survey: Survey, network: Network) -> Rated:
     factor = surface_factor(survey.coverage)
     inspections, notes = inspect_units(survey, network.units, factor)
     scores = score(inspections, [*network.notes, *notes])
-    scores.placed = _placed(network.units, inspections, factor)
+    scores.placed = placed_units(network.units, inspections, factor)
     return Rated(**vars(scores), survey=locate_distresses(survey, network))
 
 
-def _placed(units: Sequence[SampleUnit], inspections: Sequence[Inspection], factor: float) -> Placed:
+def placed_units(units: Sequence[SampleUnit], inspections: Sequence[Inspection], factor: float) -> Placed:
+    """Each unit with its area, and the area that was seen of it."""
     return {
         (unit.section_id, unit.sample_id): (unit, unit.geometry.area * factor, one.size)
         for unit, one in zip(units, inspections, strict=True)
@@ -95,4 +96,4 @@ def inspect_geopackage(path: Path) -> tuple[list[Inspection], list[str], Frame, 
     for one in inspections:
         one.origin = str(path)
     notes = [f"{path.name}: {note}" for note in (*edits, *notes)]
-    return inspections, notes, road.survey.frame, _placed(road.units, inspections, road.factor)
+    return inspections, notes, road.survey.frame, placed_units(road.units, inspections, road.factor)

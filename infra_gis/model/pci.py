@@ -73,6 +73,8 @@ class Inspection:
         YYYY-MM-DD, or as it was typed where that is ambiguous, or empty.
     origin
         The file and the row, for messages.
+    asset
+        The project's asset, if it is in one.
     """
 
     network_id: str
@@ -90,6 +92,7 @@ class Inspection:
     note: str = ""
     origin: str = ""
     records: list[Record] = field(default_factory=list)
+    asset: str = ""
 
     @property
     def name(self) -> str:

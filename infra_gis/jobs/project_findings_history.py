@@ -1,0 +1,80 @@
+"""Each distress of an asset, followed through its surveys."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from infra_gis.condition.history import Look, Verdict, compare, is_located
+from infra_gis.io.geopackage_frames import Move
+from infra_gis.model.survey import ADDED, GONE, NEW, UNDETERMINED, Distress, Survey
+
+FARTHEST_M = 100.0
+"""Surveys that may lie further apart than this are not compared."""
+
+_NO_PLACE = "its photo does not say where it is"
+_CHANGED = Verdict(NEW, "It shows as a change since the earlier scan.", final=False)
+
+
+def follow(looks: Sequence[Look]) -> list[list[Distress]]:
+    """The distresses of surveys that are in the order of their dates, with their trends.
+
+    Each is judged against the latest earlier survey that can tell. It is gone if the first later survey
+    that can tell does not hold it.
+    """
+    trends: list[dict[int, Verdict]] = [{} for _ in looks]
+    fates: list[dict[int, Verdict]] = [{} for _ in looks]
+    for now, later in enumerate(looks):
+        for then in reversed([index for index, look in enumerate(looks) if look.date < later.date]):
+            if _is_open(trends[now], later) or _is_open(fates[then], looks[then]):
+                for known, verdicts in zip(
+                    (fates[then], trends[now]), _compare(looks[then], later), strict=True
+                ):
+                    for index, verdict in verdicts.items():
+                        if index not in known or (verdict.final and not known[index].final):
+                            known[index] = verdict
+    return [
+        [
+            _with_trend(one, look, trend.get(index), fate.get(index))
+            for index, one in enumerate(look.survey.distresses)
+        ]
+        for look, trend, fate in zip(looks, trends, fates, strict=True)
+    ]
+
+
+def _is_open(verdicts: dict[int, Verdict], look: Look) -> bool:
+    return sum(verdict.final for verdict in verdicts.values()) < len(look.survey.distresses)
+
+
+def _with_trend(distress: Distress, look: Look, trend: Verdict | None, fate: Verdict | None) -> Distress:
+    if look.survey.change_only and not (trend and trend.final) and distress.review != ADDED:
+        trend = _CHANGED
+    if fate and fate.trend == GONE:
+        trend = fate._replace(note=f"{fate.note} It was {trend.trend} on {look.date}.") if trend else fate
+    return replace(distress, trend=trend.trend if trend else None, trend_note=trend.note if trend else None)
+
+
+def _compare(earlier: Look, later: Look) -> tuple[dict[int, Verdict], dict[int, Verdict]]:
+    def all_of(reason: str) -> dict[int, Verdict]:
+        verdict = Verdict(UNDETERMINED, f"Against {earlier.date}: {reason}.", final=False)
+        return dict.fromkeys(range(len(later.survey.distresses)), verdict)
+
+    move = Move.between(earlier.survey.frame, later.survey.frame)
+    if not any(map(is_located, (*earlier.survey.distresses, *later.survey.distresses))):
+        return {}, all_of(_NO_PLACE)
+    if move is None or earlier.error_m is None or later.error_m is None:
+        return {}, all_of("the surveys are not known to share their coordinates")
+    if (tolerance := earlier.error_m + later.error_m + move.error_m) > FARTHEST_M:
+        return {}, all_of(f"the surveys may lie {tolerance:.0f} m apart")
+    fates, trends = compare(replace(earlier, survey=_moved(earlier.survey, move)), later, tolerance)
+    return fates, all_of(_NO_PLACE) | trends
+
+
+def _moved(survey: Survey, move: Move) -> Survey:
+    moved = []
+    for items in (survey.distresses, survey.coverage):
+        shapes = move(np.array([one.geometry for one in items], dtype=object))
+        moved.append([replace(one, geometry=shape) for one, shape in zip(items, shapes, strict=True)])
+    return replace(survey, distresses=moved[0], coverage=moved[1])
