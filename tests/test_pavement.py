@@ -105,6 +105,15 @@ def test_the_photo_model_decides_on_a_straight_dark_line(tmp_path, chance, crack
     assert len(scanned.survey.distresses) == cracks
 
 
+@pytest.mark.parametrize("half", [0.025, 0.035, 0.04])
+def test_the_shadow_of_a_pole_is_no_sealant_where_it_crosses_a_crack(tmp_path, half):
+    x, y = lattice(1.5, 2.4, 0.004)
+    crack, shade = wavy_crack(x, y, 0.008), np.clip(0.5 + (half - np.abs(x - 0.4 * y)) / 0.03, 0, 1)
+    tone = np.where(crack, 0.6, 1) * (1 - 0.5 * shade * (np.abs(y) < 1.1))
+    lines = look(points_of(x, y, -0.01 * crack, tone, noise=0.003), tmp_path).survey.distresses
+    assert sum(line.length_m for line in lines) == pytest.approx(1.23, rel=0.15)
+
+
 def test_markings_stains_shadows_and_ironwork_are_no_distress(tmp_path):
     clutter = ("manhole", "drain", "marking", "stain", "shadow")
     road = make_road(7, Setting(length=3, width=3, spacing=0.005, distresses=(), clutter=clutter, every=True))

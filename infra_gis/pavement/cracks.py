@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 from infra_gis.geometry.voxels import Integers
 from infra_gis.measure.lines import resample, smooth, stations
 from infra_gis.measure.skeletons import facing_ends, trace
+from infra_gis.model.frame import Floats
 from infra_gis.model.survey import Distress
 from infra_gis.pavement.creases import Creases
 from infra_gis.pavement.heights import Heights
@@ -28,11 +29,22 @@ SHORTEST, SHORTEST_DOUBTFUL, ELONGATION = 0.15, 0.6, 6.0
 STRAIGHT = 0.004
 """Metres by which such a line must stray from straight, unless a laser saw it. A wire's shadow does not."""
 
+HOOK = 8
+"""Quarters of a band's width from its end, within which its middle says nothing about its course."""
+
 SEALANT = 0.02
 """Metres. A dark band this wide that has no depth is sealant. A narrower one may be too fine to show any."""
 
 SMOOTHING = 1.5
 """Pixels over which a line is evened out, so that the steps of the grid add no length."""
+
+
+def _stray(line: Floats, radius: float) -> float:
+    """Metres from straight. The middle of a wide band jitters, and at its ends it hooks into a corner."""
+    even = resample(line, radius / 2)
+    hook = min(HOOK, len(even) // 4)
+    middle = smooth(even[hook : len(even) - hook], 2)
+    return float(np.linalg.svd(middle - middle.mean(0), compute_uv=False)[1] / np.sqrt(len(middle)))
 
 
 def _is_crack(creases: Creases, chains: list[Integers], shadeless: bool) -> bool:
@@ -42,11 +54,10 @@ def _is_crack(creases: Creases, chains: list[Integers], shadeless: bool) -> bool
         return False
     if creases.confirmed[members].mean() > 0.5:
         return True
-    main = creases.xy[chains[0]] - creases.xy[chains[0]].mean(0)
-    stray = np.linalg.svd(main, compute_uv=False)[1] / np.sqrt(len(main))
-    radii = creases.radius[members]
+    main, radii = creases.xy[chains[0]], creases.radius[members]
     even = np.subtract(*np.quantile(radii, [0.8, 0.2])) < 0.6 * np.median(radii)
-    return bool(stations(main[::3])[-1] > SHORTEST_DOUBTFUL and even and (shadeless or stray > STRAIGHT))
+    long = stations(main[::3])[-1] > SHORTEST_DOUBTFUL
+    return bool(long and even and (shadeless or _stray(main, float(np.median(radii))) > STRAIGHT))
 
 
 def _branches(chains: list[Integers]) -> Iterator[Integers]:
