@@ -45,6 +45,7 @@ def assert_whole(cloud, labels=LABELS):
             (RGB, LABELS * 0, LABELS),
             {"head": "//X;Y;Z;R;G;B;Original cloud index;Classification\n", "mark": ";"},
         ),
+        ((RGB, LABELS), {"head": "//X Y Z R G B Scalar field\n"}),
         ((RGB, LABELS[::-1], LABELS), {"head": "//X Y Z R G B Old Label\n"}),
         (
             (RGB, LABELS),
@@ -87,6 +88,7 @@ def test_nan_is_no_label(tmp_path):
     ("make", "message"),
     [
         (lambda at: las(at / "a.laz"), "no field holds only 0, 1, 2"),
+        (lambda at: las(at / "a.laz", ground=2 - LABELS), "mostly the first"),
         (lambda at: las(at / "a.laz", label=LABELS + 1), "holds the label 3"),
         (lambda at: las(at / "a.laz", label=np.where(LABELS, LABELS, np.nan)), "no point as intact"),
         (lambda at: las(at / "a.laz", one=LABELS, two=LABELS[::-1]), "one and two could each"),
@@ -107,5 +109,6 @@ def test_what_is_unclear_is_refused_by_name(tmp_path, make, message):
 def test_a_folder_gives_its_clouds_and_not_its_notes(tmp_path):
     (tmp_path / "7").mkdir()
     (tmp_path / "README.txt").write_text("Labelled in 2024\n")
+    las(tmp_path / "7/labelled.laz", label=LABELS).with_name("distress.gpkg").touch()
     clouds = [las(tmp_path / "7/road.laz", label=LABELS), text(tmp_path / "a.txt", RGB, LABELS)]
     assert labelled_paths([tmp_path, clouds[1]]) == clouds

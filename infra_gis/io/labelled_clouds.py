@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -95,13 +96,19 @@ def labelled_paths(paths: Paths) -> list[Path]:
 
 
 def _is_cloud(path: Path) -> bool:
-    if path.name.startswith(".") or path.parent.name.startswith(".partial") or not path.is_file():
+    """The labels that ``pavement`` wrote beside its layers are no truth."""
+    ours = path.name == "labelled.laz" and path.with_name("distress.gpkg").exists()
+    if ours or path.name.startswith(".") or not path.is_file():
         return False
     return path.suffix.lower() in LAS or (path.suffix.lower() in TEXT and _first_row(_head(path)) is not None)
 
 
+def _opened(path: Path) -> TextIO:
+    return path.open(encoding="utf-8-sig", errors="replace")
+
+
 def _head(path: Path) -> list[str]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with _opened(path) as file:
         return [file.readline(10_000) for _ in range(HEAD)]
 
 
@@ -112,43 +119,27 @@ def _first_row(lines: Iterable[str]) -> int | None:
 
 def _read_columns(path: Path) -> Columns:
     """By their titles in lower case, or without titles by their numbers from 1."""
-    import pandas
-
     lines = _head(path)
     if (first := _first_row(lines)) is None:
         raise InputError("it does not start with rows of numbers; in CloudCompare, save it as an ASCII cloud")
     mark = next((mark for mark in ";\t," if mark in lines[first]), None)
-    decimal = "," if mark != "," and "," in lines[first] else "."
+    plain = str.maketrans(";,", " ." if mark != "," else "  ")
     try:
-        table = pandas.read_csv(
-            path,
-            sep=mark or r"\s+",
-            decimal=decimal,
-            header=None,
-            skiprows=first,
-            dtype=float,
-            skipinitialspace=True,
-            encoding="utf-8-sig",
-            encoding_errors="replace",
-            keep_default_na=False,
-            na_values=["nan", "NaN", "-nan", ""],
-        ).dropna(axis=1, how="all")
-    except ValueError as error:
-        raise InputError(
-            f"not every row has the same numbers ({str(error).strip()[:80]}); export it again"
-        ) from None
-    if table.iloc[-1].isna().any() and table.iloc[:-1].notna().all(axis=None):
-        raise InputError("it is cut off within its last row; copy or export it again")
+        with _opened(path) as file:
+            table = np.loadtxt((line.translate(plain) for line in file), skiprows=first, ndmin=2)
+    except ValueError:
+        raise InputError("it is cut off, or not every row has the same numbers; export it again") from None
     titled = [line.strip("/#;, \t\n").lower().split(mark) for line in lines[:first]]
-    titles = next((words for words in titled if len(words) > table.columns[-1]), None)
-    return {
-        titles[number].strip(' "') if titles else str(number + 1): table[number].to_numpy()
-        for number in table
-    }
+    titles = next((words for words in titled if len(words) == table.shape[1]), None)
+    names = [title.strip(' "') for title in titles] if titles else map(str, range(1, table.shape[1] + 1))
+    return dict(zip(names, table.T, strict=True))
 
 
 def _choose_field(fields: Columns, labelling: Labelling, *, sure: bool) -> str:
-    """Unless a file is ``sure`` to have labels, a field of nothing but intact is likely an unused one."""
+    """Labels are mostly intact, which tells them from the classes of a classified LAS file.
+
+    Unless a file is ``sure`` to have labels, a field of nothing but intact is likely an unused one.
+    """
     names, (intact, *distress) = {name.lower(): name for name in fields}, labelling.numbers()
     if wanted := (labelling.field or "label" * ("label" in names)).strip().lower():
         if name := names.get(wanted) or names.get(wanted.replace(" ", "_")):
@@ -160,14 +151,14 @@ def _choose_field(fields: Columns, labelling: Labelling, *, sure: bool) -> str:
         name: (np.mean(values == intact), np.isin(values, distress).mean(), np.isnan(values).mean())
         for name, values in fields.items()
     }
-    fitting = [name for name, own in shares.items() if np.isclose(sum(own), 1) and own[0] > 0]
+    fitting = [name for name, own in shares.items() if np.isclose(sum(own), 1) and own[0] > own[1]]
     chosen = [name for name in fitting if shares[name][1]] or fitting * sure
     if len(chosen) != 1:
         listed = ", ".join(f"{value:g}" for value in labelling.numbers())
         fault = (
             f"the fields {' and '.join(chosen)} could each be"
             if chosen
-            else f"no field holds only {listed} as"
+            else f"no field holds only {listed}, and mostly the first, as"
         )
         raise InputError(f"{fault} its labels; give --label-field, and --labels if they are other numbers")
     return chosen[0]
@@ -216,11 +207,7 @@ def _open_text(path: Path, labelling: Labelling) -> tuple[Part, str, NDArray]:
     values, bands = columns.pop(field), _colour_columns(columns)
     colour = np.column_stack([columns[name] for name in bands]) if bands else None
     batch = Batch(xyz, columns.get("intensity"), colour)
-
-    def batches(size: int) -> Iterable[Batch]:
-        return (batch.only(slice(start, start + size)) for start in range(0, len(xyz), size))
-
-    return Part(path, "text", len(xyz), lambda size: iter(batches(size)), sample=batch), field, values
+    return Part(path, "text", len(xyz), lambda _: iter([batch]), sample=batch), field, values
 
 
 def _open_las(path: Path, labelling: Labelling) -> tuple[Part, str, NDArray]:
@@ -242,11 +229,10 @@ def read_labelled(path: Path, labelling: Labelling = USUAL) -> LabelledCloud:
         raise InputError(f"{path}: not a format with labels; save it as LAS, LAZ or an ASCII cloud")
     with naming(path):
         labels = _to_labels(values, field, labelling)
-    batches, start, kept = list(part.read()), 0, []
-    for batch in batches:  # The labels ride as intensity, to lose the same points as the scan does.
-        kept.append(
-            replace(batch, intensity=labels[start : (start := start + len(batch.xyz))]).usable().intensity
-        )
+    batches = list(part.read())
+    pairs = zip(batches, np.split(labels, np.cumsum([len(batch.xyz) for batch in batches])), strict=False)
+    # The labels ride as intensity, to lose the same points as the scan does.
+    kept = [replace(batch, intensity=own).usable().intensity for batch, own in pairs]
     given = Stated(unit=None if labelling.unit is None else parse_unit(labelling.unit))
     scan = scan_of([replace(part, batches=lambda _: iter(batches))], [path], given)
     return LabelledCloud(scan, np.concatenate(kept), field)

@@ -17,6 +17,7 @@ from infra_gis.learn.pointpaveseg.blocks import Block, draw, sampling_weights
 from infra_gis.learn.pointpaveseg.design import Design
 from infra_gis.learn.pointpaveseg.network import PointPaveSeg
 from infra_gis.learn.pointpaveseg.pyramid import build_pyramid, interpolation
+from infra_gis.learn.pointpaveseg.search import Cloud
 from infra_gis.learn.weight_files import read_weights
 
 KEY = "pointpaveseg"
@@ -49,20 +50,24 @@ def load_network(path: Path) -> PointPaveSeg:
     return network.to(best_device()).eval()
 
 
+def _chances(network: PointPaveSeg, channels: Cloud) -> Cloud:
+    """(classes, points)."""
+    device = next(network.parameters()).device
+    with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
+        logits = network(build_pyramid([channels], network.design).to(device))
+    return np.asarray(logits.float().T.contiguous().softmax(0).cpu())
+
+
 def label_block(network: PointPaveSeg, block: Block, most_draws: int = MOST_DRAWS) -> np.ndarray:
     """The class of each point of the core.
 
     Points are drawn as in training, until as many were drawn as the block has. A point has the mean of its
     own votes, or if it was never drawn, of its three nearest that were.
     """
-    design, device, random = network.design, next(network.parameters()).device, np.random.default_rng(0)
-    weights, count = sampling_weights(block.channels[:, 6], design), len(block.channels)
-    draws = [
-        draw(weights, design.points, random) for _ in range(min(math.ceil(count / design.points), most_draws))
-    ]
-    pyramid = build_pyramid([block.channels.take(chosen, 0) for chosen in draws], design).to(device)
-    with torch.inference_mode(), torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
-        chances = network(pyramid).float().T.contiguous().softmax(0).cpu().numpy()
+    design, random, count = network.design, np.random.default_rng(0), len(block.channels)
+    weights, rounds = sampling_weights(block.channels[:, 6], design), math.ceil(count / design.points)
+    draws = [draw(weights, design.points, random) for _ in range(min(rounds, most_draws))]
+    chances = np.hstack([_chances(network, block.channels.take(chosen, 0)) for chosen in draws])
     drawn = np.concatenate(draws)
     times = np.bincount(drawn, minlength=count)
     votes = (
