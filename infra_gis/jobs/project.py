@@ -144,6 +144,7 @@ def _update(
         crs = crs or _commonest_crs(results)
         review = open_review(folder, crs)
         results = _each(settle_asset, results, lambda one: (one, review.of(one.asset.id)), "findings")
+    results_folder.clear_leftovers(folder)
     files, notes = _write(folder, title, crs, results, review.remarks(ids))
     key, since = results_folder.state_of_results(folder, inputs), open_review(folder, crs)
     if edited := any(since.digest(name) != review.digest(name) for name in ids):

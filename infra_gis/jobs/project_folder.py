@@ -76,7 +76,7 @@ def claimed(project: Project, title: str, folder: Path, *, overwrite: bool) -> I
 
 
 def clear_leftovers(folder: Path) -> None:
-    """Remove the scratch folders of a run that was killed."""
+    """Remove the scratch folders of a run or a worker that was killed."""
     for path in [
         *folder.glob(".partial-*"),
         *folder.glob(".cluster-*"),

@@ -23,6 +23,8 @@ Made = tuple[Iterable[Path], Facts]
 _SEVERAL = ("before", "after", "images", "inputs", "scan")
 """The roles that take a list of files."""
 
+_CAMERA = ("fov", "fisheye", "clock_offset")
+
 
 @dataclass(frozen=True)
 class Step:
@@ -92,7 +94,7 @@ def _change(folder: Path, options: Options) -> Made:
 
 
 def _video(folder: Path, options: Options) -> Made:
-    camera = infra_gis.Camera(height=options.pop("camera_height"), **_take(options, "fov", "calibration"))
+    camera = infra_gis.Camera(height=options.pop("camera_height"), **_take(options, *_CAMERA, "calibration"))
     return infra_gis.reconstruct_road(output=folder, camera=camera, overwrite=True, **options).files, {}
 
 
@@ -136,7 +138,9 @@ def _road_steps(asset: Asset, home: Path, visit: Visit, stated: Options) -> Iter
     road, video = asset.road or Road(), None
     if visit.video:
         files = {"source": visit.video, **visit.given("calibration", "track")}
-        yield (video := _step("video", home, visit.date, files, visit.given("camera_height", "fov")))
+        yield (
+            video := _step("video", home, visit.date, files, visit.given("date", "camera_height", *_CAMERA))
+        )
     if inputs := [str(video.folder / "road.laz")] if video else visit.scans or visit.imagery:
         files = {"inputs": inputs, "model": visit.photo_model, **road.given("centerline", "sample_units")}
         sensor = {} if video else visit.given("unit", "up" if visit.scans else "pixel_size")

@@ -114,7 +114,9 @@ class Visit(Table):
     height_offset: float | None = key("Metres to add to these scans' heights to match the scans before.")
     position_error: float | None = Field(None, gt=0, description="Metres by which positions may be off.")
     camera_height: Text | None = key("Of the video's camera above the road.")
-    fov: float | None = key("The video's field of view, in degrees.")
+    fov: Text | None = key("The video's field of view, in degrees.")
+    fisheye: bool | None = key("Whether that is a fisheye's. By default, a wide one is.")
+    clock_offset: Text | None = key("How far the camera's clock is ahead of UTC, as in +02:00.")
     calibration: File | None = key("The calibration of the video's camera.")
     track: File | None = key("The video's GPS track.")
 
