@@ -17,7 +17,10 @@ id = "B-1"
 kind = "bridge"
 name = "Mill <b>Lane"
 bridge = { ifc = "bridge.ifc", elements = { Deck = 12 } }
-surveys = [{ date = 2025-05-01, layers = "2025.gpkg" }, { date = 2026-05-01, layers = "2026.gpkg" }]
+surveys = [
+    { date = 2025-05-01, layers = "2025.gpkg", position_error = 0.02 },
+    { date = 2026-05-01, layers = "2026.gpkg", position_error = 0.02 },
+]
 """
 
 

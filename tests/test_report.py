@@ -7,6 +7,7 @@ import shutil
 from dataclasses import replace
 
 import numpy as np
+import pyogrio.raw
 import pypdfium2
 import pyproj
 import pytest
@@ -21,7 +22,7 @@ from infra_gis.model.frame import Frame
 from infra_gis.model.pci import RATINGS
 from infra_gis.model.survey import IN_IMAGE, ON_SURFACE, Coverage, Distress, Survey
 from infra_gis.report.html import write_report
-from infra_gis.report.limits import CHAPTERS
+from infra_gis.report.limits import CHAPTERS, Limits
 from infra_gis.report.parts import (
     Chapter,
     History,
@@ -36,6 +37,7 @@ from infra_gis.report.parts import (
     Swatch,
     Table,
 )
+from infra_gis.report.solids import draw_model
 from infra_gis.report.summaries import survey_findings, survey_gaps
 
 FRAME = Frame(pyproj.CRS(25832), origin=(500_000.0, 5_400_000.0, 0.0))
@@ -113,12 +115,12 @@ def place(page, selector):
 def test_findings_are_plain_and_claim_no_more_than_was_seen():
     assert survey_findings(NORTHWARD) == [
         "3 distresses were found on the 720.0 m² surveyed.",
-        "Crack: 2, 23.0 m in all, up to 2.0 mm wide.",
-        "Pothole: 1, 1.0 m², up to 60 mm deep, 1 of high severity.",
+        "Crack (2): 23.0 m in all, up to 2.0 mm wide.",
+        "Pothole (1): 1.0 m², up to 60 mm deep, 1 of high severity.",
     ]
     assert survey_findings(NORTHWARD, add_up=False)[:2] == [
         "3 distresses were found.",
-        "Crack: 2, the longest 20.0 m, up to 2.0 mm wide.",
+        "Crack (2): the longest 20.0 m, up to 2.0 mm wide.",
     ]
     clean = replace(NORTHWARD, distresses=[])
     assert survey_findings(clean)[0].startswith("No distress of the kinds looked for")
@@ -152,8 +154,8 @@ def test_the_map_is_true_to_its_scale_bar_and_north_arrow_at_any_zoom(show):
     assert page.locator(".legend li").all_text_contents() == [
         "Pothole",
         "Crack",
-        "Could not be surveyed",
         "Surveyed",
+        "Could not be surveyed",
         "Not surveyed",
     ]
 
@@ -293,13 +295,13 @@ def test_a_huge_survey_keeps_its_worst_and_says_what_is_left_out(tmp_path):
 
 
 def test_too_many_chapters_and_triangles_are_cut_and_counted(tmp_path):
-    solids = [Solid(str(x), box((x, 0, 0), (x + 1, 1, 1))) for x in range(400)]
-    chapters = [Chapter(f"Asset {at}", figures=[Model(solids)] * (at < 30)) for at in range(CHAPTERS + 1)]
-    write_report(tmp_path / "report.html", title="Large", chapters=chapters)
+    solids = [Solid(str(x), box((x, 0, 0), (x + 1, 1, x + 1))) for x in range(20)]
+    drawn = draw_model(Model(solids), Limits(triangles=60))
+    assert [name for name, *_ in drawn["data"]["solids"]] == ["19", "18", "17", "16", "15"]
+    assert "The 15 smallest elements are left out." in drawn["notes"]
+    write_report(tmp_path / "report.html", title="Large", chapters=[Chapter("Asset")] * (CHAPTERS + 1))
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert (
-        len(page) < 3e6 and "first 500 of 501 chapters" in page and "smallest elements are left out" in page
-    )
+    assert page.count("<article") == 500 and "first 500 of 501 chapters" in page
 
 
 def test_a_project_lists_the_worst_first_and_last_year_beside_this_year(show, tmp_path):
@@ -309,7 +311,7 @@ def test_a_project_lists_the_worst_first_and_last_year_beside_this_year(show, tm
         road("R-worn", "sound.csv", "worn.csv"),
     )
     run_project(write_project(tmp_path, *roads))
-    page = show(tmp_path / "results/report.html")
+    page = show(path := tmp_path / "results/report.html")
     assert (
         page.locator(".headline").first.text_content()
         == "4 assets: 2 to look at first, 1 with other distress, 1 failed."
@@ -323,6 +325,10 @@ def test_a_project_lists_the_worst_first_and_last_year_beside_this_year(show, tm
         "Since 2025-05-01: 1 new, 1 unchanged." in bridge.text_content()
         and bridge.locator("canvas").count() == 1
     )
+    _, _, _, (ids, ago) = pyogrio.raw.read(
+        path.with_name("distress.gpkg"), "distress_lines", columns=["id", "surveys_ago"]
+    )
+    assert sorted(map(int, column(page, 1, "#rows-c1-0-1"))) == sorted(ids[ago == 0]) == [2, 3]
     maps = bridge.locator(".map").all()
     assert [one.locator(".mark").count() for one in maps] == [1, 2]
     maps[1].get_by_label("Zoom in").click()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +18,7 @@ from infra_gis.jobs.project_findings_types import CHANGE, IMAGERY, ROAD, Finding
 from infra_gis.model.frame import Frame
 from infra_gis.model.pci import FULL, RatedSection
 from infra_gis.model.project import Asset
-from infra_gis.model.survey import GONE, GROWN, NEW, ON_SURFACE, UNCHANGED, UNDETERMINED, Survey
+from infra_gis.model.survey import GONE, ON_SURFACE, TRENDS, UNDETERMINED, Survey
 from infra_gis.report.parts import Chapter, Figure, History, Link, Map, Reading, Row, Shape, Strips, Table
 from infra_gis.report.summaries import counted, survey_findings, survey_gaps
 from infra_gis.report.tables import kind_swatch
@@ -49,6 +50,11 @@ def latest_sections(findings: Findings) -> list[RatedSection]:
     )
 
 
+def trends_text(counts: Counter[str | None], trends: Sequence[str]) -> str:
+    names = {UNDETERMINED: "that cannot be compared"}
+    return ", ".join(f"{counts[one]:,} {names.get(one, one)}" for one in trends if counts[one])
+
+
 def _pairs(findings: Findings) -> Iterator[tuple[int, int | None]]:
     """The place of each latest survey, and of one of its kind on the date before."""
     ago, kinds = findings.surveys_ago, [visit.kind for visit in findings.visits]
@@ -60,7 +66,7 @@ def _label(findings: Findings, at: int) -> str:
     return f"{JOBS[findings.visits[at].kind]}, {findings.visits[at].date}"
 
 
-def _moved(things: Sequence[Any], source: Frame, target: Frame) -> list[Any] | None:
+def moved(things: Sequence[Any], source: Frame, target: Frame) -> list[Any] | None:
     """Anything with a geometry, or None where no way leads to the other frame."""
     if source == target or not things:
         return list(things)
@@ -73,10 +79,10 @@ def _moved(things: Sequence[Any], source: Frame, target: Frame) -> list[Any] | N
     ]
 
 
-def _map(result: AssetResult, findings: Findings, at: int, frame: Frame) -> Map | None:
+def _map(result: AssetResult, findings: Findings, at: int, frame: Frame, first_id: int) -> Map | None:
     survey, visit, shapes = findings.surveys[at], findings.visits[at], []
     found, seen, parts = (
-        _moved(one, survey.frame, frame) for one in (survey.distresses, survey.coverage, survey.components)
+        moved(one, survey.frame, frame) for one in (survey.distresses, survey.coverage, survey.components)
     )
     if found is None or seen is None or parts is None:
         return None
@@ -87,23 +93,26 @@ def _map(result: AssetResult, findings: Findings, at: int, frame: Frame) -> Map 
             for one in structure.elements
             if one.outline.area
         ]
-        shapes = _moved(outlines, structure.frame, frame) or []
+        shapes = moved(outlines, structure.frame, frame) or []
     if visit.kind == ROAD and visit.date in findings.scores:
         first = next(
             place for place, one in enumerate(findings.visits) if (one.kind, one.date) == (ROAD, visit.date)
         )
         shapes = (
-            _moved(pci.pci_shapes(findings.scores[visit.date]), findings.surveys[first].frame, frame) or []
+            moved(pci.pci_shapes(findings.scores[visit.date]), findings.surveys[first].frame, frame) or []
         )
     survey = replace(survey, frame=frame, distresses=found, coverage=seen, components=parts)
-    return Map(survey, _label(findings, at), shapes=shapes)
+    first_id += sum(len(one.distresses) for one in findings.surveys[:at])
+    return Map(survey, _label(findings, at), shapes=shapes, ids=range(first_id, first_id + len(found)))
 
 
-def _maps(result: AssetResult, findings: Findings) -> Iterator[Map]:
+def _maps(result: AssetResult, findings: Findings, first_id: int) -> Iterator[Map]:
     for at, before in _pairs(findings):
         frame = findings.surveys[at].frame
-        if latest := _map(result, findings, at, frame):
-            yield replace(latest, earlier=None if before is None else _map(result, findings, before, frame))
+        if latest := _map(result, findings, at, frame, first_id):
+            yield replace(
+                latest, earlier=None if before is None else _map(result, findings, before, frame, first_id)
+            )
 
 
 def _beside(findings: Findings, at: int, before: int) -> Table:
@@ -118,7 +127,7 @@ def _beside(findings: Findings, at: int, before: int) -> Table:
             day: counts[day][kind] if counts[day][kind] or kind in survey.looked_for else None
             for day, survey in surveys.items()
         }
-        | {trend.capitalize(): trends[kind, trend] for trend in (NEW, GROWN, UNCHANGED, GONE, UNDETERMINED)}
+        | {trend.capitalize(): trends[kind, trend] for trend in TRENDS}
         for kind, _ in sum(counts.values(), Counter[str]()).most_common()
     ]
     note = "Numbers of distresses. A date is blank where that kind was not looked for."
@@ -126,17 +135,11 @@ def _beside(findings: Findings, at: int, before: int) -> Table:
 
 
 def _trends(findings: Findings, at: int, before: int | None) -> list[str]:
-    counts = Counter(one.trend for one in findings.surveys[at].distresses if one.trend)
+    counts = Counter[str | None](one.trend for one in findings.surveys[at].distresses if one.trend)
     counts[GONE] += sum(place == before for place, _ in findings.gone)
     if before is None or not counts.total():
         return []
-    names = {UNDETERMINED: "that cannot be compared"}
-    said = (
-        f"{counts[one]:,} {names.get(one, one)}"
-        for one in (NEW, GROWN, UNCHANGED, GONE, UNDETERMINED)
-        if counts[one]
-    )
-    return [f"Since {findings.visits[before].date}: {', '.join(said)}."]
+    return [f"Since {findings.visits[before].date}: {trends_text(counts, TRENDS)}."]
 
 
 def _adds_up(survey: Survey) -> bool:
@@ -184,6 +187,18 @@ def _pci_history(findings: Findings) -> Table:
     return Table("PCI by date", rows, "A change is over the sample units and distress types of both dates.")
 
 
+def _pci_fall(findings: Findings, day: datetime.date) -> list[str]:
+    rows = [row for row in findings.pci_history if row["inspection_date"] == str(day) and row["change"]]
+    if not rows or (row := min(rows, key=lambda row: row["change"]))["change"] > 0:
+        return []
+    most = " by the distress types assessed" * (row["pci_basis"] != FULL) + ", the most of any" * (
+        len(rows) > 1
+    )
+    return [
+        f"Section {row['section_id']} lost {-row['change']:.1f} points since {row['compared_with']}{most}."
+    ]
+
+
 def _pictures(result: AssetResult) -> dict[str, bytes]:
     """Of each job's latest step. Of many overlays, those of the images with the most distress."""
     from PIL import Image
@@ -199,14 +214,16 @@ def _pictures(result: AssetResult) -> dict[str, bytes]:
         for file in sorted(step.folder.glob(PICTURES[job]), key=lambda file: (-found[file.stem], file))[
             :OVERLAYS
         ]:
-            caption = f"{JOBS[job]}, {step.date}: {file.name}, before review"
+            caption = f"{JOBS[job]}, {step.date}: {file.name}, before review and with that job's own IDs"
             with Image.open(file) as picture:
                 pictures[caption] = file.read_bytes() if file.suffix == ".png" else small_jpeg(picture)
     return pictures
 
 
-def asset_chapter(result: AssetResult, headline: str, folder: Path, *, illustrated: bool) -> Chapter:
-    """``folder`` is the report's, from which its links lead to the jobs' own reports."""
+def asset_chapter(
+    result: AssetResult, headline: str, folder: Path, first_id: int, *, illustrated: bool
+) -> Chapter:
+    """Links start at ``folder``. Distresses count from ``first_id``, as in the project's GeoPackage."""
     findings = result.findings
     assert findings
     said, unknown = [headline], [*result.not_assessed, *(f"Not read: {one}" for one in result.skipped)]
@@ -221,7 +238,7 @@ def asset_chapter(result: AssetResult, headline: str, folder: Path, *, illustrat
         notes += result.attached.notes
     if findings.scores:
         scores = findings.scores[day := max(findings.scores)]
-        said += [f"{day}: {line}" for line in pci.pci_findings(scores)]
+        said += [f"{day}: {line}" for line in pci.pci_findings(scores)] + _pci_fall(findings, day)
         unknown += gaps(scores.rated_units)
         tables += [
             _pci_history(findings),
@@ -238,15 +255,19 @@ def asset_chapter(result: AssetResult, headline: str, folder: Path, *, illustrat
         said += [f"{label}: {' '.join(facts['findings'])}"] * bool(facts["findings"])
         unknown += [f"{label}: {' '.join(facts['not_assessed'])}"] * bool(facts["not_assessed"])
     if illustrated:
-        figures = [*_maps(result, findings), *figures, *_pci_figures(findings)]
+        figures = [*_maps(result, findings, first_id), *figures, *_pci_figures(findings)]
     paths = [(step, (step.folder / "report.html").relative_to(folder).as_posix()) for step in result.steps]
-    jobs = [{"Date": step.date, "Job": JOBS[step.job], "Report": Link(path, path)} for step, path in paths]
+    jobs = {
+        ", ".join(filter(None, [JOBS[step.job], str(step.date or "")])): Link(path, path)
+        for step, path in paths
+    }
     return Chapter(
         asset_title(result.asset),
         findings=[*said, *_reviewed(findings)],
         not_assessed=unknown,
         figures=figures,
         pictures=_pictures(result) if illustrated else {},
-        tables=[*tables, Table("Each job's own report", jobs[::-1])],
+        tables=tables,
+        facts=jobs,
         notes=list(dict.fromkeys(notes)),
     )

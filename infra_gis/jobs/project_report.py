@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 
 from infra_gis.jobs.pci_report import lowest_first, pci_text
 from infra_gis.jobs.project_asset import AssetResult
-from infra_gis.jobs.project_chapter import asset_chapter, asset_title, latest_sections
+from infra_gis.jobs.project_chapter import asset_chapter, asset_title, latest_sections, moved, trends_text
 from infra_gis.model.distress_types import HIGH
 from infra_gis.model.pci import RATINGS, RatedSection
-from infra_gis.model.survey import GROWN, NEW, Distress
+from infra_gis.model.survey import GROWN, NEW, UNCHANGED, UNDETERMINED, Distress
 from infra_gis.report.html import write_report
 from infra_gis.report.limits import CHAPTERS, ILLUSTRATED
-from infra_gis.report.parts import Link, Row, Swatch, Table
+from infra_gis.report.parts import Link, Map, Row, Shape, Swatch, Table
 from infra_gis.report.summaries import counted
 from infra_gis.report.tables import rating_swatch, state_swatch
 
@@ -41,11 +42,17 @@ ORDER = (
 
 @dataclass(frozen=True)
 class _Standing:
-    """An asset as the latest survey of each kind leaves it. ``found`` is None if none could look."""
+    """An asset as the latest survey of each kind leaves it.
+
+    ``found`` is None if none could look. ``older`` counts what earlier pairs of scans showed to have changed,
+    which the latest pair does not show again.
+    """
 
     result: AssetResult
     found: list[Distress] | None
     trends: Counter[str | None]
+    older: int
+    change_only: bool
     state: int | None
     section: RatedSection | None
 
@@ -53,14 +60,12 @@ class _Standing:
     def of(cls, result: AssetResult) -> _Standing:
         findings = result.findings
         assert findings
-        latest = [one for one, ago in zip(findings.surveys, findings.surveys_ago, strict=True) if not ago]
+        dated = list(zip(findings.surveys, findings.surveys_ago, strict=True))
+        latest = [one for one, ago in dated if not ago]
+        older = sum(len(one.distresses) for one, ago in dated if ago and one.change_only)
         found = [distress for survey in latest for distress in survey.distresses]
         looked = any(part.surveyed and survey.looked_for for survey in latest for part in survey.coverage)
-        trends = Counter(
-            "new" if one.trend is None and survey.change_only else one.trend
-            for survey in latest
-            for one in survey.distresses
-        )
+        trends = Counter(one.trend for one in found)
         states = result.attached.latest if result.attached else []
         worst = [3 if one.state_3 else 2 if one.state_2 or one.at_least_2 else 0 for one in states]
         state = max([*worst, *(one.condition_state or 0 for one in found)], default=0)
@@ -69,6 +74,8 @@ class _Standing:
             result,
             found if found or looked else None,
             trends,
+            older,
+            all(one.change_only for one in latest),
             state if state > 1 else None,
             next(iter(rated), None),
         )
@@ -85,7 +92,9 @@ class _Standing:
         changed = self.trends[NEW] + self.trends[GROWN]
         if self.state or pci <= FAIR_PCI or changed or any(one.severity == HIGH for one in found):
             return WATCH
-        return MINOR if found or pci < 100 else UNKNOWN if self.found is None and self.pci is None else CLEAR
+        if found or self.older or pci < 100:
+            return MINOR
+        return UNKNOWN if self.found is None and self.pci is None else CLEAR
 
     @property
     def order(self) -> tuple[float, ...]:
@@ -102,15 +111,17 @@ class _Standing:
                 f"the lowest PCI is {'at most ' * (self.section.assessed is not None)}{self.pci:.1f}"
             )
         if self.found is not None:
-            changes = ", ".join(f"{self.trends[name]:,} {name}" for name in (NEW, GROWN) if self.trends[name])
-            count = counted(len(self.found), "distress", "distresses") if self.found else "no distress found"
+            changes = trends_text(self.trends, (NEW, GROWN, UNDETERMINED))
+            none = "no change found" if self.change_only else "no distress found"
+            count = counted(len(self.found), "distress", "distresses") if self.found else none
             parts.append(count + f" ({changes})" * bool(changes))
+        parts += [f"{self.older:,} found in earlier scans"] * bool(self.older)
         text = "; ".join(parts) or "its condition was not assessed"
         return f"{text[0].upper()}{text[1:]}."
 
     @property
     def row(self) -> Row:
-        asset, compared = self.result.asset, any(self.trends[name] for name in self.trends if name)
+        asset, compared = self.result.asset, any(self.trends[name] for name in (NEW, GROWN, UNCHANGED))
         return {
             "Asset": Link(asset_title(asset)),
             "Kind": asset.kind,
@@ -123,6 +134,20 @@ class _Standing:
             "New": self.trends[NEW] if compared else None,
             "Grown": self.trends[GROWN] if compared else None,
         }
+
+
+def _overview(ranked: Sequence[_Standing]) -> Map:
+    """Each asset that has a place on the Earth, as a point. The worst lies on top."""
+    frame, shapes = None, list[Shape]()
+    for one in ranked:
+        findings, attached = one.result.findings, one.result.attached
+        places = [(attached.structure.frame, attached.structure.axis.centre)] if attached else []
+        for survey in reversed(findings.surveys) if findings else ():
+            places += [(survey.frame, part.geometry) for part in survey.coverage[:1]]
+        for own, shape in [(own, shape) for own, shape in places if own.crs and not shape.is_empty][:1]:
+            point = Shape(one.result.asset.id, shape.centroid, one.concern.text, one.concern.colour)
+            shapes += moved([point], own, frame := frame or own) or []
+    return Map(title="Where the assets are", shapes=shapes[::-1] if shapes[1:] else [], frame=frame)
 
 
 def _named(titles: Sequence[str]) -> str:
@@ -161,6 +186,12 @@ def write_project_report(
     gaps = [f"Failed, and missing from every result: {_named(names)}."] * bool(failed)
     if unknown := [asset_title(one.result.asset) for one in ranked if one.concern == UNKNOWN]:
         gaps.append(f"No survey could assess the condition of {_named(unknown)}.")
+    if skipped := sum(len(one.skipped) for one in results):
+        gaps.append(f"{counted(skipped, 'image')} that could not be read.")
+    sizes = (
+        sum(len(each.distresses) for each in one.findings.surveys) if one.findings else 0 for one in results
+    )
+    first_ids = dict(zip((one.asset.id for one in results), accumulate(sizes, initial=1), strict=False))
     limits = [f"Only the worst {ILLUSTRATED} assets have maps here. Each job's own report has one."] * (
         len(ranked) > ILLUSTRATED
     )
@@ -171,7 +202,11 @@ def write_project_report(
         path,
         title=title,
         findings=findings,
-        not_assessed=[*gaps, "Whatever each asset's chapter lists as not assessed."],
+        not_assessed=[
+            *gaps,
+            "Surface and kinds of distress that no survey covered. Each chapter lists them.",
+        ],
+        figures=[_overview(ranked)],
         tables=[
             Table(
                 "Failed assets",
@@ -185,7 +220,13 @@ def write_project_report(
         ],
         notes=[*notes, *limits],
         chapters=[
-            asset_chapter(one.result, one.sentence, folder, illustrated=place < ILLUSTRATED)
+            asset_chapter(
+                one.result,
+                one.sentence,
+                folder,
+                first_ids[one.result.asset.id],
+                illustrated=place < ILLUSTRATED,
+            )
             for place, one in enumerate(ranked[:CHAPTERS])
         ],
     )

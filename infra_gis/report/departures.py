@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from infra_gis.model import departures as kinds
 from infra_gis.model.departures import Compared, Skin
 from infra_gis.model.elements import Structure
+from infra_gis.model.frame import Floats
 
 WIDTH, DPI, MOST_LABELS = 11.0, 110, 30
 """Inches, pixels to each, and the regions that are numbered."""
@@ -45,11 +46,16 @@ def colours(compared: Compared, tolerance: float) -> NDArray[np.uint8]:
     return np.rint(255 * rgb).astype(np.uint8)
 
 
+def _bins(places: Floats, size: float) -> NDArray[np.int64]:
+    """Each cell's pixel along one axis. Pixels are a little larger than cells, so that none is left empty."""
+    count = max(int(np.ptp(places) / (1.3 * size)), 1)
+    return ((places - places.min()) * count / (np.ptp(places) + size / 9)).astype(np.int64)
+
+
 def draw_departures(structure: Structure, skin: Skin, cells: Compared, tolerance: float) -> bytes:
     """Where faces lie behind one another, a departure is drawn over the rest."""
     along, right = structure.axis.locate(skin.xyz)
-    step = max(1.3 * skin.size, np.ptp(along) / (WIDTH * DPI))
-    columns = ((along - along.min()) / step).astype(int)
+    columns = _bins(along, max(skin.size, np.ptp(along) / (WIDTH * DPI)))
     crest = np.full(columns.max() + 1, -np.inf)
     np.maximum.at(crest, columns, skin.xyz[:, 2])
     rgba = np.c_[colours(cells, tolerance), np.full(len(along), 255, np.uint8)]
@@ -64,15 +70,10 @@ def draw_departures(structure: Structure, skin: Skin, cells: Compared, tolerance
         own, plan = np.flatnonzero(skin.faces == face), face in (kinds.TOP, kinds.UNDERSIDE)
         own = own[np.argsort(ranks[own], kind="stable")]
         down = right[own] if plan else crest[columns[own]] - skin.xyz[own, 2]
-        rows = ((down - down.min()) / (1.3 * skin.size)).astype(int)
+        rows = _bins(down, skin.size)
         image = np.zeros((rows.max() + 1, len(crest), 4), np.uint8)
         image[rows, columns[own]] = rgba[own]
-        extent = (
-            along.min(),
-            along.min() + step * len(crest),
-            down.min() + 1.3 * skin.size * len(image),
-            down.min(),
-        )
+        extent = along.min(), along.max() + skin.size / 9, down.max() + skin.size / 9, down.min()
         axes.imshow(image, extent=extent, aspect="auto", interpolation="nearest")
         for number in np.unique(cells.regions[own][cells.statuses[own] == kinds.DEPARTURE])[:MOST_LABELS]:
             inside = cells.regions[own] == number

@@ -12,7 +12,16 @@ import shapely
 from numpy.typing import NDArray
 
 from infra_gis.model.frame import Floats
-from infra_gis.model.survey import AT_CAMERA, IN_IMAGE, NOWHERE, ON_SURFACE, Component, Coverage, Distress
+from infra_gis.model.survey import (
+    AT_CAMERA,
+    IN_IMAGE,
+    NOWHERE,
+    ON_SURFACE,
+    Component,
+    Coverage,
+    Distress,
+    Survey,
+)
 from infra_gis.report.limits import Limits
 from infra_gis.report.parts import Map, Shape, Table
 from infra_gis.report.plane import FINE, WIDTH, Geometries, View, path_of, scale_bar, thinned
@@ -25,8 +34,11 @@ SPECK = 5
 SPECKS = 5
 """Dots for the distresses that a table leaves out, to each row that it may have."""
 
-LABELS, LABEL_ROOM = 30, (34, 14)
-"""Distresses that get their ID, and the pixels that each keeps free."""
+LABELS, LONGEST_LABEL, LETTER = 30, 24, 7
+"""Labels on a map, the letters of one, and the pixels across a letter."""
+
+CONTEXT = 0.25
+"""Of a survey's size: how much of the shapes about it shows before the map is zoomed out."""
 
 SHAPE_COLOUR = "#8a97a6"
 
@@ -51,7 +63,9 @@ def _ground(figure: Map) -> list[tuple[str, Shape]]:
     """What lies under the distresses, from the bottom up, each with its class in the style sheet."""
     ground, shapes = [], list(compress(figure.shapes, _finite([one.geometry for one in figure.shapes])))
     if survey := figure.survey:
-        parts = sorted(compress(survey.coverage, _on_map(survey.coverage)), key=lambda part: part.surveyed)
+        parts = sorted(
+            compress(survey.coverage, _on_map(survey.coverage)), key=lambda part: not part.surveyed
+        )
         ground = [_covered(survey, part) for part in parts]
         for one in compress(survey.components, _on_map(survey.components)):
             shapes.append(Shape(one.kind.replace("_", " "), one.geometry, "Component"))
@@ -69,11 +83,13 @@ def _merged(ground: Sequence[tuple[str, Shape]]) -> list[tuple[str, Shape]]:
     ]
 
 
-def _labels(numbers: Sequence[int], places: Floats) -> list[tuple[int, int, int]]:
-    kept: list[tuple[int, int, int]] = []
-    for number, (x, y) in zip(numbers, (places / FINE).round(3).tolist(), strict=True):
-        if all(abs(x - u) > LABEL_ROOM[0] or abs(y - v) > LABEL_ROOM[1] for _, u, v in kept):
-            kept.append((number, x, y))
+def _labels(texts: Sequence[str], places: Floats) -> list[tuple[str, float, float]]:
+    """The first that have room."""
+    kept: list[tuple[str, float, float]] = []
+    for text, (x, y) in zip(texts, (places / FINE).round(3).tolist(), strict=True):
+        reaches = ((LETTER * (len(text) + len(other) + 2) / 2, u, v) for other, u, v in kept)
+        if all(abs(x - u) > reach or abs(y - v) > 2 * LETTER for reach, u, v in reaches):
+            kept.append((text, x, y))
         if len(kept) == LABELS:
             break
     return kept
@@ -119,7 +135,15 @@ class _Sheet:
         shapes = [one.geometry for _, one in self.ground] + [found[at].geometry for at in self.listed]
         self.shapes = np.array(shapes, dtype=object)
         self.others = shapely.get_coordinates(shapely.centroid([found[at].geometry for at in self.rest]))
-        self.points = np.vstack([shapely.get_coordinates(self.shapes), self.others])
+
+    def extent(self) -> Floats:
+        """Points that the view must hold."""
+        own = np.array([style != "shape" for style, _ in self.ground] + [True] * len(self.listed), dtype=bool)
+        points = np.vstack([shapely.get_coordinates(self.shapes[own]), self.others])
+        about = shapely.get_coordinates(self.shapes[~own])
+        if len(points) and (room := CONTEXT * np.ptp(points, axis=0).max()):
+            about = about[((about > points.min(0) - room) & (about < points.max(0) + room)).all(1)]
+        return np.vstack([points, about])
 
     def _marks(self, shapes: Geometries, places: Floats) -> list[tuple[Any, ...]]:
         """The worst last, so that they lie on top. A small one has the place of its dot."""
@@ -149,6 +173,10 @@ class _Sheet:
         shapes = shapely.orient_polygons(shapes)  # so that holes are empty and overlaps are filled
         marked = shapes[len(ground) :]
         places = shapely.get_coordinates(shapely.point_on_surface(marked))
+        named = [at for at, (_, one) in enumerate(ground) if one.geometry.geom_type == "Point"][::-1]
+        texts = [str(self.ids[at]) for at in self.listed] + [
+            ground[at][1].name[:LONGEST_LABEL] for at in named
+        ]
         frame = figure.survey.frame if figure.survey else figure.frame
         return {
             "title": figure.title,
@@ -156,7 +184,7 @@ class _Sheet:
             "is_half": view.width < WIDTH,
             "fine": FINE,
             "ground": [
-                (style, one, path_of(shape), one.geometry.area > 0)
+                (style, one, path_of(shape), shapely.get_dimensions(one.geometry))
                 for (style, one), shape in zip(ground, shapes, strict=False)
             ],
             "keys": list(
@@ -167,7 +195,7 @@ class _Sheet:
             ),
             "marks": self._marks(marked, places),
             "specks": _specks(kinds, view.steps(self.others), SPECKS * self.limits.rows) if kinds else [],
-            "labels": _labels([self.ids[at] for at in self.listed], places),
+            "labels": _labels(texts, np.vstack([places, shapely.get_coordinates(shapes[named])])),
             "is_survey": figure.survey is not None,
             "metres": view.metres,
             "bar": scale_bar(view.metres) if _has_scale(figure) else None,
@@ -180,6 +208,6 @@ class _Sheet:
 def draw_maps(figure: Map, limits: Limits) -> list[tuple[dict[str, Any] | None, dict[str, Any]]]:
     """The earlier map and this one, in one view, each with its table. An empty map is None."""
     sheets = [_Sheet(one, limits) for one in (figure.earlier, figure) if one]
-    shown = [sheet.points for sheet in sheets if len(sheet.points)]
-    view = View(np.vstack(shown), paired=len(shown) > 1) if shown else None
-    return [(sheet.draw(view) if view and len(sheet.points) else None, sheet.table) for sheet in sheets]
+    shown = [sheet.extent() for sheet in sheets if len(sheet.shapes)]
+    view = View(np.vstack(shown), paired=len(shown) > 1, is_low=figure.survey is None) if shown else None
+    return [(sheet.draw(view) if view and len(sheet.shapes) else None, sheet.table) for sheet in sheets]

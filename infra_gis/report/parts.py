@@ -44,7 +44,10 @@ class Table:
 
 
 class Shape(NamedTuple):
-    """A named polygon, line or point under a map's distresses. Shapes that share a ``legend`` share a key."""
+    """A named polygon, line or point under a map's distresses. Shapes that share a ``legend`` share a key.
+
+    A point is labelled with its name, where there is room.
+    """
 
     name: str
     geometry: Geometry
@@ -140,5 +143,5 @@ class Chapter:
     figures: Sequence[Figure] = ()
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     tables: Sequence[Table] = ()
-    facts: Mapping[str, str] = field(default_factory=dict)
+    facts: Mapping[str, str | Link] = field(default_factory=dict)
     notes: Sequence[str] = ()

@@ -13,8 +13,11 @@ from infra_gis.model.frame import Floats
 WIDTH, HALF_WIDTH = 900, 444
 """Pixels across a map, and across each of two that stand side by side."""
 
-LEAST_HEIGHT, MOST_HEIGHT, MARGIN, FOOT = 200, 560, 28, 36
-"""Pixels of a map's height, about its content, and more below it for the scale bar."""
+LEAST_HEIGHT, LOW_HEIGHT, MOST_HEIGHT = 200, 340, 560
+"""Pixels of a map's height: at least, at most without a survey, and at most."""
+
+MARGIN, FOOT = 40, 20
+"""Pixels about a map's content, and more below it for the scale bar."""
 
 FINE = 1000
 """Steps of a coordinate to a pixel, which is also as far as a map zooms."""
@@ -46,15 +49,16 @@ def long_axis(points: Floats) -> tuple[float, float]:
 class View:
     """From metres to the steps of the picture, whose y runs down."""
 
-    def __init__(self, points: Floats, *, paired: bool):
+    def __init__(self, points: Floats, *, paired: bool, is_low: bool):
         angle, ratio = long_axis(points)
         self.turn = angle if ratio > ELONGATED else 0.0
         self.width = HALF_WIDTH if paired and ratio <= ELONGATED else WIDTH
+        height = LOW_HEIGHT if is_low else MOST_HEIGHT
         cos, sin = math.cos(self.turn), math.sin(self.turn)
         self._matrix = np.array([[cos, sin], [sin, -cos]])
         turned = points @ self._matrix
         low, high = turned.min(0), turned.max(0)
-        room = np.array([self.width, MOST_HEIGHT - FOOT]) - 2 * MARGIN
+        room = np.array([self.width, height - FOOT]) - 2 * MARGIN
         self.metres = float(((high - low) / room).max()) or LEAST_SPAN / self.width
         self.height = max(math.ceil((high - low)[1] / self.metres) + 2 * MARGIN + FOOT, LEAST_HEIGHT)
         self._corner = (low + high) / 2 - np.array([self.width, self.height - FOOT]) / 2 * self.metres

@@ -30,7 +30,7 @@ def _amount(value: float) -> str:
 
 
 def _of_kind(kind: str, found: Sequence[Distress], add_up: bool) -> str:
-    parts, linear = [f"{len(found):,}"], kind in LINEAR
+    parts, linear = [], kind in LINEAR
     sizes = [size for one in found if (size := one.length_m if linear else one.area_m2) is not None]
     unit, largest = ("m", "longest") if linear else ("m²", "largest")
     if len(sizes) == len(found) and (add_up or len(found) == 1):
@@ -45,7 +45,7 @@ def _of_kind(kind: str, found: Sequence[Distress], add_up: bool) -> str:
         parts.append(f"up to {depth * 1e3:.0f} mm {'high' if kind == 'bulge' else 'deep'}")
     if high := sum(one.severity == HIGH for one in found):
         parts.append(f"{high:,} of high severity")
-    return f"{KINDS.get(kind, kind)}: {', '.join(parts)}."
+    return ": ".join(filter(None, [f"{KINDS.get(kind, kind)} ({len(found):,})", ", ".join(parts)])) + "."
 
 
 def survey_findings(survey: Survey, *, add_up: bool = True) -> list[str]:

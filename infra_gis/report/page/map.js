@@ -3,14 +3,13 @@ for (const figure of document.querySelectorAll("figure.map")) {
   const svg = figure.querySelector("svg"), world = svg.querySelector(".world"), bar = svg.querySelector(".bar");
   const { width, height } = svg.viewBox.baseVal, fine = Number(figure.dataset.fine);
   const labels = [...svg.querySelectorAll(".labels text")].map((text) => [text, +text.getAttribute("x"), +text.getAttribute("y")]);
+  const all = world.getBBox(), least = Math.min(1, 0.8 * fine * width / all.width, 0.8 * fine * height / all.height);
   let zoom = 1, left = 0, top = 0;
 
   // Two maps of one place move together.
   const show = () => figure.parentNode.dispatchEvent(new CustomEvent("move", { detail: [zoom, left, top] }));
   figure.parentNode.addEventListener("move", (event) => {
     [zoom, left, top] = event.detail;
-    left = Math.min(0, Math.max(width * (1 - zoom), left));
-    top = Math.min(0, Math.max(height * (1 - zoom), top));
     world.setAttribute("transform", `translate(${left} ${top}) scale(${zoom / fine})`);
     for (const [text, x, y] of labels) {
       text.setAttribute("x", left + x * zoom);
@@ -24,7 +23,7 @@ for (const figure of document.querySelectorAll("figure.map")) {
   });
   const zoomBy = (factor, event) => {
     const at = event ? new DOMPoint(event.clientX, event.clientY).matrixTransform(svg.getScreenCTM().inverse()) : { x: width / 2, y: height / 2 };
-    const next = Math.max(1, Math.min(fine, zoom * factor));
+    const next = Math.max(least, Math.min(fine, zoom * factor));
     left = at.x - (at.x - left) * next / zoom;
     top = at.y - (at.y - top) * next / zoom;
     zoom = next;
@@ -33,7 +32,10 @@ for (const figure of document.querySelectorAll("figure.map")) {
   onZoom(svg, zoomBy);
   onDrag(svg, (x, y) => { left += x * width / svg.clientWidth; top += y * width / svg.clientWidth; show(); });
   svg.addEventListener("dblclick", (event) => zoomBy(2, event));
-  for (const button of figure.querySelectorAll("[data-zoom]")) button.addEventListener("click", () => zoomBy(+button.dataset.zoom));
+  for (const button of figure.querySelectorAll("button")) button.addEventListener("click", () => {
+    if (!button.dataset.zoom) [zoom, left, top] = [1, 0, 0];
+    zoomBy(+(button.dataset.zoom ?? 1));
+  });
 
   const table = document.getElementById(figure.dataset.rows);
   if (!table) continue;

@@ -72,20 +72,22 @@ function drawMarks(pen, model, view) {
   pen.lineCap = pen.lineJoin = "round";
   for (const [colour, lines] of model.marks) {
     const paths = [new Path2D(), new Path2D()];
-    let reach = 0;
+    let reach = 0, first;
     for (const line of lines) {
       const p = projected(line, view);
+      first ??= p;
       for (let i = 0; i < p.length; i += 3) {
         const j = Math.min(i + 3, p.length - 3), [x, y, z] = [0, 1, 2].map((axis) => (p[i + axis] + p[j + axis]) / 2);
         const path = paths[+(x >= 0 && x < width && y >= 0 && y < height && near[Math.round(y) * width + Math.round(x)] > z + slack)];
         path.moveTo(p[i], p[i + 1]);
         path.lineTo(p[j] + 0.01, p[j + 1]);
-        reach = Math.max(reach, Math.hypot(p[i] - p[0], p[i + 1] - p[1]));
+        reach = Math.max(reach, Math.hypot(p[i] - first[0], p[i + 1] - first[1]));
       }
     }
-    pen.strokeStyle = colour;
-    pen.lineWidth = reach < 6 ? 9 : 3.5;
-    paths.forEach((path, hidden) => { pen.globalAlpha = hidden ? 0.25 : 1; pen.stroke(path); });
+    const thick = reach < 6 ? 9 : 3.5, [shown, hidden] = paths;
+    for (const [path, ink, lineWidth, globalAlpha] of [[hidden, colour, thick, 0.25], [shown, "#fff", thick + 4, 1], [shown, colour, thick, 1]]) {
+      Object.assign(pen, { strokeStyle: ink, lineWidth, globalAlpha }).stroke(path);
+    }
   }
   pen.globalAlpha = 1;
 }
