@@ -16,16 +16,14 @@ BIN := .venv/bin
 tests/web_ifc/node_modules: tests/web_ifc/package.json
 	if command -v npm >/dev/null; then npm install --prefix tests/web_ifc --no-package-lock --no-audit --no-fund && touch $@; fi
 
-demo: .venv/installed
-	$(BIN)/python examples/double_t/draw.py out/demo/drawing.pdf
-	$(BIN)/infra-gis bridge out/demo/drawing.pdf --scale 1:50 \
-		--alignment examples/double_t/alignment.xml --start 40 --end 100 -o out/demo --overwrite
-	$(BIN)/infra-gis synth change --seed 2 --crs EPSG:25832 -o out/scans --overwrite
-	$(BIN)/infra-gis change out/scans/0000002/before.laz out/scans/0000002/after.laz -o out/change --overwrite
-	@echo "Open out/demo/bridge.ifc in a BIM tool, out/change/distress.gpkg in QGIS, and each report.html in a browser."
+examples/district/inputs/R-3/centerline.gpkg: examples/district/make_inputs.py | .venv/installed
+	$(BIN)/python examples/district/make_inputs.py
+
+demo: .venv/installed examples/district/inputs/R-3/centerline.gpkg
+	$(BIN)/infra-gis run examples/district/project.toml -o out/demo --overwrite
 
 test: .venv/installed-dev tests/web_ifc/node_modules
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest -n 2 --dist loadfile
 
 # The QGIS plugin, for Plugins > Install from ZIP.
 plugin:

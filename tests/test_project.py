@@ -107,7 +107,7 @@ def test_when_every_asset_fails_the_earlier_results_stay(folder):
     before = cracks(folder / "results")
     for name in ("B0", "B1", "R0"):
         shutil.rmtree(folder / name)
-    with pytest.raises(InfraGisError, match=r"B0: model: .*sections\.json"):
+    with pytest.raises(InfraGisError, match=r"B0: model: .*no such file.* \| B1: "):
         run_project(folder)
     assert cracks(folder / "results") == before
 
