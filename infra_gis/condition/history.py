@@ -149,6 +149,8 @@ class _Judge:
     @cached_property
     def misplaced(self) -> bool:
         """Whether both saw many distresses on the same surface, and hardly any of them agree."""
+        if self.pairing.sure[1].any():
+            return False
         counts = [
             sum(
                 self.looks[1 - side].saw(shape, one.kind, self.pairing.reach) is not None
@@ -156,7 +158,7 @@ class _Judge:
             )
             for side in (0, 1)
         ]
-        return min(counts) >= WITNESSES and not self.pairing.sure[1].any()
+        return min(counts) >= WITNESSES
 
     def _open(self, side: int, reason: str, *, final: bool = False) -> Verdict:
         return Verdict(UNDETERMINED, f"Against {self.looks[1 - side].date}: {reason}.", final)

@@ -36,6 +36,9 @@ RUN = 12
 WITNESSES = 3
 """Distresses that must agree on a shift, unless they are all that there are and no fewer than two."""
 
+ALONGSIDE = np.cos(np.radians(35))
+"""Two cracks that meet at a wider angle cross, and are not one."""
+
 _KIND_APART = 1e4
 """A third coordinate, far beyond any tolerance, that keeps the kinds apart in one search."""
 
@@ -80,11 +83,29 @@ class _Cloud:
         kept = np.diff(np.c_[part, along // step], axis=0, prepend=-1).any(1)
         self.owner = owners[part][kept]
         self.points = np.c_[xy[kept], kinds[self.owner] * _KIND_APART]
+        self.headings = _headings(self.points[:, :2], part[kept])
+        self.tips = shapely.boundary(np.where(shapely.get_dimensions(shapes) == 1, shapes, None))
         self.counts = np.bincount(self.owner, minlength=len(shapes))
         self.weights = 1 / np.sqrt(self.counts[self.owner])
         self.tree = KDTree(self.points)
         self.shapes = np.array([_plan(shape) for shape in shapes], dtype=object)
         self.kinds, self.middles = kinds, shapely.bounds(shapes).reshape(-1, 2, 2).mean(1)
+
+    def touching(self, reach: float) -> list[list[int]]:
+        """For each distress, the others of its kind that have a tip at one of its own."""
+        found: list[list[int]] = [[] for _ in self.tips]
+        for one, other in shapely.STRtree(self.tips).query(self.tips, "dwithin", reach).T.tolist():
+            found[one] += [other] * bool(one != other and self.kinds[one] == self.kinds[other])
+        return found
+
+
+def _headings(xy: Floats, part: np.ndarray) -> Floats:
+    """Unit vectors along each part, over five points. A lone point has none."""
+    at = np.arange(len(xy))
+    first, last = np.searchsorted(part, part), np.searchsorted(part, part, "right") - 1
+    steps = xy[np.minimum(at + 2, last)] - xy[np.maximum(at - 2, first)]
+    with np.errstate(invalid="ignore"):
+        return steps / np.hypot(*steps.T)[:, None]
 
 
 def _plan(shape: shapely.Geometry) -> shapely.Geometry:
@@ -130,7 +151,10 @@ def _shifts(old: _Cloud, new: _Cloud, tolerance: float, reach: float, size: floa
     cells = defaultdict(list)
     for index, cell in enumerate((new.middles // size).astype(int).tolist()):
         cells[tuple(cell)].append(index)
-    rows = {cell: np.flatnonzero(np.isin(new.owner, members)) for cell, members in cells.items()}
+    of_distress = np.split(np.arange(len(new.owner)), new.counts.cumsum())
+    rows = {
+        cell: np.concatenate([of_distress[index] for index in members]) for cell, members in cells.items()
+    }
     half = int(np.ceil(tolerance / reach))
     side, coarse = 2 * half + 1, KDTree(old.points[::2])
     votes = {}
@@ -150,14 +174,8 @@ def _shifts(old: _Cloud, new: _Cloud, tolerance: float, reach: float, size: floa
         if tally.any():
             # Along a straight crack every shift fits, and the smallest is the likeliest.
             best = np.unravel_index((tally * (1 - 0.1 * steps / half)).argmax(), tally.shape)
-            shift = _refined(
-                old,
-                new,
-                np.concatenate([rows[cell][::2] for cell in around]),
-                (np.array(best) - half) * reach,
-                reach,
-            )
-            shifts[members] = shift
+            voters = np.concatenate([rows[cell][::2] for cell in around])
+            shifts[members] = _refined(old, new, voters, (np.array(best) - half) * reach, reach)
     return shifts
 
 
@@ -181,27 +199,45 @@ def _groups(old: _Cloud, new: _Cloud, moved: np.ndarray, shifts: Floats, reach: 
         if old.kinds[i] == new.kinds[j] and areas[0][i] and areas[1][j]:
             found[i, j] = old.shapes[i].intersection(moved[j].buffer(reach, quad_segs=2)).area / areas[0][i]
             kept[i, j] = moved[j].intersection(old.shapes[i].buffer(reach, quad_segs=2)).area / areas[1][j]
-    links = [
+    links = []
+    for i, j in sorted(found.keys() & kept.keys()):
+        # Each of two cracks must be the other's nearest, or one that runs beside them would join in.
+        shared = min(found[i, j] * old.counts[i], kept[i, j] * new.counts[j])
+        enough = min(LINKED * min(old.counts[i], new.counts[j]), 2 * RUN)
+        if max(found[i, j], kept[i, j]) >= LINKED if areas[0][i] else shared >= enough:
+            links.append((i, j))
+    touching, strong = (old.touching(reach), new.touching(reach)), set(links)
+    # A crack that is cut in another place hands a stretch from one of its pieces to the next.
+    links += [
         (i, j)
-        for i, j in sorted({*found, *kept})
-        if max(found.get((i, j), 0), kept.get((i, j), 0)) >= LINKED
-        or (not areas[0][i] and found.get((i, j), 0) * old.counts[i] >= 2 * RUN)
+        for i, j in sorted((found.keys() & kept.keys()) - strong)
+        if any((a, j) in strong for a in touching[0][i]) or any((i, b) in strong for b in touching[1][j])
     ]
     first, second = np.reshape(links, (-1, 2)).astype(int).T
-    graph = sparse.coo_array((np.ones(len(links)), (first, second + counts[0])), shape=(sum(counts),) * 2)
+    edges = np.c_[
+        [first, second + counts[0]], _tails(touching[0], first), _tails(touching[1], second) + counts[0]
+    ]
+    graph = sparse.coo_array((np.ones(edges.shape[1]), edges), shape=(sum(counts),) * 2)
     total, labels = connected_components(graph, directed=False)
     members: list[tuple[list[int], list[int]]] = [([], []) for _ in range(total)]
     for index, label in enumerate(labels.tolist()):
         members[label][index >= counts[0]].append(index - counts[0] * (index >= counts[0]))
     shares = np.zeros(counts[0]), np.zeros(counts[1])
     for i, j in links:
-        shares[0][i] += found.get((i, j), 0)
-        shares[1][j] += kept.get((i, j), 0)
+        shares[0][i] += found[i, j]
+        shares[1][j] += kept[i, j]
 
     def mean(share: Floats, cloud: _Cloud, own: list[int]) -> float:
         return float(share[own].clip(max=1) @ cloud.counts[own] / max(cloud.counts[own].sum(), 1))
 
     return [Group(a, b, mean(shares[0], old, a), mean(shares[1], new, b)) for a, b in members]
+
+
+def _tails(touching: Sequence[Sequence[int]], linked: np.ndarray) -> np.ndarray:
+    """Pairs, (2, n), of a crack that fits nothing and the one linked crack whose tip it continues."""
+    known = set(linked.tolist())
+    ends = {index: known.intersection(others) for index, others in enumerate(touching) if index not in known}
+    return np.array([(index, *own) for index, own in ends.items() if len(own) == 1], int).reshape(-1, 2).T
 
 
 def _shares(
@@ -210,5 +246,6 @@ def _shares(
     """By one distress and another: the share of the first's points to which the second is the nearest."""
     distances, nearest = tree.query(points, distance_upper_bound=reach)
     close = np.isfinite(distances)
+    close[close] = ~(np.abs((own.headings[close] * other.headings[nearest[close]]).sum(1)) < ALONGSIDE)
     pairs = Counter(zip(own.owner[close].tolist(), other.owner[nearest[close]].tolist(), strict=True))
     return {key: count / own.counts[key[0]] for key, count in pairs.items()}

@@ -36,6 +36,9 @@ MOST, HALF = 0.8, 0.5
 COVERED = 0.7
 """The share of a distress that the pieces which it fell into must cover."""
 
+APART = 3.0
+"""A target's reach is at most this many times less than the distance to its nearest neighbour."""
+
 CLEARLY = 2.0
 """The next best candidate must be this many times as far off."""
 
@@ -77,9 +80,9 @@ def _gaps(points: Floats, shape: shapely.Geometry, step: float) -> Floats:
     return np.maximum(in_plan, KDTree(own).query(points)[0] - step / 2)
 
 
-def _off(shape: shapely.Geometry, other: shapely.Geometry, step: float, share: float = MOST) -> float:
-    """The distance from ``other`` within which a share of a shape lies."""
-    return float(np.quantile(_gaps(samples(shape, step), other, step), share))
+def _off(shape: shapely.Geometry, other: shapely.Geometry, step: float) -> float:
+    """The distance from ``other`` within which half of a shape lies."""
+    return float(np.quantile(_gaps(samples(shape, step), other, step), HALF))
 
 
 def _unit(distress: Distress) -> float:
@@ -132,19 +135,19 @@ class Candidates:
         ]
 
     def target(self, index: int) -> Target:
-        """A distress as a target, with a reach that ends half way to its nearest neighbour of the kind."""
+        """A distress as a target, with a reach that ends well short of its nearest neighbour of the kind."""
         one, size = self.distresses[index], _size(self.distresses[index])
         reach = SAME_SIZE if is_placeless(one) else reach_of(one)
         others = [
             self.distresses[other]
-            for other in self._near(one, one.geometry, one.kind, 2 * reach)
+            for other in self._near(one, one.geometry, one.kind, APART * reach)
             if other != index
         ]
         if is_placeless(one):
             gaps = [_size_gap(size, _size(other)) for other in others]
         else:
             gaps = [_off(other.geometry, one.geometry, reach / 4) for other in others]
-        return Target(one.geometry, one.kind, size, max(min([2 * reach, *gaps]) / 2, SAME_M))
+        return Target(one.geometry, one.kind, size, max(min([APART * reach, *gaps]) / APART, SAME_M))
 
     def find(self, decision: Decision) -> Match:
         """The distress, or the pieces of it, that a decision in the survey's frame is about."""
@@ -185,12 +188,22 @@ class Candidates:
                     pieces[index] = back = _gaps(own, other, step)
                     if np.quantile(back, MOST) <= reach:
                         whole[index] = float(there.mean() + back.mean()) / 2
-        kinds = {self.distresses[index].kind for index in pieces}
-        if whole and (len(pieces) == len(whole) or min(whole.values()) < SAME_M or len(kinds) > 1):
+        if whole and (len(pieces) == len(whole) or min(whole.values()) < SAME_M):
             return _clear(whole, SAME_M)
-        if len(kinds) == 1 and ((gaps := np.min(list(pieces.values()), axis=0)) <= reach).mean() >= COVERED:
-            return Match(sorted(pieces, key=lambda index: pieces[index].mean()), float(gaps.mean()))
-        return Match()
+        if len({self.distresses[index].kind for index in pieces}) != 1:
+            return _clear(whole, SAME_M)
+        # A piece is the nearest along its own stretch. A neighbour that runs beside a piece is not.
+        gaps = np.array(list(pieces.values()))
+        stretches = np.bincount(gaps.argmin(0), minlength=len(pieces)) / len(own) * shape.length
+        own_pieces = {
+            index: stretch
+            for index, stretch in zip(pieces, stretches, strict=True)
+            if stretch >= self.distresses[index].geometry.length * (HALF if shape.area else MOST)
+        }
+        nearest = np.min([np.full(len(own), np.inf), *(pieces[index] for index in own_pieces)], axis=0)
+        if (nearest <= reach).mean() < COVERED:
+            return Match()
+        return Match(sorted(own_pieces, key=own_pieces.__getitem__, reverse=True), float(nearest.mean()))
 
     def _under(self, marker: Distress, kind: str) -> Match:
         if marker.geometry.is_empty:
@@ -210,7 +223,7 @@ class Candidates:
         for index in [] if shape.is_empty else self._near(drawn, shape, kind, reach):
             other = self.distresses[index].geometry
             if shapely.get_dimensions(other) == shapely.get_dimensions(shape):
-                both = _off(shape, other, reach / 4, HALF), _off(other, shape, reach / 4, HALF)
+                both = _off(shape, other, reach / 4), _off(other, shape, reach / 4)
                 gaps |= {index: max(both)} if min(both) <= reach else {}
         return _clear(gaps, SAME_M)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 from collections.abc import Sequence
+from functools import cache
 from importlib.metadata import version
 from operator import attrgetter
 from typing import Any
@@ -23,6 +24,8 @@ from infra_gis.io.geopackage_schema import (
 )
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.survey import KINDS, Component, Coverage, Distress, Survey
+
+_version = cache(version)
 
 Columns = dict[str, NDArray[Any]]
 """Values by field name. Numbers are floats with NaN for null, and text is objects with None."""
@@ -111,7 +114,7 @@ def describe(survey: Survey) -> dict[str, Any]:
     return {
         "format_version": FORMAT_VERSION,
         "software": "infra-gis",
-        "version": version("infra-gis"),
+        "version": _version("infra-gis"),
         "method": survey.method,
         "surveyed_on": _day(survey),
         "looked_for": list(survey.looked_for),
