@@ -200,6 +200,13 @@ def test_a_crack_that_opened_is_at_least_that_wide(attach):
     assert quantities(result, "Girder 2") == (0, 0, 1, 1, 98)
 
 
+def test_a_shape_drawn_in_plan_on_a_scan_is_not_draped(attach):
+    drawn = crack(in_feet([(10, -5), (12, -5)]), 3)
+    result = attach(survey_of([drawn, replace(drawn, element="Girder 2")], change_only=True))
+    assert [each.element for each in result.surveys[0].distresses] == [None, "Girder 2"]
+    assert "no heights" in result.unattached[0].reason
+
+
 def test_surveys_of_one_date_combine_and_dates_stay_apart(attach):
     line = [crack(in_feet([(10.1, 0.5), (19.9, 0.5)]), 0.5)]
     cracks = survey_of(line, box(0, -10, 50, 0.0), kinds=("crack",))
@@ -283,6 +290,8 @@ def test_other_crs_units_and_heights(tmp_path):
     assert result.surveys[0].frame == frame
     imagery = replace(survey, distresses=survey.distresses[:2])
     assert not attach_defects(source, imagery, tmp_path / "plan").unattached
+    with pytest.raises(InfraGisError, match="the model states no CRS"):
+        attach_defects(users_ifc(tmp_path / "local.ifc"), imagery, tmp_path / "local")
     unknown = Frame(CRS("+proj=utm +zone=32 +ellps=bessel"), origin=UTM.origin)
     with pytest.raises(InfraGisError, match="no transformation"):
         attach_defects(source, replace(imagery, frame=unknown), tmp_path / "datum")

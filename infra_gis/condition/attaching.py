@@ -6,6 +6,7 @@ import datetime
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,9 @@ LEAST_SHARE, LEAST_REACH_M = 0.1, 0.15
 SAME_PLACE_M = 0.05
 """Where two images or surveys of one date show one kind this close together, it counts once in the totals."""
 
+BLOCK_M = 2.0
+"""The squares by which such repeats are looked up."""
+
 Day = datetime.date | None
 
 
@@ -39,6 +43,18 @@ class Placed(NamedTuple):
 def has_place(item: Distress | Coverage) -> bool:
     """Whether the geometry of a distress or of coverage shows where it is."""
     return item.placed in (None, ON_SURFACE) and not item.geometry.is_empty
+
+
+def _lacks_place(distress: Distress, survey: Survey) -> str | None:
+    """Why a distress needs the user's word, if it does. A scan sees every side, so none of its is draped."""
+    if not has_place(distress):
+        known = (
+            "only its camera's position is known" if distress.placed == AT_CAMERA else "it has no position"
+        )
+        return f"{known}; name the element that its photo shows with --photo"
+    if survey.change_only and not distress.geometry.has_z:
+        return "it has no heights to tell its face by; give it some in QGIS, or fill in its element"
+    return None
 
 
 def views_of(survey: Survey) -> list[View]:
@@ -78,33 +94,33 @@ class Inspection:
     _views: list[View] = field(default_factory=list)
     _marks: defaultdict[tuple[int, int], list[Mark]] = field(default_factory=lambda: defaultdict(list))
     _amounts: defaultdict[int, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    _counted: list[tuple[str, object, Floats, KDTree]] = field(default_factory=list)
+    _counted: defaultdict[tuple, list[tuple[object, Floats]]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
 
     def add(self, survey: Survey, labels: Sequence[str], words: Sequence[int | None]) -> list[Placed]:
-        """Add a survey in the structure's frame. ``words`` are the elements that the user gave for photos."""
+        """Add a survey in the structure's frame. ``words`` are the elements that the user gave, if any."""
         self._views += views_of(survey)
-        return [
-            self._by_place(survey, distress, label)
-            if has_place(distress)
-            else self._by_word(distress, label, word)
-            for distress, label, word in zip(survey.distresses, labels, words, strict=True)
-        ]
+        placed = []
+        for distress, label, word in zip(survey.distresses, labels, words, strict=True):
+            reason = _lacks_place(distress, survey)
+            if reason is None:
+                placed.append(self._by_place(survey, distress, label))
+            elif word is None:
+                placed.append(Placed(distress, reason))
+            else:
+                placed.append(self._by_word(survey, distress, label, word))
+        return placed
 
-    def _by_word(self, distress: Distress, label: str, index: int | None) -> Placed:
-        if index is None:
-            known = (
-                "only its camera's position is known"
-                if distress.placed == AT_CAMERA
-                else "it has no position"
-            )
-            return Placed(distress, f"{known}; name the element that its photo shows with --photo")
+    def _by_word(self, survey: Survey, distress: Distress, label: str, index: int) -> Placed:
+        """On an element of several members, nothing says which of them it is on."""
         members = self.members[index]
-        verdicts = {judge(distress, member.category.material, self.limits) for member in members}
-        verdict = verdicts.pop() if len(members) == 1 or verdicts == {None} else Verdict()
+        verdict = judge(distress, members[0].category.material, self.limits, survey.change_only)
+        verdict = Verdict() if verdict and members[1:] else verdict
         for slot, member in enumerate(members if verdict else ()):
             whole = member.region if member.category.unit == EACH else None
             self._marks[index, slot].append(Mark(distress, verdict or Verdict(), whole))
-        self._amounts[index].update(["InPhotosCount"])
+        self._amounts[index].update(["DefectCount", "InPhotosCount"])
         element = members[0].element
         found = replace(
             distress,
@@ -126,7 +142,7 @@ class Inspection:
             return Placed(distress, f"{where} the nearest element")
         fresh, results = self._fresh(distress, (id(survey), distress.source), laid.xyz), []
         for part in _main_parts(laid, laid.owners):
-            index, own = int(laid.owners[part[0]]), Laid(*(each[part] for each in laid[:4]), *laid[4:])
+            index, own = int(laid.owners[part[0]]), laid.only(part)
             verdict = self._mark(distress, survey.change_only, index, own)
             station, offset = structure.locate(np.average(own.xyz, axis=0, weights=own.shares)[None, :2])
             found = replace(
@@ -173,12 +189,16 @@ class Inspection:
 
     def _fresh(self, distress: Distress, source: object, xyz: Floats) -> np.ndarray:
         """The points of a distress that no other image or survey of this date has shown."""
-        box, fresh = np.array([xyz.min(axis=0), xyz.max(axis=0)]), np.ones(len(xyz), bool)
-        for kind, other, bounds, tree in self._counted:
-            if kind == distress.kind and other != source and _near(box, bounds):
-                fresh &= np.isinf(tree.query(xyz, distance_upper_bound=SAME_PLACE_M)[0])
-        self._counted.append((distress.kind, source, box, KDTree(xyz)))
-        return fresh
+        low, high = (xyz.min(axis=0) - SAME_PLACE_M) // BLOCK_M, (xyz.max(axis=0) + SAME_PLACE_M) // BLOCK_M
+        blocks = product(np.arange(low[0], high[0] + 1), np.arange(low[1], high[1] + 1))
+        lists = [self._counted[distress.kind, x, y] for x, y in blocks]
+        others = {id(points): points for each in lists for other, points in each if other != source}
+        for each in lists:
+            each.append((source, xyz))
+        if not others:
+            return np.ones(len(xyz), bool)
+        tree = KDTree(np.concatenate([*others.values()]), balanced_tree=False)
+        return np.isinf(tree.query(xyz, distance_upper_bound=SAME_PLACE_M)[0])
 
     def _count(self, distress: Distress, index: int, fresh: float, share: float) -> None:
         name, amounts = KINDS[distress.kind].title().replace(" ", ""), self._amounts[index]
@@ -215,10 +235,6 @@ class Inspection:
                 )
             )
         return results
-
-
-def _near(first: Floats, second: Floats) -> bool:
-    return bool((first[0] < second[1] + SAME_PLACE_M).all() and (second[0] < first[1] + SAME_PLACE_M).all())
 
 
 def all_members(surface: Surface, categories: Mapping[int, Sequence[Category]]) -> list[list[Member]]:

@@ -30,6 +30,9 @@ FASCIA_M, PARAPET_M = 0.6, 0.35
 STEP_M, STEPPED = 0.04, 0.7
 """A region is an object where it stands off its face by a step, along this share of its length or more."""
 
+COMPACT = 5.0
+"""So is one that is less than this many times as wide as it stands off, such as a piece of a duct."""
+
 
 def _cell_distances(skin: Skin, found: Matches, cloud: Cloud, tolerance: float) -> Floats:
     """The median of each cell's innermost layer of points, since anything further out is in front of it."""
@@ -75,8 +78,11 @@ def _groups(labels: np.ndarray, chosen: np.ndarray) -> list[np.ndarray]:
 def _stands_off(
     skin: Skin, cells: np.ndarray, distances: Floats, sound: KDTree, sound_cells: np.ndarray
 ) -> bool:
-    """Whether a region steps down to the same face as drawn. A bulge slopes, and a thicker member has no rim."""
+    """Whether a region steps down to its face as drawn. A bulge slopes, and a thicker member has no rim."""
     xyz, normals = skin.xyz[cells], skin.normals[cells]
+    small = skin.areas[cells].sum() < (COMPACT * np.median(distances[cells])) ** 2
+    if small and skin.faces[cells[0]] != kinds.END:
+        return True
     gaps, nearest = sound.query(oriented(xyz, normals, skin.size), distance_upper_bound=3 * skin.size)
     rim = np.flatnonzero(np.isfinite(gaps))
     other = sound_cells[nearest[rim]]

@@ -27,7 +27,7 @@ LIFT_M, STROKE_M, DOT_M = 0.005, 0.02, 0.1
 """How a shape is drawn for viewers: off the surface, with lines this wide and points this large."""
 
 MOSTLY = 0.5
-"""The share of a distress that must be within the tolerance. One that only ends on an element is another's."""
+"""The share of a distress that must be within the tolerance. One that only ends there is not on it."""
 
 
 class Laid(NamedTuple):
@@ -42,6 +42,10 @@ class Laid(NamedTuple):
     shares: Floats
     corners: Floats
     drawn_on: Integers
+
+    def only(self, points: Integers) -> Laid:
+        xyz, owners, normals, shares = (each[points] for each in self[:4])
+        return Laid(xyz, owners, normals, shares, self.corners, self.drawn_on)
 
 
 def _segments(shape: shapely.Geometry, longest: float) -> Floats:
@@ -106,12 +110,17 @@ class Surface:
         triangle, height = self.faces.highest(xy)
         return triangle, np.c_[xy, height]
 
+    def _outward(self, triangles: Integers, draped: bool) -> Floats:
+        """What is seen from above looks up, whichever way an open surface was wound."""
+        normals = self.faces.normals[triangles]
+        return normals * np.sign(normals[:, 2:]) if draped else normals
+
     def _drawn(self, pieces: Floats, draped: bool) -> tuple[Floats, Integers]:
         """Triangles just off the surface, for pieces of one, two or three points, and their elements."""
         triangle, xyz = self._land(pieces.reshape(-1, 3), draped, self.tolerance)
         middle = self._land(pieces.mean(axis=1), draped, self.tolerance)[0]
         kept = (triangle.reshape(pieces.shape[:2]) >= 0).all(axis=1) & (middle >= 0)
-        normals, owners = self.faces.normals[middle[kept]], self.faces.owners[middle[kept]]
+        normals, owners = self._outward(middle[kept], draped), self.faces.owners[middle[kept]]
         xyz = xyz.reshape(pieces.shape)[kept] + LIFT_M * normals[:, None]
         if pieces.shape[1] == 3:
             inward = (np.cross(xyz[:, 1] - xyz[:, 0], xyz[:, 2] - xyz[:, 0]) * normals).sum(axis=1) < 0
@@ -128,6 +137,7 @@ class Surface:
         """On the nearest faces or, without heights, on those that are seen from above. None if too far."""
         draped, shape = not shape.has_z, shapely.force_3d(shape)
         pieces = shapely.get_coordinates(shape, include_z=True)[:, None]
+        weights: Floats
         xyz, weights = pieces[:, 0], np.ones(len(pieces))
         if shapely.get_dimensions(shape) == 2 and len(triangles := _triangles(shape, draped)):
             area = Mesh(triangles.reshape(-1, 3), np.arange(3 * len(triangles)).reshape(-1, 3)).area
@@ -144,5 +154,5 @@ class Surface:
         on = triangle >= 0
         if not over and shares[on].sum() < MOSTLY:
             return None
-        owners, normals = self.faces.owners[triangle[on]], self.faces.normals[triangle[on]]
+        owners, normals = self.faces.owners[triangle[on]], self._outward(triangle[on], draped)
         return Laid(feet[on], owners, normals, shares[on], *self._drawn(pieces, draped))

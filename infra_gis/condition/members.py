@@ -30,7 +30,7 @@ PARALLEL = np.cos(np.radians(20))
 """An element whose long axis is within this of the alignment follows it, also round a curve."""
 
 FLANGE_M = 0.6
-"""In a one-piece section, an underside within this of the top belongs to the deck, and an edge within half."""
+"""In a one-piece section, an underside within this of the top is the deck's, as is an edge within half."""
 
 PROBE_M = 0.1
 """Between the places where a deck is tested for what stands on it: less than a kerb's width."""
@@ -133,7 +133,7 @@ class Member:
 
     def open_to_the_sky(self, faces: Triangles) -> shapely.Geometry:
         """Its plan, less that of the elements that stand over it."""
-        tops = faces.corners[(faces.owners == self.index) & (faces.normals[:, 2] > SLOPE)]
+        tops = faces.corners[(faces.owners == self.index) & (np.abs(faces.normals[:, 2]) > SLOPE)]
         highest = faces.highest(spread_over(tops, PROBE_M).xyz)[0]
         above = set(faces.owners[highest[highest >= 0]].tolist()) - {self.index}
         return self.region - shapely.union_all([self.structure.elements[each].outline for each in above])
@@ -150,7 +150,7 @@ def members_of(structure: Structure, index: int, categories: Sequence[Category])
 
 
 def share_out(members: Sequence[Member], xyz: Floats, normals: Floats) -> Integers:
-    """Which of one element's members each point on it belongs to, or -1 for beneath a lone wearing surface."""
+    """The member of one element that each point on it belongs to, or -1 beneath a lone wearing surface."""
     top, wears = normals[:, 2] > SLOPE, members[0].category.material == WEARING
     if len(members) == 1:
         return np.where(top | (not wears), 0, -1)

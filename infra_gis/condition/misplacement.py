@@ -15,10 +15,10 @@ from infra_gis.model.departures import Misplacement, Skin
 from infra_gis.model.frame import Floats
 from infra_gis.model.road import Road
 
-FITTED, SEARCHED, FEWEST = 20_000, 1_500, 30
+FITTED, SEARCHED, FEWEST = 10_000, 600, 30
 """Points that the fit uses, that the search for its start uses, and that are too few to fix a direction."""
 
-STEP_M, GOOD_ENOUGH = 0.05, 0.8
+STEP_M, GOOD_ENOUGH = 0.05, 0.95
 """The search's step. The least shift that lays this share of the best one's points on the model is taken."""
 
 REACH_M = 0.3
@@ -35,18 +35,21 @@ BOTH_WAYS = 0.1
 """The share of the faces that must look the other way for a shift to be told from a thickness."""
 
 
-def _search(faces: Triangles, cloud: Cloud, directions: Floats) -> Floats:
+def _lying_on(faces: Triangles, cloud: Cloud, bare: bool) -> int:
+    """How many points lie about on their faces, or on the top as surfacing would."""
+    found = match(faces, cloud, REACH_M)
+    surfacing = on_top(faces, found.feet, found.normals) & (found.distances > 0) & (not bare)
+    return int(((np.abs(found.distances) < STEP_M) | surfacing).sum())
+
+
+def _search(faces: Triangles, cloud: Cloud, directions: Floats, bare: bool) -> Floats:
     """A shift that brings the fit within reach, one direction at a time."""
-    shift = np.zeros(3)
-    steps = np.arange(-NEAR_M, NEAR_M, STEP_M) + STEP_M / 2
-    steps = np.append(0.0, steps[np.argsort(np.abs(steps))])
+    shift, steps = np.zeros(3), np.array(sorted(np.arange(-NEAR_M, NEAR_M, STEP_M), key=abs))
     for direction in (*directions, *directions):
-        facing = np.flatnonzero(np.abs(cloud.normals @ direction) > SLOPE)
-        some = cloud.some(facing[:: len(facing) // SEARCHED + 1])
         shift -= direction * (shift @ direction)
-        moved = (some._replace(xyz=some.xyz + shift + step * direction) for step in steps)
-        scores = np.array([len(match(faces, each, STEP_M).points) for each in moved])
-        shift += direction * steps[np.argmax(scores >= GOOD_ENOUGH * scores.max())] * (scores.max() > FEWEST)
+        moved = (cloud._replace(xyz=cloud.xyz + shift + step * direction) for step in steps)
+        scores = np.array([_lying_on(faces, each, bare) for each in moved])
+        shift += direction * steps[np.argmax(scores >= GOOD_ENOUGH * scores.max())]
     return shift
 
 
@@ -64,10 +67,9 @@ def _fit(faces: Triangles, cloud: Cloud, matrix: Floats, tolerance: float, bare:
         points, _, normals, distances = _bearing(faces, moved, bare)
         if len(points) < FEWEST:
             break
-        # Each way of facing has its own scale, so that good undersides do not make outliers of all the sides.
-        level, scales = np.abs(normals[:, 2]) > SLOPE, np.empty(len(points))
-        for part in (level, ~level):
-            scales[part] = max(scale, tolerance / 2, 2 * spread(distances[part]))
+        # Height follows the faces that agree most. Sides keep their spread, to centre thick webs.
+        sides, scales = np.abs(normals[:, 2]) < SLOPE, np.full(len(points), max(scale, tolerance / 2))
+        scales[sides] = np.maximum(scales[sides], 2 * spread(distances[sides]))
         step, length = fit_step(
             moved.xyz[points], normals, -distances, 1 / (1 + (distances / scales) ** 2) ** 2
         )
@@ -103,7 +105,9 @@ def find_misplacement(
     directions = np.array([[0, 0, 1], [north, -east, 0], [east, north, 0]])
     flat = np.flatnonzero(cloud.normals.any(axis=1))
     cloud = cloud.some(np.random.default_rng(0).permutation(flat)[:FITTED])
-    start = rigid_matrix(np.zeros(3), _search(faces, cloud, directions[:2]))
+    start = rigid_matrix(
+        np.zeros(3), _search(faces, cloud.some(np.arange(len(flat))[:SEARCHED]), directions[:2], bare)
+    )
     matrix = _fit(faces, cloud, start, tolerance, bare)
     found = _bearing(faces, cloud.moved(matrix), bare)
     if len(found.points) < FEWEST:
@@ -125,9 +129,8 @@ def find_misplacement(
     shifts = (directions @ (move(back, middle) - middle)).round(4) + 0.0
     up, right, along = (float(shift) if known else None for shift, known in zip(shifts, fixed, strict=True))
     facing = found.normals @ directions.T
-    one_way = np.minimum(*((side * facing > SLOPE).sum(0) for side in (1, -1))) < BOTH_WAYS * (
-        np.abs(facing) > SLOPE
-    ).sum(0)
+    one_side, other_side = (facing > SLOPE).sum(axis=0), (facing < -SLOPE).sum(axis=0)
+    one_way = np.minimum(one_side, other_side) < BOTH_WAYS * (one_side + other_side)
     return matrix, Misplacement(
         along,
         right,

@@ -36,7 +36,7 @@ BESIDE_M, BESIDE_SHARE = 0.01, 0.05
 
 
 class Cloud(NamedTuple):
-    """Points about ``spacing`` apart, each with the plane of its neighbours: a normal, or zero if none fits."""
+    """Points about ``spacing`` apart, each with the normal of its neighbours' plane, or zero if none fits."""
 
     xyz: Floats
     normals: Floats

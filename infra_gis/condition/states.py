@@ -41,7 +41,7 @@ class View(NamedTuple):
 
 
 class Mark(NamedTuple):
-    """A defect on a member, and what it takes up of the member's region: None where its place is not known."""
+    """A defect on a member, and what it takes up of the member's region: None if it has no place."""
 
     distress: Distress
     verdict: Verdict

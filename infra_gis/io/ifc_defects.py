@@ -191,7 +191,7 @@ def write_defects(
     model.create_entity("IfcCartesianPoint", (0.0, 0.0, 0.0), id=last + 1)  # New numbers follow this one.
     project = model.by_type("IfcProject")[0]
     new = Entities(model, f"defects {project.GlobalId}")
-    bodies, hosted = _Bodies(new, structure.to_model), dict[str, list[Entity]]()
+    bodies, hosted = _Bodies(new, structure.to_model), dict[int, list[Entity]]()
     adheres = model.schema == "IFC4X3" and not text.schema.startswith(
         ("IFC4X3_RC1", "IFC4X3_RC2", "IFC4X3_RC3")
     )
@@ -201,9 +201,9 @@ def write_defects(
         key = f"{feature.element.id} {feature.label}"
         defect = new.add(kind, key, Name=feature.label, ObjectType=DEFECT, **form, **bodies.of(feature))
         new.describe([defect], DEFECT, _defect_properties(feature))
-        hosted.setdefault(feature.element.id, []).append(defect)
-    for guid, defects in hosted.items():
-        host = model.by_guid(guid)
+        hosted.setdefault(feature.element.entity, []).append(defect)
+    for number, defects in hosted.items():
+        host, guid = model.by_id(number), defects[0].GlobalId
         if adheres:
             new.add("IfcRelAdheresToElement", guid, RelatingElement=host, RelatedSurfaceFeatures=defects)
             continue
@@ -211,10 +211,12 @@ def write_defects(
         if container := get_container(host):
             relation = "IfcRelContainedInSpatialStructure"
             new.add(relation, guid, RelatedElements=defects, RelatingStructure=container)
-    latest = {each.element.id: each.surveyed_on for each in totals}
+    latest = {each.element.entity: each.surveyed_on for each in totals}
     for each in totals:
-        ending = "" if each.surveyed_on == latest[each.element.id] else f"_{each.surveyed_on or 'undated'}"
-        new.describe([model.by_guid(each.element.id)], CONDITION + ending, _totals_properties(each))
+        ending = (
+            "" if each.surveyed_on == latest[each.element.entity] else f"_{each.surveyed_on or 'undated'}"
+        )
+        new.describe([model.by_id(each.element.entity)], CONDITION + ending, _totals_properties(each))
     added = [model.by_id(number) for number in range(last + 2, model.get_max_id() + 1)]
     for entity in added:
         if model.schema == "IFC2X3" and entity.is_a("IfcRoot"):

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 import os
+import threading
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import ifcopenshell
@@ -46,6 +48,8 @@ CHORD_M = 0.002
 BESIDE_M = 50.0
 """An alignment that passes no nearer than this to a structure is another road's."""
 
+_MESHING = threading.Lock()
+
 
 def read_elements(path: str | os.PathLike[str], crs: str | None = None) -> Structure:
     """Read a model in IFC2X3, IFC4 or IFC4X3. ``crs`` is that of a model that states none."""
@@ -69,9 +73,10 @@ def _structure(path: Path, model: ifcopenshell.file, given: CRS | None) -> Struc
         for each in sorted(model.by_type("IfcElement"), key=lambda each: each.id())
         if each.Representation and not is_defect(each) and not any(map(each.is_a, NO_SURFACE))
     ]
-    meshes = dict(_meshes(products))
-    if not meshes:
-        raise InputError("it holds no element with a body; export the model with its 3D geometry")
+    with _MESHING, _without_stdout():
+        meshes = dict(_meshes(products))
+    if not meshes or not model.by_type("IfcProject"):
+        raise InputError("it holds no project with a solid element; export the model with its 3D geometry")
     first = next(iter(meshes.values())).points[0]
     scale = calculate_unit_scale(model)
     placement = read_placement(model, None, tuple(first[:2] / scale), given)
@@ -89,7 +94,7 @@ def _structure(path: Path, model: ifcopenshell.file, given: CRS | None) -> Struc
             name if name and uses[name.casefold()] == 1 else f"{name or product.is_a()} ({product.GlobalId})"
         )
         placed = Mesh(move(to_frame, mesh.points / scale), mesh.triangles)
-        elements.append(Element(product.GlobalId, name, product.is_a(), placed))
+        elements.append(Element(product.GlobalId, name, product.is_a(), placed, product.id()))
     notes = [note.replace("The alignment", "The model") for note in placement.notes]
     if lost := [each.Name or each.GlobalId for each in products if each not in meshes]:
         notes.append(f"{len(lost)} of the model's elements have no usable body, such as {lost[0]}.")
@@ -113,6 +118,19 @@ def _structure(path: Path, model: ifcopenshell.file, given: CRS | None) -> Struc
     )
 
 
+@contextmanager
+def _without_stdout() -> Iterator[None]:
+    """IfcOpenShell's mesher prints remarks on sweeps past Python, which would spoil a summary in JSON."""
+    saved = os.dup(1)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+        yield
+    finally:
+        os.dup2(saved, 1)
+        os.close(saved)
+
+
 def _meshes(products: list[Entity]) -> Iterator[tuple[Entity, Mesh]]:
     """In metres along the model's axes, with their faces turned outward."""
     settings = ifcopenshell.geom.settings()
@@ -120,7 +138,7 @@ def _meshes(products: list[Entity]) -> Iterator[tuple[Entity, Mesh]]:
     settings.set("mesher-linear-deflection", CHORD_M)
     for product in products:
         try:
-            shape = ifcopenshell.geom.create_shape(settings, product)
+            shape: Entity = ifcopenshell.geom.create_shape(settings, product)
         except RuntimeError:
             continue
         mesh = Mesh(np.reshape(shape.geometry.verts, (-1, 3)), np.reshape(shape.geometry.faces, (-1, 3)))

@@ -23,6 +23,8 @@ OWN_ZERO_M = 1e-6
 def doubts(own: Frame, frame: Frame, *, heights: bool) -> list[str]:
     """What may be off in combining two frames. Refuses datums between which no shift is known."""
     source, notes = own.for_maps().crs, []
+    if own.curved and source and not frame.crs:
+        raise InputError(f"it is in {label(source)} and the model states no CRS; give the model's with --crs")
     if source and frame.crs and not same_crs(source, frame.crs):
         try:
             move = Transformer.from_crs(source, frame.crs, always_xy=True, allow_ballpark=False)

@@ -38,7 +38,7 @@ TOLERANCE_M, WIDEST_TOLERANCE_M = 0.02, 0.2
 
 @dataclass(frozen=True)
 class AsBuiltResult:
-    """``regions`` are the departures, the largest first, then what hides the faces, then what is unscanned."""
+    """``regions`` are the departures, the largest first, then what hides the faces, then the gaps."""
 
     misplacement: Misplacement
     regions: list[Region]
@@ -118,8 +118,8 @@ def compare_as_built(
     faces, skin = make_skin(structure)
     xyz, size = thin(_streamed(scan), faces)
     apart = InputError(
-        f"{scan.name}: shows no face of {Path(model).name} within {NEAR_M:g} m of where it is drawn; check that "
-        "both are in the same coordinates, and give --crs or --height-offset"
+        f"{scan.name}: shows no face of {Path(model).name} within {NEAR_M:g} m of where it is drawn; "
+        "check that both are in the same coordinates, and give --crs or --height-offset"
     )
     if len(xyz) < FEWEST:
         raise apart
@@ -136,7 +136,7 @@ def compare_as_built(
         words.not_assessed(misplacement, regions, areas),
     )
     picture = draw_departures(structure, skin, cells, allowed)
-    extra = {
+    extra: dict[str, np.ndarray] = {
         "departure": points.distances.astype(np.float32),
         "status": points.statuses.astype(np.uint8),
         "region": points.regions,

@@ -27,8 +27,8 @@ def _mm(metres: float | None) -> str:
 
 def _where(region: Region) -> str:
     return (
-        f"{region.element}, {region.face}, station {region.station_from_m:,.1f} to {region.station_to_m:,.1f} m, "
-        f"offset {region.offset_m:+.1f} m, {region.area_m2:,.1f} m²"
+        f"{region.element}, {region.face}, station {region.station_from_m:,.1f} to "
+        f"{region.station_to_m:,.1f} m, offset {region.offset_m:+.1f} m, {region.area_m2:,.1f} m²"
     )
 
 
@@ -50,8 +50,9 @@ def _misplaced(moved: Misplacement, tolerance: float) -> list[str]:
         f"{name} by {abs(angle):.3f}°" for name, angle in turns.items() if angle and abs(angle) >= 0.005
     ]
     said = (
-        f"The bridge as a whole lies up to {_mm(moved.greatest_m)} from where it is drawn: {', '.join(parts)}. "
-        "Either it was set out so, or the scan and the model differ in their control. Departures exclude this."
+        f"The bridge as a whole lies up to {_mm(moved.greatest_m)} from where it is drawn: "
+        f"{', '.join(parts) or 'slightly turned'}. Either it was set out so, or the scan and the model "
+        "differ in their control. Departures exclude this."
     )
     doubts = [
         f"The shift {UNKNOWN[name]} rests on faces that all look one way, so it may be a change of thickness."
@@ -76,12 +77,12 @@ def findings(
     said = [first if round(compared) else "None of the structure's own surface was scanned."]
     said += _misplaced(moved, tolerance)
     said += [
-        f"{each.id}. {_where(each)}: {_mm(each.distance_m)} {'outside' if (each.distance_m or 0) > 0 else 'inside'} "
-        f"the drawn face, and {_mm(each.greatest_m)} at most."
+        f"{_where(each)}: {_mm(each.distance_m)} {('inside', 'outside')[(each.distance_m or 0) > 0]}"
+        f" the drawn face, and {_mm(each.greatest_m)} at most."
         for each in found[:LISTED]
     ]
     return said + [
-        f"{each.id}. {_where(each)}: the scanned surface is {_mm(each.distance_m)} outside the drawn face. "
+        f"{_where(each)}: the scanned surface is {_mm(each.distance_m)} outside the drawn face. "
         "Something stands before it, or the member is not the one drawn."
         for each in _of(regions, "distant")[:LISTED]
         if each.area_m2 >= 1
@@ -96,8 +97,8 @@ def not_assessed(moved: Misplacement, regions: Sequence[Region], areas: Sequence
     if tops := _of(regions, "surfacing"):
         depth = np.average([each.distance_m or 0 for each in tops], weights=[each.area_m2 for each in tops])
         said.append(
-            f"{sum(each.area_m2 for each in tops):,.0f} m² of the top lie about {_mm(depth)} above the drawing, "
-            "which is taken for surfacing. If the deck is bare, add --bare-deck."
+            f"{sum(each.area_m2 for each in tops):,.0f} m² of the top lie about {_mm(depth)} above the "
+            "drawing, which is taken for surfacing. If the deck is bare, add --bare-deck."
         )
     if hidden := _of(regions, "parapet", "object"):
         said.append(f"Parapets and objects hide {sum(each.area_m2 for each in hidden):,.1f} m².")

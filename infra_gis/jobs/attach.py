@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -24,7 +24,7 @@ from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.survey import check_inputs_kept
 from infra_gis.jobs.units import parse_length
 from infra_gis.model.elements import Structure
-from infra_gis.model.survey import KINDS, Distress, Survey
+from infra_gis.model.survey import KINDS, Coverage, Distress, Survey
 
 IFC = "bridge.ifc"
 FILES = (IFC, *attach_report.FILES)
@@ -78,6 +78,14 @@ def _in_frame(
             raise InputError(f"{name}: {error}") from None
         notes += [f"{name}: {note}" for note in assumed]
     return placed
+
+
+def _photos(surveys: Iterable[Survey]) -> set[str]:
+    """The images that have no place on the surface, with or without a finding."""
+    items: list[Distress | Coverage] = []
+    for survey in surveys:
+        items += [*survey.distresses, *survey.coverage]
+    return {each.source for each in items if each.source and not has_place(each)}
 
 
 def _updated(distress: Distress, placed: Placed, names: Mapping[str, int]) -> Distress:
@@ -134,12 +142,7 @@ def attach_defects(
     text, structure = open_structure(Path(model), crs)
     surface, notes, given = Surface(structure, reach), list(structure.notes), _read(surveys)
     members = all_members(surface, element_numbers(elements or {}, structure.elements))
-    unplaced = [
-        each for one in given.values() for each in (*one.distresses, *one.coverage) if not has_place(each)
-    ]
-    shown = photo_elements(
-        photos or {}, {each.source for each in unplaced if each.source}, structure.elements
-    )
+    shown = photo_elements(photos or {}, _photos(given.values()), structure.elements)
     names = {element.name: index for index, element in enumerate(structure.elements)}
 
     days = sorted(
@@ -164,9 +167,7 @@ def attach_defects(
             if reason
         ]
         if survey.surveyed_on is None and len(given) > 1:
-            notes.append(
-                f"{name}: it has no date, so it is rated with any other undated survey, and with no dated one."
-            )
+            notes.append(f"{name}: it has no date, so it is rated only with other undated surveys.")
     if dropped := sorted(set(earlier_dates(text.model)) - set(map(str, days))):
         notes.append(
             f"The model's defects of {', '.join(dropped)} are replaced; give those surveys too, to keep them."

@@ -38,13 +38,14 @@ def _categories(typed: str, numbers: int | str) -> tuple[Category, ...]:
     words = re.split(r"[+,\s]+", str(numbers).strip())
     if unknown := [word for word in words if not word.isdecimal() or int(word) not in CATEGORIES]:
         raise UsageError(
-            f"--element {typed}={numbers}: {unknown[0]!r} is no AASHTO element number that infra-gis rates; "
-            "give one such as 12 for a reinforced deck, or 109 for a prestressed girder"
+            f"--element {typed}={numbers}: {unknown[0]!r} is no AASHTO element number that infra-gis "
+            "rates; give one such as 12 for a reinforced deck, or 109 for a prestressed girder"
         )
     categories = tuple(CATEGORIES[number] for number in sorted({int(word) for word in words}))
     if len({(each.material == WEARING, each.unit == AREA) for each in categories}) < len(categories):
         raise UsageError(
-            f"--element {typed}={numbers}: join only a wearing surface, a deck and what carries it, as in 16+105"
+            f"--element {typed}={numbers}: join only a wearing surface, a deck and what carries it, "
+            "as in 16+105"
         )
     return categories
 
@@ -77,8 +78,8 @@ def photo_elements(
         first, *more = named(typed, elements, f"--photo {pattern}")
         if more:
             raise UsageError(
-                f"--photo {pattern}: {typed!r} fits both {elements[first].name} and {elements[more[0]].name}; "
-                "name one element"
+                f"--photo {pattern}: {typed!r} fits both {elements[first].name} and "
+                f"{elements[more[0]].name}; name one element"
             )
         ending = pattern.strip().replace("\\", "/").casefold()
         photos = [source for source in sorted(sources) if _fits(source.casefold(), ending)]
@@ -108,8 +109,8 @@ def parse_limits(given: Mapping[str, Sequence[str | float]]) -> CrackLimits:
         name = material.strip().lower()
         if name not in materials or len(metres) != 2 or not metres[0] < metres[1] < WIDEST_LIMIT_M:
             raise UsageError(
-                f"--crack-limits {material}: give one of {', '.join(materials)}, and the widths at which states "
-                "2 and 3 start, as in reinforced=0.3mm,1.27mm"
+                f"--crack-limits {material}: give one of {', '.join(materials)}, and the widths at which "
+                "states 2 and 3 start, as in reinforced=0.3mm,1.27mm"
             )
         limits[name] = metres[0], metres[1]
     return limits

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
@@ -16,6 +15,7 @@ from infra_gis.model.elements import ElementStates, Feature, Structure
 from infra_gis.model.survey import KINDS, Survey
 from infra_gis.report.html import write_report
 from infra_gis.report.parts import Model, Row, Solid, Table
+from infra_gis.report.summaries import counted
 
 STATES, ATTACHED, UNATTACHED, REPORT = FILES = (
     "condition_states.csv",
@@ -27,9 +27,9 @@ STATES, ATTACHED, UNATTACHED, REPORT = FILES = (
 QUANTITIES = ("total", "state_1", "state_2", "state_3", "undetermined", "unseen", "at_least_2")
 
 LEGENDS = {
-    "state_3": ("Has state 3", "#d98880"),
-    "state_2": ("Has state 2", "#e8c66b"),
-    "at_least_2": ("Has state 2 or 3", "#e3a869"),
+    "state_3": ("Has state 3", "#ecc4bf"),
+    "state_2": ("Has state 2", "#f0e0a8"),
+    "at_least_2": ("Has state 2 or 3", "#efd0a8"),
     "undetermined": ("Has undetermined surface", "#a9bfd4"),
     "unseen": ("Has unseen surface", "#c4c4c4"),
     "state_1": ("All in state 1", "#9cc79a"),
@@ -121,8 +121,8 @@ def findings(result: AttachResult) -> list[str]:
     count = sum(len(survey.distresses) for survey in result.surveys)
     hosts = len({feature.element.id for feature in result.features})
     first = (
-        f"{count - len(result.unattached):,} of {count:,} distresses are attached, to {hosts:,} of "
-        f"{len(result.structure.elements):,} elements."
+        f"Attached: {count - len(result.unattached):,} of {counted(count, 'distress', 'distresses')}, on "
+        f"{hosts:,} of {counted(len(result.structure.elements), 'element')}."
     )
     rows = sorted(_by_number(result.states), key=lambda row: str(row.surveyed_on or ""), reverse=True)
     return [first, *(_in_words(row) for row in rows if row.unseen < row.total)]
@@ -134,21 +134,14 @@ def _some(names: Sequence[str]) -> str:
 
 def not_assessed(result: AttachResult) -> list[str]:
     rows, said = result.latest, []
-    if result.unattached:
-        kinds = Counter(each.reason.split("; ")[-1].startswith("name") for each in result.unattached)
-        said += [f"Not attached, being beyond the tolerance: {kinds[False]:,} of the distresses."] * (
-            False in kinds
-        )
-        said += [f"Not attached until --photo names their element: {kinds[True]:,} of the distresses."] * (
-            True in kinds
-        )
-    if unseen := [
-        *dict.fromkeys(
-            row.element + (f" ({row.number})" if row.number else "")
-            for row in rows
-            if row.unseen == row.total
-        )
-    ]:
+    far = sum(each.reason.endswith("nearest element") for each in result.unattached)
+    counts = {
+        "are beyond the tolerance": far,
+        "need your word on their element": len(result.unattached) - far,
+    }
+    said += [f"Distresses that {why} are not attached: {count:,}." for why, count in counts.items() if count]
+    seen = {row.element for row in rows if row.unseen < row.total}
+    if unseen := [each.name for each in result.structure.elements if each.name not in seen]:
         said.append(f"No survey is known to have seen {_some(unseen)}.")
     if unnumbered := [row.element for row in rows if row.number is None]:
         said.append(f"No state can be proposed for {_some(unnumbered)}: give AASHTO numbers with --element.")
@@ -157,12 +150,13 @@ def not_assessed(result: AttachResult) -> list[str]:
 
 
 def _state_cells(row: ElementStates, *, named: bool) -> Row:
-    cells: dict[str, object] = {"Date": str(row.surveyed_on or "")} | (
-        {"Element": row.element} if named else {}
-    )
-    cells |= {"AASHTO": str(row.number or ""), "Unit": row.unit.replace("2", "²")}
-    cells |= {name.replace("_", " ").capitalize(): getattr(row, name) for name in QUANTITIES}
-    return cells | ({"Note": row.note} if named else {})
+    return {
+        "Date": str(row.surveyed_on or ""),
+        **({"Element": row.element} if named else {}),
+        "AASHTO": str(row.number or ""),
+        "Unit": row.unit.replace("2", "²"),
+        **{name.replace("_", " ").capitalize(): getattr(row, name) for name in QUANTITIES},
+    }
 
 
 def _defect_cells(feature: Feature) -> Row:

@@ -85,7 +85,7 @@ class Skin(NamedTuple):
 
 
 class Compared(NamedTuple):
-    """For each cell of a skin, or each point of a scan: metres outward or NaN, a status, and a region or 0."""
+    """For each cell of a skin or point of a scan: metres outward or NaN, a status, and a region or 0."""
 
     distances: Floats
     statuses: np.ndarray

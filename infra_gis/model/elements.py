@@ -23,12 +23,16 @@ SLIVER_M = 1e-6
 
 @dataclass(frozen=True)
 class Element:
-    """One solid part. ``name`` is unique in its structure, ``id`` is its GlobalId and ``kind`` its IFC class."""
+    """One solid part. ``name`` is unique in its structure.
+
+    In its IFC file, ``id`` is its GlobalId, ``kind`` its class and ``entity`` its number.
+    """
 
     id: str
     name: str
     kind: str
     mesh: Mesh
+    entity: int = 0
 
     @property
     def corners(self) -> Floats:
