@@ -61,7 +61,7 @@ class Reconstruction:
     scan
         The path of road.laz.
     noise_m
-        The standard deviation of a height, measured from two independent halves of the views.
+        The standard deviation of the heights about their local trend. It includes the road's own grain.
     position_error_m
         How far the surface may lie from its true place. None without a track.
     gaps

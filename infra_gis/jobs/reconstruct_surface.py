@@ -25,7 +25,7 @@ from infra_gis.reconstruct.drive import Album, Drive, track_drive
 from infra_gis.reconstruct.georeference import georeference
 from infra_gis.reconstruct.lenses import Calibrator
 from infra_gis.reconstruct.levelling import Course, end_to_end, level
-from infra_gis.reconstruct.surface import Noise, Tile, build_tile
+from infra_gis.reconstruct.surface import Tile, build_tile
 from infra_gis.reconstruct.tiles import SIDE, Key, Viewer, Visit, choose_cell, plan_tiles
 from infra_gis.reconstruct.widths import even_width
 
@@ -34,6 +34,9 @@ THREADS = min(os.cpu_count() or 1, 4)
 
 LEAST_MEASURED = 0.2
 """The share of the road in close view. If less of it matches, the poses are not to be trusted."""
+
+ON_ROAD = 0.4
+"""The quantile of the tiles' noise that stands for the road. Verges, which are rougher, are up to half."""
 
 SAMPLE = 16
 """Cells between the places from which the surface's width and its deepest hollow are taken."""
@@ -133,18 +136,20 @@ def write_surface(
         raise unmatched
     if np.prod(np.ptp(list(plan), axis=0) + 1.0) > MOST_TILES:
         raise InputError(f"{name}: the drive spans too much ground for one GeoTIFF; cut the video in parts")
-    depths, noise, points, in_view = dict[Key, float](), Noise(), 0, 0
+    depths, noises, in_view = dict[Key, float](), list[tuple[float, int]](), 0
     with surface_files((heights, colours), road.frame, viewer.cell, SIDE, plan) as files:
         for key, tile in _tiles(viewer, plan, "Measuring tile"):
             known, in_view = tile.heights[np.isfinite(tile.heights)], in_view + tile.in_view
             if len(known):
                 files.write(key, tile.heights, tile.rgba)
-                noise.add(tile)
+                noises.append((tile.noise, len(known)))
                 low, middle = np.quantile(known[::SAMPLE], [0.01, 0.5])
-                depths[key], points = float(middle - low) * len(known) ** 2, points + len(known)
-        if points <= LEAST_MEASURED * in_view:
+                depths[key] = float(middle - low) * len(known) ** 2 / (tile.noise + viewer.cell / 10)
+        if (points := sum(count for _, count in noises)) <= LEAST_MEASURED * in_view:
             raise unmatched
-        video = FromVideo(noise.metres(), road.position_error, day)
+        each, counts = np.transpose(noises)
+        noise = np.quantile(each, ON_ROAD, weights=counts, method="inverted_cdf")
+        video = FromVideo(round(float(noise), 5), road.position_error, day)
         files.state(video)
         write_laz(cloud, road.frame, ((files.points(key), {}) for key in depths), video=video)
         shown = _about(files, max(depths, key=depths.__getitem__), list(depths))

@@ -13,6 +13,9 @@ from infra_gis.reconstruct.views import Image
 _compiled = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 F = np.float32
 
+GRAZING = 0.7
+"""The share of a ray's slope from which ground that faces away is too foreshortened to match."""
+
 
 @_compiled
 def drape(mesh: Image, first: float, stride: float, eye: Image, heights: Image) -> tuple[Image, Image]:
@@ -44,11 +47,37 @@ def drape(mesh: Image, first: float, stride: float, eye: Image, heights: Image) 
 
 
 @_compiled
-def compare(images: Image, weights: Image, eyes: Image, lift: float, pad: int) -> tuple[Image, Image]:
+def exposure(heights: Image, rims: Image, eye: Image, slack: float) -> Image:
+    """1 where a cell is in plain sight, falling to 0 where ground rises ``slack`` over the way to the eye.
+
+    ``rims`` is the greatest height near each cell, above which nothing more can be in the way.
+    """
+    rows, columns = heights.shape
+    shares = np.ones((rows, columns), F)
+    for row in range(rows):
+        for column in range(columns):
+            own = heights[row, column]
+            if rims[row, column] - own < slack:
+                continue
+            east, north = eye[0] - F(column), eye[1] - F(row)
+            per, worst = F(1) / max(np.hypot(east, north), F(1)), F(0)
+            rise = (eye[2] - own) * per
+            for k in range(1, int((rims[row, column] - own) / rise) + 2):
+                x, y = int(column + 0.5 + k * east * per), int(row + 0.5 + k * north * per)
+                if 0 <= x < columns and 0 <= y < rows:
+                    worst = max(worst, heights[y, x] - own - F(k * GRAZING) * rise)
+            shares[row, column] = max(1 - worst / slack, 0)
+    return shares
+
+
+@_compiled
+def compare(
+    images: Image, weights: Image, eyes: Image, boxes: np.ndarray, lift: float, pad: int
+) -> tuple[Image, Image]:
     """With the ground lifted, the weighted sums over all pairs of views of a * b and of (a² + b²) / 2.
 
     Sums over single views give both, so the cost grows with the views and not with their pairs.
-    The results lack the outer ``pad`` cells.
+    ``boxes`` hold the left, top, right and bottom of what each view shows. The results lack the outer ``pad`` cells.
     """
     count, side = len(images), images.shape[1]
     size = side - 2 * pad
@@ -60,7 +89,7 @@ def compare(images: Image, weights: Image, eyes: Image, lift: float, pad: int) -
         for column in range(size):
             x = eyes[view, 0] + (F(column + pad) - eyes[view, 0]) * zooms[view]
             lefts[view, column], shares[view, column] = np.floor(x), x - np.floor(x)
-            if lefts[view, column] < 0 or lefts[view, column] >= side - 1:
+            if not boxes[view, 0] <= x < boxes[view, 2] - 1:
                 lefts[view, column] = -9
             if column == 0 or lefts[view, column] != lefts[view, column - 1] + (lefts[view, column] >= 0):
                 runs[view, ends[view]] = column
@@ -76,7 +105,7 @@ def compare(images: Image, weights: Image, eyes: Image, lift: float, pad: int) -
         total[:], squares[:], energy[:], weight[:] = 0, 0, 0, 0
         for view in range(count):
             y = eyes[view, 1] + (F(row + pad) - eyes[view, 1]) * zooms[view]
-            if not 0 <= y < side - 1:
+            if not boxes[view, 1] <= y < boxes[view, 3] - 1:
                 continue
             top = int(y)
             upper, lower, counts, down = (

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -30,13 +31,23 @@ CELLS = (0.001, 0.0015, 0.002, 0.0025, 0.003, 0.004, 0.005, 0.006, 0.008, 0.01, 
 CELL_IN_PIXELS = 1.2
 """The least size of a cell, in the length of the nearest pixels on the road."""
 
-COARSEST, HELPING = 3.5, 7.0
+COARSEST, HELPING = 2.6, 7.0
 """Cells that one pixel may cover in a place's best view, and in any other that is used."""
 
 LEAST_WEIGHT = 0.1
 """The share of the best view's weight at which another's fades to nothing."""
 
-MOST_VIEWS = 9
+USED, ALIKE = 4, 0.7
+"""The best views that count at a place, with any that have this share of the best one's weight.
+
+More lie further off: they see less of a hollow, and add no precision.
+"""
+
+MOST_VIEWS = 10
+"""Of a whole tile."""
+
+HIDDEN = 2.0
+"""Cells by which ground must rise over the way to the camera to hide a place, and not be noise."""
 
 NODES = 0.022
 """Camera heights between the places that are projected exactly. Between them the error is about 0.1 px."""
@@ -56,6 +67,14 @@ class Visit:
     views: list[int]
 
 
+class Draped(NamedTuple):
+    """The pixel and the weight of each cell in the box, which is a left, a top, a right and a bottom."""
+
+    pixels: Image
+    weights: Image
+    box: tuple[int, int, int, int]
+
+
 @dataclass(frozen=True)
 class Sight:
     """A view of a tile. Cells count from the corner of its margin; see `sweep.drape`."""
@@ -72,12 +91,20 @@ class Sight:
         """In cells that are ``zoom`` times the tile's, and start ``pad`` of the tile's further out."""
         return ((self.eye + [pad + 0.5, pad + 0.5, 0]) / zoom - [0.5, 0.5, 0]).astype(np.float32)
 
-    def drape(self, heights: Image, zoom: int, pad: int = 0) -> tuple[Image, Image]:
-        """Pixels and weights for heights on the grid of `eye_in`, at twice its resolution."""
-        first, eye = (self.first + pad + 0.5) / zoom - 0.5, self.eye_in(zoom, pad)
-        draped = sweep.drape(self.mesh, first, self.stride / zoom, eye, heights / np.float32(zoom))
-        pixels, weights = (cv2.resize(one, None, fx=2, fy=2) for one in draped)
-        return pixels, np.maximum(weights, 0, out=weights)
+    def drape(self, heights: Image, zoom: int, pad: int = 0, rims: Image | None = None) -> Draped | None:
+        """For heights on the grid of `eye_in`, at twice its resolution. With ``rims``, hidden cells fade."""
+        first, eye, size = (self.first + pad + 0.5) / zoom - 0.5, self.eye_in(zoom, pad), np.float32(zoom)
+        pixels, weights = sweep.drape(self.mesh, first, self.stride / zoom, eye, heights / size)
+        left, top, width, height = cv2.boundingRect((weights > 0).view(np.uint8))
+        if not width:
+            return None
+        if rims is not None:
+            weights *= np.maximum(sweep.exposure(heights / size, rims / size, eye, HIDDEN / zoom), 0.03)
+        box = np.s_[top : top + height, left : left + width]
+        pixels, weights = (cv2.resize(one[box], None, fx=2, fy=2) for one in (pixels, weights))
+        return Draped(
+            pixels, np.maximum(weights, 0), (2 * left, 2 * top, 2 * (left + width), 2 * (top + height))
+        )
 
 
 def _footprints(places: Floats, per: Floats) -> Floats:
@@ -167,7 +194,13 @@ class Viewer:
             meshes.append(np.dstack([pixels, weight]).astype(np.float32))
             sizes.append(np.where(fading > 0, covers, 99).astype(np.float32))
         stack, inner = np.array(meshes), (nodes >= 0) & (nodes < size)
-        stack[..., 2] = np.maximum(stack[..., 2] - LEAST_WEIGHT * stack[..., 2].max(0), 0)
+        ranked = np.sort(stack[..., 2], axis=0)[::-1]
+        cut = np.maximum(
+            LEAST_WEIGHT * ranked[0], np.minimum(ranked[USED:].max(0, initial=0), ALIKE * ranked[0])
+        )
+        stack[..., 2] = np.maximum(stack[..., 2] - cut, 0) / (ranked[0] - cut + 1e-6)
+        finest = np.min(sizes, 0)
+        stack[..., 2] *= cv2.dilate((finest < COARSEST).view(np.uint8), np.ones((9, 9), np.uint8))
         worth = stack[:, inner][:, :, inner, 2].sum((1, 2))
         stack[..., 2][stack[..., 0] < -lens.width] = -1
         back, sights = np.linalg.inv(anchors[np.abs(xy - xy.mean(0)).sum(1).argmin()]), []
@@ -176,5 +209,5 @@ class Viewer:
             frame = self._frame(views[number].number)
             sights.append(Sight(*frame, stack[number], -PAD, stride, eye.astype(np.float32)))
         to_nodes = np.array([[1, 0, PAD], [0, 1, PAD]]) / stride
-        finest = cv2.warpAffine(np.min(sizes, 0), to_nodes, (size, size), flags=cv2.WARP_INVERSE_MAP | 1)
+        finest = cv2.warpAffine(finest, to_nodes, (size, size), flags=cv2.WARP_INVERSE_MAP | 1)
         return sights, finest < COARSEST
