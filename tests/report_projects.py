@@ -18,8 +18,8 @@ kind = "bridge"
 name = "Mill <b>Lane"
 bridge = { ifc = "bridge.ifc", elements = { Deck = 12 } }
 surveys = [
-    { date = 2025-05-01, layers = "2025.gpkg", position_error = 0.02 },
-    { date = 2026-05-01, layers = "2026.gpkg", position_error = 0.02 },
+    { date = 2025-05-01, layers = "2025.gpkg" },
+    { date = 2026-05-01, layers = "2026.gpkg" },
 ]
 """
 
@@ -35,7 +35,7 @@ def write_project(folder, *others):
     """A deck whose one crack stays and which gets a second, wide one. ``others`` are further assets."""
     users_ifc(folder / "bridge.ifc", turn=30)
     lines = [in_feet([(x, -5), (x, 5)], 30) for x in (20, 60)]
-    cracks = [crack(lines[0], 0.5), crack(lines[1], 2.0)]
+    cracks = [crack(line, width, source="deck.tif") for line, width in zip(lines, (0.5, 2.0), strict=True)]
     seen = in_feet([(0, -9), (80, -9), (80, 9), (0, 9)], 30)
     for count, day in enumerate(DAYS, 1):
         survey = survey_of(cracks[:count], seen, UTM, day=day)

@@ -314,7 +314,7 @@ def test_a_project_lists_the_worst_first_and_last_year_beside_this_year(show, tm
     page = show(path := tmp_path / "results/report.html")
     assert (
         page.locator(".headline").first.text_content()
-        == "4 assets: 2 to look at first, 1 with other distress, 1 failed."
+        == "4 assets: 2 to look at first, 1 with some distress, 1 failed."
     )
     assert "R-bad" in page.locator(".gaps").first.text_content()
     assert column(page, 1, "main > .listing") == ["R-bad", "Mill <b>Lane (B-1)", "R-worn", "R-sound"]

@@ -4,33 +4,24 @@ from __future__ import annotations
 
 import datetime
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from infra_gis.io.geopackage_frames import Move
 from infra_gis.jobs import attach_report
 from infra_gis.jobs import pci_report as pci
+from infra_gis.jobs.attach_report import Unattached
 from infra_gis.jobs.pci_scores import gaps, section_name
 from infra_gis.jobs.project_asset import AssetResult
-from infra_gis.jobs.project_findings_types import CHANGE, IMAGERY, ROAD, Findings
-from infra_gis.model.frame import Frame
+from infra_gis.jobs.project_findings_types import CHANGE, IMAGERY, Findings
+from infra_gis.jobs.project_maps import JOBS, asset_maps, earlier_count, label_of, pairs
 from infra_gis.model.pci import FULL, RatedSection
 from infra_gis.model.project import Asset
-from infra_gis.model.survey import GONE, ON_SURFACE, TRENDS, UNDETERMINED, Survey
-from infra_gis.report.parts import Chapter, Figure, History, Link, Map, Reading, Row, Shape, Strips, Table
+from infra_gis.model.survey import GONE, TRENDS, UNDETERMINED, Survey
+from infra_gis.report.parts import Chapter, Figure, History, Link, Reading, Row, Strips, Table
 from infra_gis.report.summaries import counted, survey_findings, survey_gaps
 from infra_gis.report.tables import kind_swatch
-
-JOBS = {
-    IMAGERY: "Imagery",
-    CHANGE: "Change in the scans",
-    ROAD: "Road survey",
-    "model": "Model from the drawing",
-    "video": "Reconstruction from video",
-    "as_built": "Scan against the model",
-}
 
 PICTURES = {IMAGERY: "overlays/*.jpg", CHANGE: "heatmap.png", "as_built": "as_built.png"}
 
@@ -53,66 +44,6 @@ def latest_sections(findings: Findings) -> list[RatedSection]:
 def trends_text(counts: Counter[str | None], trends: Sequence[str]) -> str:
     names = {UNDETERMINED: "that cannot be compared"}
     return ", ".join(f"{counts[one]:,} {names.get(one, one)}" for one in trends if counts[one])
-
-
-def _pairs(findings: Findings) -> Iterator[tuple[int, int | None]]:
-    """The place of each latest survey, and of one of its kind on the date before."""
-    ago, kinds = findings.surveys_ago, [visit.kind for visit in findings.visits]
-    before = {kind: at for at, kind in enumerate(kinds) if ago[at] == 1}
-    return ((at, before.get(kind)) for at, kind in enumerate(kinds) if not ago[at])
-
-
-def _label(findings: Findings, at: int) -> str:
-    return f"{JOBS[findings.visits[at].kind]}, {findings.visits[at].date}"
-
-
-def moved(things: Sequence[Any], source: Frame, target: Frame) -> list[Any] | None:
-    """Anything with a geometry, or None where no way leads to the other frame."""
-    if source == target or not things:
-        return list(things)
-    if (move := Move.between(source, target)) is None:
-        return None
-    pairs = zip(things, move([one.geometry for one in things]), strict=True)
-    return [
-        one._replace(geometry=shape) if isinstance(one, Shape) else replace(one, geometry=shape)
-        for one, shape in pairs
-    ]
-
-
-def _map(result: AssetResult, findings: Findings, at: int, frame: Frame, first_id: int) -> Map | None:
-    survey, visit, shapes = findings.surveys[at], findings.visits[at], []
-    found, seen, parts = (
-        moved(one, survey.frame, frame) for one in (survey.distresses, survey.coverage, survey.components)
-    )
-    if found is None or seen is None or parts is None:
-        return None
-    if result.attached and frame.crs and any(one.placed in (None, ON_SURFACE) for one in seen):
-        structure = result.attached.structure
-        outlines = [
-            Shape(one.name, one.outline.boundary, "Bridge elements")
-            for one in structure.elements
-            if one.outline.area
-        ]
-        shapes = moved(outlines, structure.frame, frame) or []
-    if visit.kind == ROAD and visit.date in findings.scores:
-        first = next(
-            place for place, one in enumerate(findings.visits) if (one.kind, one.date) == (ROAD, visit.date)
-        )
-        shapes = (
-            moved(pci.pci_shapes(findings.scores[visit.date]), findings.surveys[first].frame, frame) or []
-        )
-    survey = replace(survey, frame=frame, distresses=found, coverage=seen, components=parts)
-    first_id += sum(len(one.distresses) for one in findings.surveys[:at])
-    return Map(survey, _label(findings, at), shapes=shapes, ids=range(first_id, first_id + len(found)))
-
-
-def _maps(result: AssetResult, findings: Findings, first_id: int) -> Iterator[Map]:
-    for at, before in _pairs(findings):
-        frame = findings.surveys[at].frame
-        if latest := _map(result, findings, at, frame, first_id):
-            yield replace(
-                latest, earlier=None if before is None else _map(result, findings, before, frame, first_id)
-            )
 
 
 def _beside(findings: Findings, at: int, before: int) -> Table:
@@ -214,10 +145,23 @@ def _pictures(result: AssetResult) -> dict[str, bytes]:
         for file in sorted(step.folder.glob(PICTURES[job]), key=lambda file: (-found[file.stem], file))[
             :OVERLAYS
         ]:
-            caption = f"{JOBS[job]}, {step.date}: {file.name}, before review and with that job's own IDs"
+            caption = f"{JOBS[job]}, {step.date}: {file.name}" + ", before review, with that job's IDs" * (
+                job != "as_built"
+            )
             with Image.open(file) as picture:
                 pictures[caption] = file.read_bytes() if file.suffix == ".png" else small_jpeg(picture)
     return pictures
+
+
+def _unattached(findings: Findings, every: Sequence[Unattached], first_id: int) -> list[Unattached]:
+    """With the project's names and IDs, the latest first."""
+    named = {
+        f"survey {at + 1}": (label_of(findings, at), first_id - 1 + earlier_count(findings, at))
+        for at in range(len(findings.surveys))
+    }
+    return [
+        one._replace(survey=named[one.survey][0], id=named[one.survey][1] + one.id) for one in every[::-1]
+    ]
 
 
 def asset_chapter(
@@ -229,13 +173,17 @@ def asset_chapter(
     said, unknown = [headline], [*result.not_assessed, *(f"Not read: {one}" for one in result.skipped)]
     figures, tables, notes = list[Figure](), list[Table](), list(findings.notes)
     if result.attached:
-        days = {findings.visits[at].date for at, _ in _pairs(findings)}
+        days = {findings.visits[at].date for at, _ in pairs(findings)}
         now = [one for one in result.attached.features if one.surveyed_on in days]
-        said += attach_report.findings(result.attached)
+        said += attach_report.findings(result.attached) if findings.surveys else []
         unknown += attach_report.not_assessed(result.attached)
         figures += [attach_report.meshes(replace(result.attached, features=now))] if illustrated else []
-        tables += attach_report.tables(replace(result.attached, features=[]))
-        notes += result.attached.notes
+        lost = _unattached(findings, result.attached.unattached, first_id)
+        tables += attach_report.tables(replace(result.attached, features=[], unattached=lost))
+        notes += [
+            *result.attached.notes,
+            "The project file's keys elements and photo_elements are --element and --photo.",
+        ]
     if findings.scores:
         scores = findings.scores[day := max(findings.scores)]
         said += [f"{day}: {line}" for line in pci.pci_findings(scores)] + _pci_fall(findings, day)
@@ -244,8 +192,8 @@ def asset_chapter(
             _pci_history(findings),
             replace(pci.pci_tables(scores)[1], title=f"PCI of sample units, {day}"),
         ]
-    for at, before in _pairs(findings):
-        survey, label = findings.surveys[at], _label(findings, at)
+    for at, before in pairs(findings):
+        survey, label = findings.surveys[at], label_of(findings, at)
         first, *kinds = survey_findings(survey, add_up=_adds_up(survey))
         said.append(" ".join([f"{label}: {first}", *kinds, *_trends(findings, at, before)]))
         unknown.append(" ".join([f"{label}:", *survey_gaps(survey)]))
@@ -255,7 +203,7 @@ def asset_chapter(
         said += [f"{label}: {' '.join(facts['findings'])}"] * bool(facts["findings"])
         unknown += [f"{label}: {' '.join(facts['not_assessed'])}"] * bool(facts["not_assessed"])
     if illustrated:
-        figures = [*_maps(result, findings, first_id), *figures, *_pci_figures(findings)]
+        figures = [*asset_maps(result, findings, first_id), *figures, *_pci_figures(findings)]
     paths = [(step, (step.folder / "report.html").relative_to(folder).as_posix()) for step in result.steps]
     jobs = {
         ", ".join(filter(None, [JOBS[step.job], str(step.date or "")])): Link(path, path)

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from infra_gis.jobs.pci_report import lowest_first, pci_text
 from infra_gis.jobs.project_asset import AssetResult
-from infra_gis.jobs.project_chapter import asset_chapter, asset_title, latest_sections, moved, trends_text
+from infra_gis.jobs.project_chapter import asset_chapter, asset_title, latest_sections, trends_text
+from infra_gis.jobs.project_maps import moved
 from infra_gis.model.distress_types import HIGH
 from infra_gis.model.pci import RATINGS, RatedSection
 from infra_gis.model.survey import GROWN, NEW, UNCHANGED, UNDETERMINED, Distress
@@ -166,7 +167,7 @@ def write_project_report(
     tally = {
         "to look at first": counts[FIRST],
         "to watch": counts[WATCH],
-        "with other distress": counts[MINOR],
+        "with some distress": counts[MINOR],
     }
     tally |= {"with nothing found": counts[CLEAR], "not assessed": counts[UNKNOWN], "failed": len(failed)}
     told = ", ".join(f"{count:,} {what}" for what, count in tally.items() if count)

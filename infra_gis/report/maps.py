@@ -56,6 +56,8 @@ def _covered(survey: Survey, part: Coverage) -> tuple[str, Shape]:
     style, legend = ("seen", "Surveyed") if part.surveyed else ("unseen", "Could not be surveyed")
     if part.surveyed and part.looked_for and set(part.looked_for) != set(survey.looked_for):
         style, legend = "partly", "Surveyed for some kinds only"
+    if part.placed == AT_CAMERA:
+        legend = "Camera position" if part.surveyed else "Camera position, photo not surveyed"
     return style, Shape(": ".join(filter(None, [legend, part.source, part.note])), part.geometry, legend)
 
 

@@ -84,7 +84,7 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
         if not self.command.keeps_review:
             return core.QgsProcessingParameterFolderDestination(OUTPUT, "Folder for the results")
         self.addOutput(core.QgsProcessingOutputFolder(OUTPUT, "Folder of the results"))
-        return _parameter(Field("--output", f"Folder for the results, if not {RESULTS} beside it", FOLDER))
+        return _parameter(Field("--output", "Folder for the results", FOLDER))
 
     def _folder(self, values: Values, context: core.QgsProcessingContext) -> Path | None:
         if not self.command.has_results:
@@ -95,7 +95,8 @@ class CommandAlgorithm(core.QgsProcessingAlgorithm):
 
     def _values(self, field: Field, values: Values, context: core.QgsProcessingContext) -> list[str]:
         if field.kind == FILES:
-            return self.parameterAsFileList(values, field.key, context) if values.get(field.key) else []
+            files = self.parameterAsFileList(values, field.key, context) if values.get(field.key) else []
+            return [file.partition("|layername=")[0] for file in files]
         if field.kind == CRS:
             crs = self.parameterAsCrs(values, field.key, context)
             known = crs.authid() and not crs.authid().startswith("USER:")

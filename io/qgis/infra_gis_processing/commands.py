@@ -62,7 +62,8 @@ COMMANDS = (
     Command(
         "run",
         "Run a project",
-        "Surveys every asset of a project file. A rerun does only what changed, and applies your review.",
+        "Surveys every asset of a project file, by default into the folder results beside it. "
+        "A rerun does only what changed, and applies your review.",
         (
             Field("project", "Project file", FILE, True),
             Field("--scheduler", "Address of a Dask cluster"),
@@ -173,5 +174,12 @@ COMMANDS = (
             OVERWRITE,
         ),
         others=("condition_states.csv", "attached.csv", "unattached.csv"),
+    ),
+    Command(
+        "as-built",
+        "Compare a scan with a bridge model",
+        "Reports where the bridge as built departs from its IFC model.",
+        (Field("model", "IFC model", FILE, True), Field("scans", "Scans", FILES, True), SYSTEM, OVERWRITE),
+        others=("as_built.laz", "departures.csv"),
     ),
 )
