@@ -1,6 +1,6 @@
 """Matching of decisions and of distresses between surveys, on generated pairs, and the time for 100 assets.
 
-python benchmarks/review.py history|decisions [--seed N] [--count N]
+python benchmarks/review.py history|decisions|rescans [--seed N] [--count N] [--keep FOLDER]
 python benchmarks/review.py speed [--count N]
 """
 
@@ -12,6 +12,7 @@ import tempfile
 import time
 from collections import Counter
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -23,11 +24,20 @@ from shapely.ops import substring
 from infra_gis.condition.history import Look
 from infra_gis.condition.targets import Candidates
 from infra_gis.io.geopackage import write_survey
-from infra_gis.jobs.project_findings import Visit, open_review, publish_findings, settle, write_findings
+from infra_gis.jobs.pavement import assess_pavement
+from infra_gis.jobs.project_findings import (
+    Review,
+    Visit,
+    open_review,
+    publish_findings,
+    settle,
+    write_findings,
+)
 from infra_gis.jobs.project_findings_history import follow
 from infra_gis.model.frame import Frame
 from infra_gis.model.review import REJECT, Decision
 from infra_gis.model.survey import GONE, GROWN, NEW, UNCHANGED, UNDETERMINED, Coverage, Distress, Survey
+from infra_gis.synth.roads import Setting, make_road
 
 FRAME = Frame(pyproj.CRS(25832), origin=(500_000.0, 5_400_000.0, 0.0))
 DATES = datetime.date(2024, 5, 1), datetime.date(2025, 5, 1)
@@ -61,7 +71,7 @@ def measured(dice: np.random.Generator, shape: shapely.Geometry, width: float, n
         outline = shape.buffer(dice.normal(0, PIXEL_M))
         return [Distress("pothole", outline, area_m2=outline.area, note=name)]
     cuts = [dice.uniform(0, 0.03), *[dice.uniform(0.3, 0.7)] * (dice.random() < 0.25), dice.uniform(0.97, 1)]
-    pieces = [substring(shape, a, b - 0.01, normalized=True) for a, b in zip(cuts, cuts[1:], strict=False)]
+    pieces = [substring(shape, a, b - 0.01, normalized=True) for a, b in pairwise(cuts)]
     return [
         Distress(
             "crack",
@@ -162,6 +172,29 @@ def score_decisions(seeds: range, moved_m: float) -> Counter[str]:
     return tally
 
 
+def rescans(seed: int, folder: Path) -> list[Visit]:
+    """One unchanged road, scanned twice with other points and 0.4 m apart, and assessed by `pavement`."""
+    visits = []
+    for date, spacing, shift in zip(DATES, (0.005, 0.0055), (0.0, 0.3), strict=True):
+        scan = make_road(seed, Setting(length=16, width=4, spacing=spacing, wear=2)).scan()
+        frame = replace(FRAME, origin=(FRAME.origin[0] + shift, FRAME.origin[1] - shift, 0.0))
+        if not (path := folder / f"{seed}-{date}" / "distress.gpkg").exists():
+            assess_pavement(replace(scan, frame=frame), path.parent, date=date)
+        visits.append(Visit(date, "road", path))
+    return visits
+
+
+def score_rescans(seeds: range, folder: Path) -> None:
+    tally, changes = Counter[str | None](), []
+    for seed in seeds:
+        findings = settle("road", rescans(seed, folder), Review())
+        tally.update(
+            one.trend for one in (*findings.surveys[1].distresses, *(own for _, own in findings.gone))
+        )
+        changes.append(findings.pci_history[-1]["change"])
+    print(dict(tally), "change of the PCI:", changes)
+
+
 def speed(count: int) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder, visits = Path(name), []
@@ -190,13 +223,17 @@ def speed(count: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=("history", "decisions", "speed"))
+    parser.add_argument("what", choices=("history", "decisions", "rescans", "speed"))
     parser.add_argument("--seed", type=int, default=7000)
     parser.add_argument("--count", type=int)
+    parser.add_argument("--keep", type=Path, help="keep the assessed scans here, and use them again")
     given = parser.parse_args()
     seeds = range(given.seed, given.seed + (given.count or 20))
     if given.what == "speed":
         speed(given.count or 100)
+    if given.what == "rescans":
+        with tempfile.TemporaryDirectory() as name:
+            score_rescans(seeds, given.keep or Path(name))
     for moved_m in (0.01, 0.03, 0.1) if given.what == "decisions" else ():
         print(f"moved by up to {moved_m} m:", dict(sorted(score_decisions(seeds, moved_m).items())))
     for error, count in CASES if given.what == "history" else ():

@@ -46,6 +46,10 @@ FULL = {
     "width_error_px": 0.15,
     "area_px": 2500.0,
     "placed": "surface",
+    "review": "accepted",
+    "trend": "grown",
+    "trend_note": "Against 2023-02-28: length 4 to 5.1 m.",
+    "condition_state": 2,
 }
 DISTRESSES = (
     Distress("crack", LineString([(1, 1, 2), (2, 3.5, 2.5), (4, 5, 3)]), **FULL),

@@ -37,7 +37,7 @@ def test_a_review_in_qgis_with_both_files_open_during_a_run(tmp_path):
     ) as qgis:
         for accepted in (None, "accepted"):
             assert qgis.stdout.readline() == "saved\n"
-            assert accepted or (Path(f"{project.map}-wal").exists() and Path(f"{project.review}-wal").exists())
+            assert accepted or len(list(project.folder.glob("*.gpkg-wal"))) == 2
             latest = [
                 (row["review"], row["length_m"]) for row in project.run().rows() if not row["surveys_ago"]
             ]

@@ -170,7 +170,9 @@ def _shifts(old: _Cloud, new: _Cloud, tolerance: float, reach: float, size: floa
     shifts = np.zeros_like(new.middles)
     for (x, y), members in cells.items():
         around = [cell for cell in product((x - 1, x, x + 1), (y - 1, y, y + 1)) if cell in cells]
-        tally = ndimage.gaussian_filter(sum(votes[cell] for cell in around).reshape(side, side), 0.6)
+        tally = ndimage.gaussian_filter(
+            np.sum([votes[cell] for cell in around], axis=0).reshape(side, side), 0.6
+        )
         if tally.any():
             # Along a straight crack every shift fits, and the smallest is the likeliest.
             best = np.unravel_index((tally * (1 - 0.1 * steps / half)).argmax(), tally.shape)

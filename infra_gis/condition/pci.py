@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -114,15 +115,18 @@ def rate_sections(units: Iterable[RatedUnit]) -> list[RatedSection]:
         unit = one.inspection
         key = unit.network_id.casefold(), unit.branch_id.casefold(), unit.section_id.casefold(), unit.surface
         groups.setdefault(key, []).append(one)
-    return [_section(year) for group in groups.values() for year in _by_year(group)]
+    return [section for group in groups.values() for section in _by_year(group)]
 
 
-def _by_year(units: list[RatedUnit]) -> list[list[RatedUnit]]:
-    if len(dates := {one.inspection.date for one in units}) == 1:
-        return [units]
-    years = survey_years(dates)
+def _by_year(units: list[RatedUnit]) -> list[RatedSection]:
+    dates = {one.inspection.date for one in units}
+    if len(dates) == 1 or len(set((years := survey_years(dates)).values())) == 1:
+        return [_section(units)]
     return [
-        [one for one in units if years[one.inspection.date] == year] for year in sorted(set(years.values()))
+        replace(
+            _section([one for one in units if years[one.inspection.date] == year]), year=year or "no date"
+        )
+        for year in sorted(set(years.values()))
     ]
 
 

@@ -11,6 +11,7 @@ from scipy.spatial import KDTree
 from infra_gis.condition.quantities import in_plan
 from infra_gis.condition.targets import SAME_M, is_marker, is_placeless, samples
 from infra_gis.measure.lines import stations
+from infra_gis.model.distress_types import KIND_CODES
 from infra_gis.model.frame import Floats
 from infra_gis.model.review import EDITABLE, Decision
 from infra_gis.model.survey import ADDED, EDITED, IN_IMAGE, Distress
@@ -136,8 +137,10 @@ def added(decision: Decision, placed: str | None) -> Distress:
     drawn = decision.drawn
     if drawn.geometry.is_empty:
         raise ValueError("it has no shape on this survey's map; draw it, or delete it")
-    if not drawn.kind:
+    if not (drawn.kind or drawn.pci_code):
         raise ValueError("it has no kind; choose one")
+    coded = (kind for kind, codes in KIND_CODES.items() if drawn.pci_code in codes)
+    drawn = replace(drawn, kind=drawn.kind or next(coded, "anomaly"))
     new = replace(drawn, geometry=_on_surface(drawn.geometry, decision.original), placed=placed, review=ADDED)
     if is_reshaped(decision, None):
         pasted = decision.copy_of is not None and decision.original is not None

@@ -82,7 +82,7 @@ def apply_decisions(surveys: Sequence[Reviewed], decisions: Sequence[Views]) -> 
         try:
             if first.action == ADD:
                 survey, view = min(zip(surveys, views, strict=True), key=lambda pair: _unfit(*pair))
-                in_image = all(part.placed == IN_IMAGE for part in survey.original.coverage or [view.drawn])
+                in_image = {part.placed for part in survey.original.coverage} == {IN_IMAGE}
                 additions.append((survey, survey.put(None, added(view, IN_IMAGE if in_image else None))))
             else:
                 number, match = best_match([one.find(view) for one, view in zip(surveys, views, strict=True)])

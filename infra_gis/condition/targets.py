@@ -229,11 +229,15 @@ class Candidates:
 
 
 def _clear(gaps: dict[int, float], noise: float, *, exact: bool = True) -> Match:
-    """The nearest, unless another is about as near. With ``exact``, a perfect fit needs no such lead."""
+    """The nearest, unless another is about as near. With ``exact``, the only perfect fit needs no lead."""
     if not gaps:
         return Match()
     best, *others = sorted(gaps, key=gaps.__getitem__)
-    if others and gaps[others[0]] <= CLEARLY * gaps[best] + noise and not (exact and gaps[best] < noise):
+    if (
+        others
+        and gaps[others[0]] <= CLEARLY * gaps[best] + noise
+        and not (exact and gaps[best] < noise <= gaps[others[0]])
+    ):
         return Match((), gaps[best], SEVERAL)
     return Match([best], gaps[best])
 

@@ -110,7 +110,7 @@ def edition(database: sqlite3.Connection) -> str:
 def changes(path: Path, database: sqlite3.Connection, frame: Frame) -> tuple[list[Change], list[str]]:
     """Every distress that was edited, deleted or added, and the tables that were altered in other ways."""
     written = dict(database.execute(f"SELECT * FROM {AS_WRITTEN} WHERE name != ?", (EDITION,)))
-    found, altered = [], {name for name, _ in written.items() ^ _digests(database).items()}
+    found, altered = list[Change](), {name for name, _ in written.items() ^ _digests(database).items()}
     for layer in DISTRESS_LAYERS:
         try:
             found += _changes(path, database, PROJECT_LAYERS[layer.name], frame)
@@ -178,7 +178,9 @@ def replace_file(built: Path, path: Path, save_edits: Callable[[], object]) -> N
 
         try:
             check()
-            if not (path.exists() and log_of(path).exists()):
+            if not path.exists():
+                log_of(path).unlink(missing_ok=True)
+            if not log_of(path).exists():
                 try:
                     built.replace(path)
                     return

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import TypeVar
 
 import numpy as np
 import shapely
@@ -13,6 +15,9 @@ from pyproj.exceptions import ProjError
 from infra_gis.io.crs import horizontal_part, unit_of
 from infra_gis.io.survey_tables import Geometries
 from infra_gis.model.frame import Floats, Frame
+from infra_gis.model.survey import Component, Coverage, Distress
+
+Item = TypeVar("Item", Distress, Coverage, Component)
 
 UNKNOWN_SHIFT_M = 2.0
 """How far two satellite datums may differ where PROJ states no accuracy for the way between them."""
@@ -22,6 +27,10 @@ def file_frame(crs: CRS | None, height_system: str | None = None) -> Frame:
     """The Frame of a project's file: its own x and y, and heights that it stores in its CRS's unit."""
     flat = crs and horizontal_part(crs)
     return Frame(flat, height_system, vertical_unit=unit_of(flat) if flat and flat.is_projected else 1.0)
+
+
+def geometries(items: Sequence[Item]) -> Geometries:
+    return np.array([one.geometry for one in items], dtype=object)
 
 
 @dataclass(frozen=True)
@@ -50,6 +59,11 @@ class Move:
     def __call__(self, shapes: Geometries | shapely.Geometry) -> Geometries:
         """Shapes in the target frame. A point beyond the reach of its CRS is infinite."""
         return shapely.transform(shapes, self._points, include_z=None)
+
+    def items(self, items: Sequence[Item]) -> list[Item]:
+        return [
+            replace(one, geometry=shape) for one, shape in zip(items, self(geometries(items)), strict=True)
+        ]
 
     def _points(self, points: Floats) -> Floats:
         source, target = self.source, self.target

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 import shapely
@@ -20,16 +20,14 @@ from infra_gis.io import survey_tables as tables
 from infra_gis.io.crs import label, vertical_part
 from infra_gis.io.geopackage import Content, Ratings, survey_contents, write_contents
 from infra_gis.io.geopackage_edits import keep_as_written
-from infra_gis.io.geopackage_frames import Move, file_frame
+from infra_gis.io.geopackage_frames import Item, Move, file_frame, geometries
 from infra_gis.io.geopackage_provenance import provenance_values
 from infra_gis.io.scan_crs import height_name
 from infra_gis.model.frame import Frame
-from infra_gis.model.survey import NOWHERE, Component, Coverage, Distress, Survey
+from infra_gis.model.survey import NOWHERE, Survey
 
 KEYS = 2**30
 """The range of the distresses' feature numbers, which programs with 32-bit ones can still add to."""
-
-Item = TypeVar("Item", Distress, Coverage, Component)
 
 
 class Entry(NamedTuple):
@@ -83,7 +81,7 @@ def write_project(
         shared = {"asset": entry.asset, "surveyed_on": entry.date, "surveys_ago": entry.surveys_ago}
         for layer, (shapes, values) in contents.items():
             if layer in schema.DISTRESS_LAYERS:
-                sections = values["asset"] if entry.kind == "road" else [None] * len(values["id"])
+                sections = values["asset"] if entry.kind == "road" else np.full(len(values["id"]), None)
                 values = values | {"id": values["id"] + count, "section_id": sections}
             size = len(values[layer.fields[0].name])
             own = {name: np.full(size, value) for name, value in (shared | {"survey": number}).items()}
@@ -109,7 +107,7 @@ def _finite(shapes: tables.Geometries) -> np.ndarray:
 def _survey(entry: Entry, frame: Frame) -> tuple[dict[schema.Layer, Content], list[str]]:
     survey = replace(entry.survey, frame=entry.survey.frame.for_maps(), surveyed_on=entry.date)
     move, notes = Move.between(survey.frame, frame), []
-    all_shapes = np.array([one.geometry for one in (*survey.distresses, *survey.coverage)], dtype=object)
+    all_shapes = np.concatenate([geometries(survey.distresses), geometries(survey.coverage)])
     if move and not _finite(move(all_shapes)).all():
         move = None
     flat = survey.frame.height_system != frame.height_system
@@ -130,7 +128,7 @@ def _survey(entry: Entry, frame: Frame) -> tuple[dict[schema.Layer, Content], li
         return move(shapely.force_2d(shapes) if flat else shapes)
 
     def placed(items: Sequence[Item]) -> list[Item]:
-        shapes = place(np.array([one.geometry for one in items], dtype=object))
+        shapes = place(geometries(items))
         return [
             replace(one, geometry=shape, placed=one.placed if move else NOWHERE)
             for one, shape in zip(items, shapes, strict=True)

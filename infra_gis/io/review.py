@@ -131,13 +131,13 @@ class ReviewFile:
 
 @contextmanager
 def reviewing(path: Path, fallback: Frame) -> Iterator[ReviewFile]:
-    """The file, locked against other writers. All that the block changes is kept, or none of it."""
+    """The file as it is at one moment. All that the block changes is kept, or none of it."""
     with connected(path) as database:
         # The triggers of a spatial index call these.
         database.create_function("ST_IsEmpty", 1, lambda blob: bool(_shape(path, blob).is_empty))
         for axis, name in enumerate(("ST_MinX", "ST_MinY", "ST_MaxX", "ST_MaxY")):
             database.create_function(name, 1, lambda blob, axis=axis: _shape(path, blob).bounds[axis])
-        database.execute("BEGIN IMMEDIATE")
+        database.execute("BEGIN")
         yield ReviewFile(path, database, fallback)
         database.execute("COMMIT")
 
@@ -237,8 +237,8 @@ def moved(decision: Decision, frame: Frame) -> Decision:
     move = Move.between(decision.frame, frame)
 
     def place(shape: shapely.Geometry) -> shapely.Geometry:
-        there = move(shape) if move else shapely.Point()
-        return shapely.Point() if np.isinf(there.bounds).any() else there
+        there: shapely.Geometry = move(shape) if move else shapely.Point()
+        return shapely.Point() if np.isinf(shapely.bounds(there)).any() else there
 
     target, original = decision.target, decision.original
     return replace(

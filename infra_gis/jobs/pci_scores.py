@@ -83,7 +83,7 @@ class Scores:
 
 def section_name(section: RatedSection) -> str:
     first = section.first
-    return " / ".join(filter(None, (first.network_id, first.branch_id, first.section_id)))
+    return " / ".join(filter(None, (first.network_id, first.branch_id, first.section_id, section.year)))
 
 
 def _verdict(section: RatedSection) -> str:
@@ -113,9 +113,8 @@ def score(inspections: Sequence[Inspection], notes: Sequence[str], rule: str = A
     """Rate inspections, one for each unit, and add to the notes what the numbers do not say."""
     units = rate_units(inspections, rule)
     sections, notes = rate_sections(units), [*notes, *gaps(units)]
-    names = Counter((section_name(one).casefold(), one.first.surface) for one in sections)
-    if split := sum(count > 1 for count in names.values()):
-        notes.append(f"{split} section(s) have units of different years, and get a PCI for each year.")
+    if any(section.year for section in sections):
+        notes.append("A section with units of different years gets a PCI for each year.")
     mixed = (section for section in sections if any(unit.inspection.additional for unit in section.units))
     if doubtful := sum(not any(unit.inspection.section_size for unit in one.units) for one in mixed):
         notes.append(

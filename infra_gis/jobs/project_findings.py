@@ -119,7 +119,11 @@ def _after_review(reviewed: Reviewed, road: RoadFile | None) -> Survey:
             return one
         middle = in_plan(one.geometry).point_on_surface()
         unit = next((unit for unit in road.units if unit.geometry.intersects(middle)), None)
-        return replace(one, asset=unit and unit.section_id, element=unit and unit.sample_id)
+        return (
+            replace(one, asset=unit.section_id, element=unit.sample_id)
+            if unit
+            else replace(one, element=None)
+        )
 
     return replace(reviewed.original, distresses=[located(one) for one in reviewed.distresses.values()])
 
@@ -136,7 +140,7 @@ def write_findings(
         rated = dict(one.scores)
         for visit, survey, ago in zip(one.visits, one.surveys, one.surveys_ago, strict=True):
             scores = rated.pop(visit.date, None) if visit.kind == ROAD else None
-            ratings = scores and rated_layers(scores.rated_sections, scores.placed)
+            ratings = rated_layers(scores.rated_sections, scores.placed) if scores else None
             entries.append(Entry(one.asset, visit.kind, visit.date, ago, survey, ratings))
     frames = [*(entry.survey.frame for entry in entries), *(outline.frame for outline in outlines.values())]
     frame, applied = project_frame(crs, frames), [key for one in findings for key in one.applied]

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from infra_gis.condition.history import Look, Verdict, compare, is_located
 from infra_gis.io.geopackage_frames import Move
-from infra_gis.model.survey import ADDED, GONE, NEW, UNDETERMINED, Distress, Survey
+from infra_gis.model.survey import ADDED, GONE, NEW, UNDETERMINED, Distress
 
 FARTHEST_M = 100.0
 """Surveys that may lie further apart than this are not compared."""
@@ -68,13 +66,7 @@ def _compare(earlier: Look, later: Look) -> tuple[dict[int, Verdict], dict[int, 
         return {}, all_of("the surveys are not known to share their coordinates")
     if (tolerance := earlier.error_m + later.error_m + move.error_m) > FARTHEST_M:
         return {}, all_of(f"the surveys may lie {tolerance:.0f} m apart")
-    fates, trends = compare(replace(earlier, survey=_moved(earlier.survey, move)), later, tolerance)
+    survey = earlier.survey
+    survey = replace(survey, distresses=move.items(survey.distresses), coverage=move.items(survey.coverage))
+    fates, trends = compare(replace(earlier, survey=survey), later, tolerance)
     return fates, all_of(_NO_PLACE) | trends
-
-
-def _moved(survey: Survey, move: Move) -> Survey:
-    moved = []
-    for items in (survey.distresses, survey.coverage):
-        shapes = move(np.array([one.geometry for one in items], dtype=object))
-        moved.append([replace(one, geometry=shape) for one, shape in zip(items, shapes, strict=True)])
-    return replace(survey, distresses=moved[0], coverage=moved[1])

@@ -15,7 +15,8 @@ from infra_gis.condition.history import Look
 from infra_gis.condition.merging import merge_inspections
 from infra_gis.condition.pci_history import Rating, step
 from infra_gis.condition.quantities import in_plan, inspect_units, seen_surface
-from infra_gis.condition.years import ONE_SURVEY_DAYS
+from infra_gis.condition.years import ONE_SURVEY_DAYS, survey_years
+from infra_gis.errors import InputError
 from infra_gis.io import pci_results as results
 from infra_gis.io.geopackage_frames import Move
 from infra_gis.io.geopackage_roads import RoadFile
@@ -64,6 +65,9 @@ def rate_dates(
     walked: dict[datetime.date, list[Inspection]] = {}
     for table in tables:
         for one in read_inspections(table.path):
+            if not paver_date(one.date) and len({*survey_years((one.date, str(table.date))).values()}) > 1:
+                fault = f"the date {one.date} is ambiguous, and not of the survey of {table.date}"
+                raise InputError(f"{one.origin}: {fault}; write it as 2025-04-03")
             own = datetime.date.fromisoformat(one.date) if paver_date(one.date) else table.date
             day = min(
                 (road.visit.date for road in roads), key=lambda date: abs(date - own), default=table.date

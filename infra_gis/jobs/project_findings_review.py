@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import datetime
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -222,7 +223,7 @@ def _is_copy(decision: Decision, source: Distress | None) -> bool:
 
 def _joined(decision: Decision, shown: ProjectMap, numbers: Sequence[int], _: object) -> Decision | None:
     """An addition with the asset and the date of the latest survey that saw its place."""
-    away = {}
+    away: dict[tuple[str, datetime.date], float] = {}
     for survey in map(shown.survey, numbers):
         distance = shapely.distance(
             survey.seen, shapely.force_2d(moved(decision, survey.frame).drawn.geometry)

@@ -112,7 +112,10 @@ class RatedUnit:
 
 @dataclass(slots=True)
 class RatedSection:
-    """A section's PCI. ``assessed`` holds the types that were assessed in all of its rated units."""
+    """A section's PCI. ``assessed`` holds the types that were assessed in all of its rated units.
+
+    ``year`` is set where the section also has a PCI of another year.
+    """
 
     units: list[RatedUnit]
     pci: float | None
@@ -120,6 +123,7 @@ class RatedSection:
     size_unit: str
     assessed: Assessed
     note: str
+    year: str = ""
 
     @property
     def first(self) -> Inspection:
