@@ -55,7 +55,7 @@ def compare(drive, surface, output):
         print(line + f"depth {depth - 1:+.0%}, diameter {across - 1:+.0%}, {apart:.1f} m from its place")
     codes, area = assessed_codes(truth.looked_for), truth.coverage[0].area_m2
     sizes = [quantities(one.distresses, codes) for one in (truth, survey)]
-    pci = score_unit([(*key, size) for key, size in sizes[1].items()], area).pci
+    pci = score_unit([(*key, size) for key, size in sizes[1].items()], area)
     print(f"  {len(found) - len(pairs)} false potholes; noise {survey.facts['noise_m'] * 1e3:.1f} mm")
     print(
         f"  PCI {facts['pci']:.1f} true, {pci:.1f} on its area, {result.rated.sections[0]['pci']} as written"

@@ -186,7 +186,8 @@ def _find_road(buckets: Buckets, scan: Scan) -> tuple[road_map.RoadMap, float]:
     if not road.heights.blocks or road.area < LEAST_ROAD:
         raise InputError(f"{scan.name}: it shows no smooth, wide surface like a road; check --unit and --up")
     point_noise, cell_noise = road_map.noise_of(ground, road)
-    return replace(road, heights=replace(road.heights, noise=cell_noise)), point_noise
+    heights = replace(road.heights, noise=cell_noise)
+    return replace(road, heights=heights, filmed=scan.video is not None), point_noise
 
 
 def find_by_default(buckets: Buckets, road: road_map.RoadMap, model: CrackModel | None) -> Found:
@@ -197,7 +198,7 @@ def find_by_default(buckets: Buckets, road: road_map.RoadMap, model: CrackModel 
     holes = findings.Holes(potholes)
     work = partial(findings.creases_in, pixel=pixel, road=road, read=buckets.read, holes=holes, model=model)
     seen = _each(work, tiles, "Cracks in tile")
-    cracks, covers, in_cracks = findings.join_cracks([tile for _, tile in seen if tile], road.heights, pixel)
+    cracks, covers, in_cracks = findings.join_cracks([tile for _, tile in seen if tile], road, pixel)
     potholes, covers = findings.apart_from_covers(potholes, covers)
     in_potholes = np.concatenate([np.empty(0, np.uint32), *(pothole.numbers for pothole in potholes)])
     distresses = [*(pothole.distress for pothole in potholes), *cracks]

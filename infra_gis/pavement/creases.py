@@ -196,7 +196,8 @@ def _members(
         )
 
     full = np.maximum(mean(score, np.maximum(score, 0) ** 2, stretch), 1.0)[owner]
-    odds = np.minimum(full, 6) * (score - np.maximum(EDGE * full, np.minimum(0.5 * full, 2.2)))
+    edge = 0.5 if cues.filmed else EDGE  # Blur leaves an edge at half its darkness.
+    odds = np.minimum(full, 6) * (score - np.maximum(edge * full, np.minimum(0.5 * full, 2.2)))
     inside = 1 / (1 + np.exp(-odds.clip(-20, 20)))
     shift = mean(cues.pixels[points, 0], inside, near), mean(cues.pixels[points, 1], inside, near)
     shift = ((np.column_stack(shift) - lines.xy) * lines.normal).sum(1).clip(-1.5, 1.5)

@@ -53,6 +53,8 @@ class Cues:
         For each darkness, that of the bare road about each pixel.
     shadeless
         Whether the last cue is a laser's intensity, which no shadow darkens.
+    filmed
+        Whether the points come from video, which shows no crack's depth. All depths are then 0.
     """
 
     window: Window
@@ -62,6 +64,7 @@ class Cues:
     bare: list[Image]
     road: Mask
     shadeless: bool
+    filmed: bool
 
     def photo(self) -> np.ndarray:
         """In grey, at the brightness of a well exposed photo."""
@@ -115,7 +118,9 @@ def _bare(darkness: Image) -> Image:
     return grids.enlarge(ndimage.percentile_filter(blocks[::2, ::2], 65, REGION), 2 * PATCH, darkness.shape)
 
 
-def read_cues(points: Points, window: Window, surface: Image) -> tuple[Cues, np.ndarray] | None:
+def read_cues(
+    points: Points, window: Window, surface: Image, *, filmed: bool = False
+) -> tuple[Cues, np.ndarray] | None:
     """``surface`` is the road's smoothed height in the window, NaN off it. Also gives the points used."""
     chosen, pixels, depths = _on_road(points.xyz, window.low, window.size, surface)
     if len(chosen) < (4 * LEAST_EXTENT) ** 2:
@@ -125,7 +130,7 @@ def read_cues(points: Points, window: Window, surface: Image) -> tuple[Cues, np.
         colour = _darkness(cv2.cvtColor(points.colour[:, None], cv2.COLOR_RGB2GRAY)[chosen, 0].astype("f4"))
     if points.intensity is not None:
         intensity = _darkness(points.intensity[chosen])
-    values = np.column_stack([cue for cue in (depths, colour, intensity) if cue is not None])
+    values = np.column_stack([cue for cue in (depths * (not filmed), colour, intensity) if cue is not None])
     *sums, weights = cv2.split(_splat(pixels, values, *window.shape))
     wider = grids.blur(weights, 1.0)
     known, total = wider > 0.05, weights + 0.1 * wider + 1e-9
@@ -134,7 +139,7 @@ def read_cues(points: Points, window: Window, surface: Image) -> tuple[Cues, np.
         images = [grids.fill(image, known) for image in images]
     road = known & np.isfinite(surface)
     bare = [_bare(image) for image in images[1:]]
-    return Cues(window, pixels, values, np.stack(images), bare, road, intensity is not None), chosen
+    return Cues(window, pixels, values, np.stack(images), bare, road, intensity is not None, filmed), chosen
 
 
 def _excess(cues: Cues, cue: int) -> Image:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -15,8 +15,8 @@ from infra_gis.pavement.covers import FRAME, find_covers
 from infra_gis.pavement.cracks import measure_cracks
 from infra_gis.pavement.creases import CrackModel, Creases, find_creases
 from infra_gis.pavement.cues import read_cues
+from infra_gis.pavement.filmed import unblurred
 from infra_gis.pavement.grids import Window
-from infra_gis.pavement.heights import Heights
 from infra_gis.pavement.potholes import Pothole, Reader, examine
 from infra_gis.pavement.road_map import LIMITS, RoadMap, squares
 
@@ -112,13 +112,15 @@ def creases_in(
     if not np.isfinite(surface).any():
         return None
     points, numbers = read(window.low, window.high)
-    if not (seen := read_cues(points, window, surface)) or not (found := find_creases(seen[0], tile, model)):
+    if not (seen := read_cues(points, window, surface, filmed=road.filmed)) or not (
+        found := find_creases(seen[0], tile, model)
+    ):
         return None
     return Creased(found[0], numbers[seen[1][found[1]]], found[2], seen[0].shadeless)
 
 
 def join_cracks(
-    tiles: Sequence[Creased], heights: Heights, pixel: float
+    tiles: Sequence[Creased], road: RoadMap, pixel: float
 ) -> tuple[list[Distress], list[Component], np.ndarray]:
     """The cracks, the covers, and the numbers of the points that are in a crack."""
     if not tiles or not len(creases := Creases.join([tile.creases for tile in tiles])):
@@ -127,7 +129,10 @@ def join_cracks(
     covered = shapely.union_all([cover.geometry for cover in covers])
     shapely.prepare(covered)
     kept = ~shapely.contains_xy(covered, *creases.xy.T)
-    cracks, kept[kept.copy()] = measure_cracks(creases[kept], heights, pixel, tiles[0].shadeless)
+    cracks, kept[kept.copy()] = measure_cracks(creases[kept], road.heights, pixel, tiles[0].shadeless)
+    if road.filmed:
+        spacing = road.usual_spacing()
+        cracks = [replace(one, width_m=unblurred(one.width_m or 0, spacing), depth_m=None) for one in cracks]
     parts = np.split(kept, np.cumsum([len(tile.creases) for tile in tiles]))
     return (
         cracks,

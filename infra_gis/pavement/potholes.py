@@ -14,7 +14,7 @@ from infra_gis.measure.areas import measure_area, outline
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
 from infra_gis.model.survey import Distress
-from infra_gis.pavement import grids
+from infra_gis.pavement import filmed, grids
 from infra_gis.pavement.covers import has_bars
 from infra_gis.pavement.grids import Image, Mask, Window
 from infra_gis.pavement.hollows import Hollow
@@ -160,7 +160,9 @@ def _cover(patch: Patch, mask: Mask, surface: Image) -> Pothole | None:
     return Pothole(Distress("pothole", shape), np.empty(0, np.uint32), cover=True)
 
 
-def _measure(patch: Patch, mask: Mask, surface: Image, spacing: float) -> tuple[Distress, Mask] | None:
+def _measure(
+    patch: Patch, mask: Mask, surface: Image, spacing: float, blurred: bool
+) -> tuple[Distress, Mask] | None:
     window, depths, own = patch.window, surface - patch.smooth, surface - patch.own
     level = min(LIP_SHARE * float(depths[mask].max()), LIP)
     certain = mask & (depths > level)
@@ -170,6 +172,10 @@ def _measure(patch: Patch, mask: Mask, surface: Image, spacing: float) -> tuple[
     body = grids.without_holes(grids.touching(body, depths > 0.7 * depths[mask].max()))
     if not body.any():
         return None
+    if blurred:
+        body = filmed.within_rim(own, body, spacing / window.size)
+        if filmed.is_mismatch(own, body, patch.road & patch.known, window.size, spacing):
+            return None
     top = patch.plane + surface
     north, east = (float(np.mean(slope[body])) / window.size for slope in np.gradient(top))
     upright = 1 / np.sqrt(1 + north**2 + east**2)
@@ -184,7 +190,7 @@ def _measure(patch: Patch, mask: Mask, surface: Image, spacing: float) -> tuple[
     across, thickest = 2 * np.sqrt(area.area / np.pi), 2 * grids.distance_to(~body).max() * window.size
     noise = spread((patch.own - patch.smooth)[patch.known]) / float(depths[mask].max())
     widest = np.clip(radius(body) / 9, 0.8, 3)
-    floor = grids.blur(own, np.clip(FLOOR_SMOOTHING * noise, 0.7, widest))
+    floor = grids.blur(own, widest if blurred else np.clip(FLOOR_SMOOTHING * noise, 0.7, widest))
     deepest = float(floor[body & patch.seen].max(initial=0) * upright)
     narrow = across < max(0.9 * LEAST_ACROSS, LEAST_SPACINGS * spacing) or thickest < 0.6 * LEAST_ACROSS
     if narrow or area.area > SLENDER * thickest**2 or deepest < LEAST_DEPTH:
@@ -232,7 +238,7 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
     if not (chosen := next((one for one in tried if _is_pothole(patch, *one, hollow, road.close_up)), None)):
         return None
     mask, surface = chosen
-    if (measured := _measure(patch, mask, surface, spacing)) is None:
+    if (measured := _measure(patch, mask, surface, spacing, road.filmed)) is None:
         return None
     distress, body = measured
     index = window.index(points.xyz)

@@ -34,10 +34,14 @@ SMALLEST_PART = 0.25
 
 @dataclass(frozen=True)
 class RoadMap:
-    """``heights`` of the road in fine cells, and the ``spacing`` of its points in coarse ones."""
+    """``heights`` of the road in fine cells, and the ``spacing`` of its points in coarse ones.
+
+    ``filmed`` is whether the points come from video.
+    """
 
     heights: Heights
     spacing: Heights
+    filmed: bool = False
 
     def surface(self, window: Window) -> Image:
         """The road's smoothed height at each pixel, and NaN where it is not road or too sparse for cracks."""
