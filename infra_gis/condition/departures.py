@@ -102,10 +102,11 @@ def compare(
     found = match(faces, cloud, FARTHEST_M)
     distances = _cell_distances(skin, found, cloud, tolerance)
     # A face that is too narrow for a plane of its own is as drawn where points lie on it.
-    loose = faces.nearest(cloud.xyz, tolerance)
+    loose = faces.nearest(cloud.xyz, 3 * tolerance)
     on = np.flatnonzero((loose.triangle >= 0) & ~cloud.normals.any(axis=1))
     edges = Matches(on, loose.foot[on], faces.normals[loose.triangle[on]], loose.distance[on])
-    distances = np.where(np.isnan(distances), _cell_distances(skin, edges, cloud, tolerance), distances)
+    narrow = _cell_distances(skin, edges, cloud, tolerance)
+    distances = np.where(np.isnan(distances) & (np.abs(narrow) <= tolerance), narrow, distances)
 
     top, outward = skin.faces == kinds.TOP, distances > tolerance
     clad = outward & np.isin(skin.faces, (kinds.LEFT, kinds.RIGHT))
@@ -152,9 +153,9 @@ def _points(
     cells: Compared, places: KDTree, found: Matches, loose: Floats, size: float, slack: float
 ) -> Compared:
     """A point has its cell's status if it is in that cell's layer. The rest are objects."""
-    distances = np.where(np.isfinite(loose), loose, np.nan)
+    distances = np.where(np.abs(loose) <= slack / 2, loose, np.nan)
     statuses, regions = (
-        np.where(np.isfinite(loose), kinds.AS_DRAWN, kinds.OBJECT),
+        np.where(np.isfinite(distances), kinds.AS_DRAWN, kinds.OBJECT),
         np.zeros(len(loose), np.int32),
     )
     cell = places.query(oriented(found.feet, found.normals, size))[1]

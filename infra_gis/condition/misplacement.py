@@ -80,7 +80,7 @@ def _fit(faces: Triangles, cloud: Cloud, matrix: Floats, tolerance: float, bare:
 
 
 def _explains(found: Matches, removed: Floats, tolerance: float) -> bool:
-    """Whether a motion accounts for the distances of some faces, once it has ``removed`` this much of them."""
+    """Whether a motion accounts for the distances of some faces, of which it has ``removed`` this much."""
     if len(removed) < FEWEST:
         return False
     places = oriented(found.feet, found.normals, 1.0)

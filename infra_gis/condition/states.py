@@ -70,7 +70,8 @@ def _sight(
 ) -> _Sight:
     """Coverage is known only in plan, so it vouches for a top face and never for a side or an underside."""
     nothing, category = shapely.Polygon(), member.category
-    views = [view for view in views if view.plan.intersects(member.element.outline)]
+    outline = member.element.outline
+    views = [view._replace(plan=view.plan & outline) for view in views if view.plan.intersects(outline)]
     changes = member.within(_joined([view for view in views if view.change_only]))
     notes = ["A survey of change cannot show that surface is sound."] if changes.area else []
     views = [view for view in views if not view.change_only]

@@ -17,15 +17,14 @@ from pyproj import CRS
 from infra_gis.errors import InputError
 from infra_gis.io.alignment_choice import Candidate
 from infra_gis.io.ifc_alignment_frame import SMALLEST_SURVEY_UNIT_M, Entity, Placement, read_placement
+from infra_gis.io.ifc_text import IfcText
 from infra_gis.model.alignment import Alignment
 from infra_gis.model.plan import NEGLIGIBLE_M, ROUNDING_M, Plan, PlanSegment
 from infra_gis.model.profile import Profile, ProfileSegment
 from infra_gis.model.stationing import StationEquation, Stationing
 
-_SCHEMA = re.compile(r"FILE_SCHEMA\s*\(\s*\(\s*'([^']*)'", re.IGNORECASE)
-
 _DRAFT_START = re.compile(
-    r"#(\d+)\s*=\s*IFCALIGNMENTHORIZONTAL\s*\([^;]*,\s*(-?\d+\.\d*(?:E[-+]?\d+)?)\s*\)\s*;"
+    rb"#(\d+)\s*=\s*IFCALIGNMENTHORIZONTAL\s*\([^;]*,\s*(-?\d+\.\d*(?:E[-+]?\d+)?)\s*\)\s*;"
 )
 """The release candidates keep the start station in a last attribute that the final schema dropped."""
 
@@ -39,12 +38,15 @@ def _schema_faults() -> Iterator[None]:
         raise InputError("it lacks a value that IFC requires of an alignment; export it again") from error
 
 
-@_schema_faults()
 def find_alignments(path: Path) -> list[Candidate]:
+    return alignments_in(IfcText.read(path, "IFC4X3", "export the alignment as IFC 4.3 or LandXML"))
+
+
+@_schema_faults()
+def alignments_in(text: IfcText) -> list[Candidate]:
     """One candidate for each pair of a horizontal and a vertical layout."""
-    text = path.read_text(encoding="utf-8-sig", errors="replace")
-    model = _parse(text)
-    starts = {int(number): float(station) for number, station in _DRAFT_START.findall(text)}
+    model = text.model
+    starts = {int(number): float(station) for number, station in _DRAFT_START.findall(text.data)}
     candidates = []
     for layouts in _layouts(model, starts):
         name, vertical = layouts.owners[0].Name, layouts.vertical
@@ -53,19 +55,6 @@ def find_alignments(path: Path) -> list[Candidate]:
     if not candidates and model.by_type("IfcAlignment"):
         raise InputError("its alignments have no horizontal layout; export them with their design parameters")
     return candidates
-
-
-def _parse(text: str) -> ifcopenshell.file:
-    schema = _SCHEMA.search(text)
-    if not schema or "END-ISO-10303-21" not in text:
-        raise InputError("it is not an IFC file, or is cut short; export it again as IFC 4.3")
-    if not schema[1].upper().startswith("IFC4X3"):
-        raise InputError(f"its schema is {schema[1]}; export the alignment as IFC 4.3 or LandXML")
-    # IfcOpenShell opens only ADD2, whose alignment entities are those of the earlier 4.3 releases.
-    model = ifcopenshell.file.from_string(text[: schema.start(1)] + "IFC4X3_ADD2" + text[schema.end(1) :])
-    if not model.good():
-        raise InputError("its IFC syntax is damaged; export it again")
-    return model
 
 
 @dataclass(frozen=True)

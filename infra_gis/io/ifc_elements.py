@@ -16,12 +16,13 @@ import numpy as np
 import shapely
 from ifcopenshell.util.unit import calculate_unit_scale
 from pyproj import CRS
+from shapely.ops import substring
 
 from infra_gis.errors import InfraGisError, InputError
 from infra_gis.geometry.rigid import move
 from infra_gis.geometry.solids import long_axis
 from infra_gis.io.crs import parse_crs
-from infra_gis.io.ifc_alignment import find_alignments
+from infra_gis.io.ifc_alignment import alignments_in
 from infra_gis.io.ifc_alignment_frame import Entity, read_placement
 from infra_gis.io.ifc_defects import is_defect
 from infra_gis.io.ifc_text import IfcText
@@ -60,14 +61,15 @@ def open_structure(path: Path, crs: str | None) -> tuple[IfcText, Structure]:
     given = None if crs is None else parse_crs(crs)
     try:
         text = IfcText.read(path)
-        return text, _structure(path, text.model, given)
+        return text, _structure(path, text, given)
     except InfraGisError as error:
         raise type(error)(f"{path}: {error}") from None
     except (AttributeError, TypeError, ValueError, IndexError, RuntimeError) as error:
         raise InputError(f"{path}: it lacks a value that IFC requires of a model; export it again") from error
 
 
-def _structure(path: Path, model: ifcopenshell.file, given: CRS | None) -> Structure:
+def _structure(path: Path, text: IfcText, given: CRS | None) -> Structure:
+    model = text.model
     products = [
         each
         for each in sorted(model.by_type("IfcElement"), key=lambda each: each.id())
@@ -104,7 +106,7 @@ def _structure(path: Path, model: ifcopenshell.file, given: CRS | None) -> Struc
         )
 
     xy = np.concatenate([element.mesh.points[:, :2] for element in elements])
-    along = _alignment(path, model, given, placement.frame, xy, notes)
+    along = _alignment(text, given, placement.frame, xy, notes)
     if not along:
         notes.append(
             "The model has no usable alignment, so stations run along its long axis, from 0 at its western "
@@ -131,6 +133,13 @@ def _without_stdout() -> Iterator[None]:
         os.close(saved)
 
 
+def _kernel(product: Entity) -> ifcopenshell.geom.main.GEOMETRY_LIBRARY:
+    """CGAL reads flat faces twenty times as fast, but draws every circle with the same few sides."""
+    items = [item for shape in product.Representation.Representations for item in shape.Items]
+    flat = all(item.is_a("IfcTessellatedFaceSet") or item.is_a("IfcFacetedBrep") for item in items)
+    return "hybrid-cgal-simple-opencascade" if flat and not product.HasOpenings else "opencascade"
+
+
 def _meshes(products: list[Entity]) -> Iterator[tuple[Entity, Mesh]]:
     """In metres along the model's axes, with their faces turned outward."""
     settings = ifcopenshell.geom.settings()
@@ -138,7 +147,9 @@ def _meshes(products: list[Entity]) -> Iterator[tuple[Entity, Mesh]]:
     settings.set("mesher-linear-deflection", CHORD_M)
     for product in products:
         try:
-            shape: Entity = ifcopenshell.geom.create_shape(settings, product)
+            shape: Entity = ifcopenshell.geom.create_shape(
+                settings, product, geometry_library=_kernel(product)
+            )
         except RuntimeError:
             continue
         mesh = Mesh(np.reshape(shape.geometry.verts, (-1, 3)), np.reshape(shape.geometry.faces, (-1, 3)))
@@ -147,13 +158,13 @@ def _meshes(products: list[Entity]) -> Iterator[tuple[Entity, Mesh]]:
 
 
 def _alignment(
-    path: Path, model: ifcopenshell.file, given: CRS | None, frame: Frame, xy: Floats, notes: list[str]
+    text: IfcText, given: CRS | None, frame: Frame, xy: Floats, notes: list[str]
 ) -> tuple[Road, Stationing] | None:
     """Of the model's alignments, the one that its points lie nearest to."""
-    if model.schema != "IFC4X3" or not model.by_type("IfcAlignment"):
+    if text.model.schema != "IFC4X3":
         return None
     try:
-        alignments = [each.read(each.names[0] or "Alignment", given) for each in find_alignments(path)]
+        alignments = [each.read(each.names[0] or "Alignment", given) for each in alignments_in(text)]
     except InputError as error:
         notes.append(f"The model's alignment is not used: {error}.")
         return None
@@ -165,7 +176,10 @@ def _alignment(
         return None
     if roads[1:]:
         notes.append(f"Stations follow the nearest of the model's alignments, {alignments[best].name}.")
-    return roads[best], alignments[best].stationing
+    along = roads[best].locate(xy)[0]
+    start, end = np.clip([along.min() - BESIDE_M, along.max() + BESIDE_M], 0, roads[best].end_m).tolist()
+    stretch = Road(roads[best].id, substring(roads[best].centre, start, end), start_m=start)
+    return stretch, alignments[best].stationing
 
 
 def _road(alignment: Alignment, frame: Frame) -> Road:

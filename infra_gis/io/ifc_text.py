@@ -27,18 +27,21 @@ class IfcText:
     model: ifcopenshell.file
 
     @classmethod
-    def read(cls, path: Path) -> IfcText:
+    def read(
+        cls, path: Path, release: str = "IFC", remedy: str = "export it as IFC2X3, IFC4 or IFC4X3"
+    ) -> IfcText:
+        """``release`` is how the schema must start, and ``remedy`` what to do if it does not."""
         try:
             data = path.read_bytes()
         except OSError as error:
-            raise InputError(f"it cannot be read ({error.strerror}); check the path of the model") from None
+            raise InputError(f"it cannot be read ({error.strerror}); check its path") from None
         header = _SCHEMA.search(data)
         if not header or b"END-ISO-10303-21" not in data:
             raise InputError("it is not an IFC file, or is cut short; export it again as a plain .ifc")
         schema = header[1].decode("ascii", "replace").upper()
         known = next((name for start, name in SCHEMAS.items() if schema.startswith(start)), None)
-        if not known:
-            raise InputError(f"its schema is {schema}; export it as IFC2X3, IFC4 or IFC4X3")
+        if not known or not schema.startswith(release):
+            raise InputError(f"its schema is {schema}; {remedy}")
         renamed = data[: header.start(1)] + known.encode() + data[header.end(1) :]
         model = ifcopenshell.file.from_string(renamed.decode("utf-8-sig", "replace"))
         if not model.good():
