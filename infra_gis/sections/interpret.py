@@ -72,7 +72,7 @@ def _presence_needed(found: Found) -> float:
 
 def _refitted(view: Sheet, trace: Trace, outline: shapely.Polygon) -> Found:
     return fit_outline(
-        view, replace(trace, outline=outline, edge=Evidence.along(outline, SPACING), others=())
+        view, replace(trace, outline=outline, edge=Evidence.along(outline, SPACING), others=tuple)
     )
 
 

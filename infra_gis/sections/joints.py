@@ -52,7 +52,7 @@ def _walls(found: Found) -> list[Array]:
 
 
 def _is_one_pour(drawn: Shape) -> bool:
-    """Whether in concrete no line would part the webs from the slab, or a U has no precast girder's chamfers."""
+    """Whether in concrete no line would part the webs from the slab; a precast U would have chamfers."""
     p = Values(drawn.parameters)
     if drawn.template == "u_girder_deck":
         return not p["cell_bottom_haunch_height"]

@@ -17,7 +17,7 @@ from infra_gis.inference.ink import Ink, to_ink
 from infra_gis.inference.segmenter import Predictor
 from infra_gis.model.section import Box
 from infra_gis.model.sheet import Image
-from infra_gis.sections.trace import LINKED, OTHER_LEVELS, Masks, Trace, trace_masks
+from infra_gis.sections.trace import LINKED, Masks, Trace, trace_masks
 
 CLOSE_UP = 220.0
 """Pixels across a section in its close-up, as the square root of its box's area."""
@@ -124,8 +124,7 @@ def _close_up(
     inner = ((box[0] - left) * sx, (box[1] - top) * sy, (box[2] - left) * sx, (box[3] - top) * sy)
     masks = _look(ink, predict, looks)
     scales, shift = zoom / np.array([sx, -sy]), zoom * np.array([left, -top])
-    others = OTHER_LEVELS if len(looks) > 1 else ()  # a single look is only for the box
-    return trace_masks(masks, inner, zoom, scales, shift, others)
+    return trace_masks(masks, inner, zoom, scales, shift)
 
 
 def settle(image: Image, box: Box, predict: Predictor) -> Trace | None:

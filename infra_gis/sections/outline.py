@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
 import shapely
@@ -166,7 +167,7 @@ def _from_paths(sheet: Sheet, trace: Trace, outline: Polygon, *, steel: bool) ->
 
 def _from_ink(sheet: Sheet, trace: Trace, *, steel: bool) -> Found | None:
     least, best = review.TRACED_SHARE, None
-    for level in (trace, *trace.others):
+    for level in chain([trace], trace.others()):
         level = (narrowed(level) or level) if steel else level
         if fits := fit_templates(level.outline, level.edge, steel=steel):
             astray, found = _judged(*_snapped(fits, sheet, level), sheet, level)

@@ -133,5 +133,5 @@ def on_plate_girders(sheet: Sheet, trace: Trace) -> Trace | None:
         shapely.Polygon(whole.exterior), lambda xy: (xy + np.multiply((x0, y0), zoom)) * (close_up, -close_up)
     )
     return replace(
-        trace, outline=outline, zoom=zoom * close_up, edge=Evidence.along(outline, SPACING), others=()
+        trace, outline=outline, zoom=zoom * close_up, edge=Evidence.along(outline, SPACING), others=tuple
     )

@@ -35,18 +35,19 @@ VECTOR_WEIGHT = 8.0
 def _profiles(sheet: Sheet, zoom: float, at: Evidence) -> Array:
     """Darkness across each stretch, from inside the section to outside."""
     tangents = at.normals[:, ::-1] * (-1, 1) * at.weights[:, None]
-    grid = at.points[:, None, None] + PROBES[:, None, None] * tangents[:, None, None]
-    grid = (grid + OFFSETS[:, None] * at.normals[:, None, None]) * (1, -1) / zoom - 0.5
-    corners = grid[:, [0, -1]][:, :, [0, -1]].reshape(-1, 2)
+    probes = (at.points[:, None] + PROBES[:, None] * tangents[:, None]) * (1, -1) / zoom - 0.5
+    across = OFFSETS[:, None] * at.normals[:, None] * (1, -1) / zoom
+    corners = (probes[:, [0, -1], None] + across[:, None, [0, -1]]).reshape(-1, 2)
     left, top = (corners.min(axis=0) - 2).clip(0, np.subtract(sheet.image.shape[::-1], 1)).astype(int)
     right, bottom = (corners.max(axis=0) + 3).clip(1).astype(int)
     ink = to_ink(sheet.image[top:bottom, left:right])
     pixels_a_step = (OFFSETS[1] - OFFSETS[0]) / zoom
     if pixels_a_step > 0.4:  # so that a hairline on a fine scan does not slip between the probes
         ink = np.asarray(cv2.GaussianBlur(ink, (0, 0), pixels_a_step))
-    places = (grid - (left, top)).astype(np.float32).reshape(len(grid), -1, 2)
-    values = cv2.remap(ink, places[..., 0], places[..., 1], cv2.INTER_LINEAR)
-    return np.sort(values.reshape(len(grid), len(PROBES), -1), axis=1)[:, len(PROBES) // 2].astype(float)
+    probes, across = (probes - (left, top)).astype(np.float32), across.astype(np.float32)
+    x, y = ((probes[..., None, axis] + across[:, None, :, axis]).reshape(len(probes), -1) for axis in (0, 1))
+    values = cv2.remap(ink, x, y, cv2.INTER_LINEAR)
+    return np.sort(values.reshape(len(probes), len(PROBES), -1), axis=1)[:, len(PROBES) // 2].astype(float)
 
 
 def _flank(profiles: Array, peaks: NDArray[np.intp], way: int) -> Array:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import TypeAlias
 
 import contourpy
@@ -48,7 +49,7 @@ class Trace:
     presence, confidence
         The mean probability inside it of being in a section, and of the likelier of material and void.
     others
-        The traces at other probabilities.
+        Makes the traces at other probabilities, which a good fit never needs.
     """
 
     outline: Outline
@@ -56,7 +57,7 @@ class Trace:
     edge: Evidence
     presence: float = 1.0
     confidence: float = 1.0
-    others: tuple[Trace, ...] = ()
+    others: Callable[[], Iterable[Trace]] = tuple
 
     @property
     def coarseness(self) -> float:
@@ -72,8 +73,10 @@ class Trace:
 
 def _regions(mask: Masks, level: float) -> list[Polygon]:
     """The outer rings of where a mask passes a level, to a fraction of a pixel, without specks."""
-    lines = contourpy.contour_generator(z=np.pad(mask, 1), line_type="Separate").lines(level)
-    regions = [Polygon(np.asarray(line) - 0.5) for line in lines if len(line) > 12]
+    left, top, width, height = cv2.boundingRect((mask > level).view(np.uint8))
+    near = np.pad(mask, 1)[top : top + height + 2, left : left + width + 2]
+    lines = contourpy.contour_generator(z=near, line_type="Separate").lines(level)
+    regions = [Polygon(np.add(line, (left, top)) - 0.5) for line in lines if len(line) > 12]
     return [region.buffer(0) for region in regions if region.exterior.is_ccw and region.area > 12]
 
 
@@ -104,14 +107,7 @@ def _sharpness(material: Masks, edge: Evidence) -> Array:
     return np.clip((inside - outside) / 0.7, 0.1, 1).astype(float)
 
 
-def trace_masks(
-    masks: Masks,
-    within: Box,
-    zoom: float,
-    scales: Array,
-    shift: Array,
-    others: Sequence[float] = OTHER_LEVELS,
-) -> Trace | None:
+def trace_masks(masks: Masks, within: Box, zoom: float, scales: Array, shift: Array) -> Trace | None:
     """The largest section that reaches into a box, with each pixel scaled and then shifted."""
     masks = _own(masks, within)
     envelope = masks.sum(axis=0).clip(0, 1)
@@ -119,16 +115,22 @@ def trace_masks(
     if not core.any():
         return None
     presence, confidence = float(envelope[core].mean()), float(masks.max(axis=0)[core].mean())
-    traces = []
-    for level in (0.5, *others):
-        if (outline := _outline(envelope, masks[1], level)).area:
-            edge = Evidence.along(outline, SPACING)
-            weights = edge.weights * _sharpness(masks[0], edge)
-            edge = Evidence(edge.points * scales + shift, edge.normals * np.sign(scales), weights)
-            outline = shapely.transform(outline, lambda xy: xy * scales + shift)
-            traces.append(Trace(outline, zoom, edge, presence, confidence))
-    if not traces:
+
+    @cache
+    def at(level: float) -> Trace | None:
+        if not (outline := _outline(envelope, masks[1], level)).area:
+            return None
+        edge = Evidence.along(outline, SPACING)
+        weights = edge.weights * _sharpness(masks[0], edge)
+        edge = Evidence(edge.points * scales + shift, edge.normals * np.sign(scales), weights)
+        outline = shapely.transform(outline, lambda xy: xy * scales + shift)
+        return Trace(outline, zoom, edge, presence, confidence)
+
+    if not (likeliest := at(0.5)):
         return None
-    width = np.ptp(traces[0].bounds[::2])
-    whole = [trace for trace in traces[1:] if np.ptp(trace.bounds[::2]) > SAME_WIDTH * width]
-    return replace(traces[0], others=tuple(whole))
+    least = SAME_WIDTH * np.ptp(likeliest.bounds[::2])
+
+    def others() -> Iterator[Trace]:
+        return (one for one in map(at, OTHER_LEVELS) if one and np.ptp(one.bounds[::2]) > least)
+
+    return replace(likeliest, others=others)

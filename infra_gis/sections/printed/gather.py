@@ -132,7 +132,7 @@ class Gathered:
             if (
                 word.confidence < MIN_CONFIDENCE
                 or word.height > TALLEST * LETTER
-                or (stroke and len(word.text) < 2)
+                or (len(word.text) < 2 and (stroke or word.confidence < SURE))
                 or not numeric
             ):
                 continue

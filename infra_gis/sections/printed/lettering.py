@@ -34,6 +34,9 @@ MIN_LETTERS = 250.0
 SHORT = 2.6
 """Letter heights of length under which a word is no title, and matters only as a dimension."""
 
+LONG = 6.0
+"""Letter heights. A longer line is dear, and is not read again where much of it has been."""
+
 MAX_PAGE_PIXELS = 2.5e6
 MAX_NOTES = 60
 NOTE_LETTERS = 25
@@ -80,10 +83,10 @@ def _core(box: Array) -> Array:
 
 @dataclass
 class Budget:
-    """The OCR that is left: pixels to search and letter heights to read. A page's is 3 s of one core."""
+    """The OCR that is left: pixels to search and letter heights to read. A page's is 2.5 s of one core."""
 
     pixels: float = 2.4e6
-    letters: float = 2000.0
+    letters: float = 1500.0
 
     @contextmanager
     def share(self, views: int) -> Iterator[Budget]:
@@ -130,8 +133,10 @@ class Lettering:
         taken = shapely.buffer(taken, 0.3 * LETTER, quad_segs=1)
         own, other = shapely.STRtree(taken).query(shapes)
         new = np.ones(len(boxes), bool)
-        new[own[shapely.area(shapes[own] & taken[other]) > cover * shapely.area(shapes[own])]] = False
         lengths = np.array([Word("", box).length / LETTER for box in boxes])
+        covers = shapely.area(shapes[own] & taken[other]) / shapely.area(shapes[own])
+        new[own[covers > cover]] = False
+        new[(lengths > LONG) & (np.bincount(own, covers, len(boxes)) > cover / 2)] = False
         heights = np.array([Word("", box).height / LETTER for box in boxes])
         new &= np.array([self.is_ours(shape) for shape in shapes], bool)
         lined = np.array(
@@ -188,18 +193,9 @@ class Lettering:
 
     def in_rows(self, known: list[Word]) -> list[Word]:
         """Level and upright runs of marks that stand clear of the drawing."""
-        height = len(self._image)
-        turned = (np.ascontiguousarray(np.rot90(image, -1)) for image in (self.view.image, self._image))
-        level = [rectangle(*run) for run in find_runs(self.view.image, self._image)]
-        upright = [rectangle(*run)[:, ::-1] * (1, -1) + (0, height) for run in find_runs(*turned)]
-        # Each letter of a run is itself a short run the other way.
-        boxes = level + upright
-        shapes = shapely.polygons(np.reshape(boxes, (-1, 4, 2)))
-        inner, outer = shapely.STRtree(shapes).query(shapes, "intersects")
-        long = np.array([Word("", box).length > 1.9 * Word("", box).height for box in boxes], bool)
-        shared = shapely.area(shapes[inner] & shapes[outer]) > 0.7 * shapely.area(shapes[inner])
-        letters = set(inner[shared & long[outer] & ~long[inner]])
-        return self.read_nearest([box for index, box in enumerate(boxes) if index not in letters], known)
+        level, upright = find_runs(self.view.image, self._image)
+        boxes = [rectangle(*run) for run in level] + [np.roll(rectangle(*run), 1, axis=0) for run in upright]
+        return self.read_nearest(boxes, known)
 
     def detected(self, known: list[Word]) -> list[Word]:
         """What the text detector finds besides: words on hatching, at a slant, or run into a line."""

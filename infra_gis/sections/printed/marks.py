@@ -17,8 +17,20 @@ LINE = 2.6
 HEIGHTS = (0.5, 2.6)
 """Of a letter, against the usual one: from a raised digit to a title."""
 
+DIGIT = (0.8, 1.35)
+"""The height of a digit that stands alone, against the usual letter."""
+
 GAP = 0.95
 """Letter heights between two marks of one run. It spans a space or a decimal point."""
+
+SPARSE = 0.5
+"""The strokes that the rows of a picture meet, for each of its columns. The thinnest numbers have 0.65."""
+
+HATCHED = 0.55
+"""The share by which edges along one diagonal outweigh the others in hatching, but not in italics."""
+
+CROSSED = 0.75
+"""A run is only letters of longer words that lie the other way, if they hold this share of its ink."""
 
 
 def _lines(image: Image, turn: int) -> Image:
@@ -44,8 +56,14 @@ def boxes_of(ink: np.ndarray) -> Array:
 
 
 def is_strokes(picture: Image) -> bool:
-    """Whether a picture holds only convex marks, as of hatching, stipple and arrowheads."""
-    contours, _ = cv2.findContours((picture < INK).astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    """Whether a picture holds only lines or convex marks, as of hatching, stipple and arrowheads."""
+    ink = picture < INK
+    if np.count_nonzero(ink[:, 1:] & ~ink[:, :-1]) < SPARSE * min(picture.shape[1], 5 * len(picture)):
+        return True
+    across, down = (way.astype(float).ravel() for way in cv2.spatialGradient(picture))
+    if 2 * abs(across @ down) > HATCHED * (across @ across + down @ down):
+        return True
+    contours, _ = cv2.findContours(ink.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     areas = np.array(
         [(cv2.contourArea(one, True), cv2.contourArea(cv2.convexHull(one))) for one in contours]
     ).reshape(-1, 2)
@@ -87,7 +105,20 @@ def _with_stacks_joined(boxes: Array) -> Array:
     return _joined(boxes, pairs[near])
 
 
-def find_runs(image: Image, lettering: Image) -> Array:
+def _is_lettering(run: Array, marks: Array) -> bool:
+    """Whether a run is neither letters on their sides, nor one mark that is no digit."""
+    own = marks[((marks[:, :2] >= run[:2]) & (marks[:, 2:] <= run[2:])).all(axis=1)]
+    (length, height), sizes = (run[2:] - run[:2]) / LETTER, (own[:, 2:] - own[:, :2]) / LETTER
+    widths, heights = sizes[sizes[:, 1] > 0.45 * height].T
+    if height < DIGIT[0] + 0.1 and (widths > heights).all():
+        return False
+    # Bold digits run together into one long mark.
+    digits = length > 1.25 or (height > DIGIT[0] and length < height)
+    among_strokes = len(own) > 3  # as on hatching, which is taller than the number
+    return bool(len(widths) > 1 or among_strokes or (digits and height < DIGIT[1]))
+
+
+def _runs(image: Image, lettering: Image) -> Array:
     """Left, top, right and bottom of each level run of marks. ``lettering`` is the image less its lines."""
     boxes = boxes_of(lettering < INK)
     sizes = boxes[:, 2:] - boxes[:, :2]
@@ -130,4 +161,30 @@ def find_runs(image: Image, lettering: Image) -> Array:
         ],
     )
     width, height = (runs[:, 2:] - runs[:, :2]).T
-    return runs[(height > 0.6 * LETTER) & (height < 3 * LETTER) & (width > 0.4 * np.minimum(height, LETTER))]
+    runs = runs[(height > 0.6 * LETTER) & (height < 3 * LETTER) & (width > 0.4 * np.minimum(height, LETTER))]
+    return runs[np.array([_is_lettering(run, boxes) for run in runs], bool)]
+
+
+def _uncrossed(runs: Array, others: Array, ink: np.ndarray) -> Array:
+    """The runs that are not just letters of the others, which lie across them."""
+    reach = np.zeros(ink.shape, np.int16)
+    sizes = np.sort(others[:, 2:] - others[:, :2], axis=1)
+    for index in np.argsort(sizes[:, 1]):
+        left, top, right, bottom = others[index].astype(int)
+        if sizes[index, 1] > 1.9 * sizes[index, 0]:
+            reach[top:bottom, left:right] = sizes[index, 1]
+    kept = []
+    for left, top, right, bottom in runs.astype(int):
+        longer = reach[top:bottom, left:right][ink[top:bottom, left:right]] > 1.3 * max(
+            right - left, bottom - top
+        )
+        kept.append(longer.mean() < CROSSED)
+    return runs[np.array(kept, bool)]
+
+
+def find_runs(image: Image, lettering: Image) -> tuple[Array, Array]:
+    """Left, top, right and bottom of the level runs of marks, and of the upright ones."""
+    level = _runs(image, lettering)
+    upright = _runs(cv2.transpose(image), cv2.transpose(lettering))[:, [1, 0, 3, 2]]
+    ink = lettering < INK
+    return _uncrossed(level, upright, ink), _uncrossed(upright, level, ink)

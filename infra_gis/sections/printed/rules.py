@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -69,6 +70,8 @@ class Paths:
 
     def stop(self, x: float, y: float, crossed: bool) -> float | None:
         """Where a path crosses the line near a stop, or else where the line's own path ends there."""
+        if not (len(self._ends) or len(self._steep)):
+            return None
         on_line = self._ends[np.abs(self._ends[:, 1] - y) < self._reach, 0]
         end = on_line[np.abs(on_line - x).argmin()] if len(on_line) else np.inf
         start, along = self._steep[:, 0], self._steep[:, 1] - self._steep[:, 0]
@@ -93,9 +96,13 @@ def stretch(inked: np.ndarray, column: int) -> tuple[int, int]:
 def _course(dark: Image, column: int, row: int) -> tuple[Array, np.ndarray]:
     """The row of the line at every column, and where it is drawn."""
     columns = np.arange(dark.shape[1])
-    rows = (row + np.outer(SLOPES, columns - column)).round().astype(int).clip(1, len(dark) - 2)
-    near = np.max([dark[rows + step, columns] for step in (-1, 0, 1)], axis=0)
-    inked = (near > FAINT) | ndimage.binary_closing(near > FAINT, np.ones((1, BREAK + 1), bool))
+    rows = np.rint(row + np.outer(SLOPES, columns - column)).astype(np.int32).clip(1, len(dark) - 2)
+    top = rows.min() - 1
+    near = cv2.dilate(dark[top : rows.max() + 2], np.ones((3, 1), np.uint8))
+    near = near.take((rows - top) * len(columns) + columns)
+    bridge = np.ones((1, BREAK + 1), np.uint8)
+    grown = cv2.dilate((near > FAINT).view(np.uint8), bridge, anchor=(0, 0))
+    inked = (near > FAINT) | (cv2.erode(grown, bridge, anchor=(BREAK, 0), borderValue=(0,)) > 0)
     ink = [one[slice(*stretch(drawn, column))].sum() for one, drawn in zip(near, inked, strict=True)]
     best = int(np.argmax(ink * (1 - 0.03 * (SLOPES != 0) - np.abs(SLOPES))))  # level, unless clearly not
     return rows[best], inked[best]
@@ -103,13 +110,14 @@ def _course(dark: Image, column: int, row: int) -> tuple[Array, np.ndarray]:
 
 def runs_of(flags: np.ndarray) -> np.ndarray:
     """The start and the end of each run of true flags."""
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate([[False], flags, [False]])
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
-def _middle(sides: Array, start: int, end: int) -> float:
+def _middle(away: Array, start: int, end: int) -> float:
     """Where a crossing line meets this one, from its ink a little way off on each side."""
     start, end = max(start - 3, 0), end + 3
-    profiles = np.median(sides[:, BAND // 3 : 2 * BAND // 3, start:end], axis=1)
+    profiles = away[:, start:end]
     profiles = (profiles - 0.35 * profiles.max()).clip(0).sum(axis=0) + 1e-9
     return float(start + 0.5 + profiles @ np.arange(len(profiles)) / profiles.sum())
 
@@ -129,8 +137,11 @@ def _arrow_tips(bulge: Array) -> list[float]:
 def _free_stops(sides: Array, bulge: Array, pen: float, inked: np.ndarray) -> Iterator[tuple[float, bool]]:
     """Ticks and arrows with no extension line, and the line's own ends; and whether each is surely a mark."""
     steps = range(int(pen) + 1, int(pen) + 5)
+    padded, width = np.pad(sides[:, : steps.stop], ((0, 0), (0, 0), (BAND, BAND))), sides.shape[2]
     rising, falling = (
-        np.array([np.roll(sides[side, k], way * (2 * side - 1) * k) for k in steps for side in (0, 1)])
+        np.array(
+            [padded[side, k, BAND - way * (2 * side - 1) * k :][:width] for k in steps for side in (0, 1)]
+        )
         for way in (1, -1)
     )
     slashes = runs_of((rising.min(axis=0) > 0.4) & (falling.mean(axis=0) < 0.3)).mean(axis=1)
@@ -143,13 +154,17 @@ def follow(dark: Image, column: int, row: int) -> Rule:
     rows, inked = _course(dark, column, row)
     steps = np.arange(BAND)[:, None]
     columns = np.arange(dark.shape[1])
-    sides = np.array([dark[(rows + sign * steps).clip(0, len(dark) - 1), columns] for sign in (-1, 1)]) / 255
+    pixels = (rows + np.array([-steps, steps])).clip(0, len(dark) - 1) * len(columns) + columns
+    sides = dark.take(pixels) / np.float32(255)
     start, end = stretch(inked, column)
-    own = np.percentile(sides[:, :, start : max(end, start + 1)], 30, axis=2)
+    own = np.sort(sides[:, :, start : max(end, start + 1)], axis=2)
+    own = own[:, :, round(0.3 * (own.shape[2] - 1))]
     pen = float(np.cumprod(own > 0.3, axis=1).sum(axis=1).mean().clip(1, BAND / 3))
-    solid = sides > FAINT / 255
+    solid = sides > (FAINT + 0.5) / 255
     solid[:, :2] |= solid[:, :2].any(axis=(0, 1))
-    reach = np.cumprod(solid, axis=1).sum(axis=1)
+    for step in range(1, BAND):
+        solid[:, step] &= solid[:, step - 1]
+    reach = solid.sum(axis=1, dtype=np.int8)
     stands_out = (reach - pen).clip(0)
     crossing = (stands_out.sum(axis=0) >= CROSSING) & (stands_out.max(axis=0) >= 0.65 * CROSSING)
     # The base of a stout arrowhead stands out too, but it is neither as long as a line nor as thin.
@@ -158,25 +173,30 @@ def follow(dark: Image, column: int, row: int) -> Rule:
     crossing &= total > 0.7 * ndimage.maximum_filter1d(total, 9)
     runs = runs_of(crossing)
     runs = runs[np.diff(runs)[:, 0] < 0.6 * LETTER]
-    crossings = np.array([_middle(sides, *run) for run in runs])
+    away = np.sort(sides[:, BAND // 3 : 2 * BAND // 3], axis=1)[:, BAND // 6]
+    places = [_middle(away, *run) for run in runs.tolist()]
     through = [bool(stands_out[:, a:b].max(axis=1).min() >= 2) for a, b in runs]
-    free: list[float] = []
     sure = [False] * len(runs)
-    bulge = stands_out.min(axis=0) * ~ndimage.binary_dilation(crossing)
+    clear = ~ndimage.maximum_filter1d(crossing, 3)
+    bulge = stands_out.min(axis=0) * clear
     for place, is_mark in _free_stops(sides, bulge, pen, inked):
         clearance = (0.45 if is_mark else 0.9) * LETTER  # a line runs on a little past its last tick
-        if 0 <= place < len(columns) and all(abs(other - place) > clearance for other in (*crossings, *free)):
-            free.append(place)
+        if 0 <= place < len(columns) and all(abs(other - place) > clearance for other in places):
+            places.append(float(place))
             sure.append(is_mark)
-    stops = np.r_[crossings, free]
+    stops = np.array(places)
 
-    extra = (sides - own[:, :, None] - 0.15).clip(0)[:, : int(pen + 0.22 * LETTER)].sum(axis=1)
-    sums = np.pad(np.cumsum(extra * ~ndimage.binary_dilation(crossing), axis=1), ((0, 0), (1, 0)))
+    head = int(pen + 0.22 * LETTER)
+    extra = (sides[:, :head] - own[:, :head, None] - 0.15).clip(0).sum(axis=1)
+    sums = np.pad(np.cumsum(extra * clear, axis=1), ((0, 0), (1, 0)))
     before, at, after = (
         sums[:, (stops + way * 0.85 * LETTER).astype(int).clip(0, len(columns))] for way in (-1, 0, 1)
     )
     marked = np.maximum(at - before, after - at).min(axis=0) >= TERMINATOR
     marked |= np.array(sure, bool)
     order = np.argsort(stops)
-    crossed, both = np.arange(len(stops)) < len(runs), np.array(through + [True] * len(free), bool)
+    crossed, both = (
+        np.arange(len(stops)) < len(runs),
+        np.array(through + [True] * (len(stops) - len(runs)), bool),
+    )
     return Rule(rows + 0.5, inked, stops[order], marked[order], crossed[order], both[order])
