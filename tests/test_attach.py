@@ -192,6 +192,22 @@ def test_what_may_be_worse_makes_a_fair_crack_undetermined(attach):
     assert result.states[0].at_least_2 == 6
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_quantities_add_up_whatever_the_order_and_however_shapes_meet(attach, seed):
+    random, distresses = np.random.default_rng(seed), []
+    for x, y, long, wide in random.integers((-2, -12, 0, 0), (12, 11, 4, 4), (30, 4)):
+        ends = [(x, y), (x + long, y + wide)]
+        distresses += [
+            crack(in_feet(ends), random.choice([0.1, 0.3, 0.6, 2])),
+            crack(in_feet([(*end, -4) for end in ends]), random.choice([0.05, 0.15, 2])),
+            patch(random.choice(["spalling", "hollow_area", "rust"]), box(*ends[0], *ends[1])),
+        ][random.integers(3) :][:1]
+    first, second = (attach(survey_of(distresses[::way], box(0, -10, 9, seed))) for way in (1, -1))
+    assert first.states == second.states
+    assert all(min(quantities(first, row.element)) >= 0 for row in first.states)
+    assert 0 < first.states[0].state_1 < 9 * (10 + seed)
+
+
 def test_a_crack_that_opened_is_at_least_that_wide(attach):
     lines = [in_feet([(x, -6, -3.5), (x, -6, -2)]) for x in (10.5, 20.5)]
     result = attach(
@@ -248,6 +264,12 @@ def test_a_photo_needs_the_users_word(attach):
     assert "--photo" in attach(survey).unattached[0].reason
     assert quantities(attach(survey), "Deck") == (0, 0, 0, 0, 2000)
     assert len(attach(survey, photos={"img_1": "Girder 1"}).unattached) == 1
+    earlier = replace(survey, surveyed_on=datetime.date(2024, 1, 1))
+    with pytest.raises(InfraGisError, match="fits several photos; give 2024-01-01/north/IMG_1"):
+        attach(earlier, survey, photos={"img_1": "Deck"})
+    assert [
+        each.surveyed_on for each in attach(earlier, survey, photos={f"{DAY}/img_1": "Deck"}).features
+    ] == [DAY]
     result = attach(survey, photos={"north/*": "girder 1"})
     assert {
         (each.element, each.station_m, each.condition_state) for each in result.surveys[0].distresses

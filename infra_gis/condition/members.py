@@ -95,9 +95,8 @@ class Member:
         line, start, _ = self._line
         squares = np.unique(np.floor(self._feet(xy)), axis=0)
         feet = shapely.coverage_union_all(shapely.box(*squares.T, *(squares.T + 1)))
-        return shapely.transform(
-            feet, lambda at: line.place(start + at[:, 0] * FOOT_M, self._left + at[:, 1] * FOOT_M)
-        ).buffer(0)
+        laid = shapely.transform(feet, lambda at: line.place(*(at * FOOT_M + (start, self._left)).T))
+        return shapely.make_valid(laid, method="structure")
 
     def taken_by(self, xyz: Floats, normals: Floats, outline: shapely.Geometry | None) -> shapely.Geometry:
         """What a distress with these points takes up. ``outline`` is that of an area, and None for a line.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import datetime
 import math
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,7 +18,7 @@ from infra_gis.io.ifc_elements import open_structure
 from infra_gis.io.scan_placing import heights_differ
 from infra_gis.io.survey_placing import has_heights, moved, with_heights
 from infra_gis.jobs import attach_report
-from infra_gis.jobs.attach_options import element_numbers, parse_limits, photo_elements
+from infra_gis.jobs.attach_options import Photo, element_numbers, parse_limits, photo_elements
 from infra_gis.jobs.attach_report import AttachResult, Unattached
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.survey import check_inputs_kept
@@ -80,12 +80,14 @@ def _in_frame(
     return placed
 
 
-def _photos(surveys: Iterable[Survey]) -> set[str]:
+def _photo(survey: Survey, item: Distress | Coverage) -> Photo:
+    return str(survey.surveyed_on or ""), item.source or ""
+
+
+def _photos(survey: Survey) -> set[Photo]:
     """The images that have no place on the surface, with or without a finding."""
-    items: list[Distress | Coverage] = []
-    for survey in surveys:
-        items += [*survey.distresses, *survey.coverage]
-    return {each.source for each in items if each.source and not has_place(each)}
+    items: list[Distress | Coverage] = [*survey.distresses, *survey.coverage]
+    return {_photo(survey, each) for each in items if each.source and not has_place(each)}
 
 
 def _updated(distress: Distress, placed: Placed, names: Mapping[str, int]) -> Distress:
@@ -121,6 +123,7 @@ def attach_defects(
         element a deck's number and a girder's.
     photos
         The element that a photo with no place on the surface shows, by the photo's name or a wildcard.
+        ``2025-05-01/`` before it keeps it to the surveys of that date.
     height_offset
         Metres to add to the surveys' heights to bring them into the model's height system.
     crs
@@ -142,7 +145,7 @@ def attach_defects(
     text, structure = open_structure(Path(model), crs)
     surface, notes, given = Surface(structure, reach), list(structure.notes), _read(surveys)
     members = all_members(surface, element_numbers(elements or {}, structure.elements))
-    shown = photo_elements(photos or {}, _photos(given.values()), structure.elements)
+    shown = photo_elements(photos or {}, set().union(*map(_photos, given.values())), structure.elements)
     names = {element.name: index for index, element in enumerate(structure.elements)}
 
     days = sorted(
@@ -154,7 +157,7 @@ def attach_defects(
         ids, own = range(1, len(survey.distresses) + 1), given[name].distresses
         prefix = f"{number}." if len(given) > 1 else ""
         labels = [f"{KINDS[each.kind]} {prefix}{place}" for place, each in zip(ids, own, strict=True)]
-        words = [shown.get(each.source or "", names.get(each.element or "")) for each in own]
+        words = [shown.get(_photo(survey, each), names.get(each.element or "")) for each in own]
         placed = inspections[survey.surveyed_on].add(survey, labels, words)
         results.append(
             replace(

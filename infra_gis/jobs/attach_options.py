@@ -13,6 +13,9 @@ from infra_gis.errors import UsageError
 from infra_gis.jobs.units import parse_length
 from infra_gis.model.elements import Element
 
+Photo = tuple[str, str]
+"""The date of its survey as text, which may be empty, and its ``source``."""
+
 WIDEST_LIMIT_M = 0.05
 """No crack limit is this wide: a larger one was typed in millimetres without its unit."""
 
@@ -70,10 +73,10 @@ def element_numbers(
 
 
 def photo_elements(
-    given: Mapping[str, str], sources: set[str], elements: Sequence[Element]
-) -> dict[str, int]:
-    """The element that each photo shows. A photo is named by the end of its path, or by a wildcard."""
-    shown: dict[str, int] = {}
+    given: Mapping[str, str], photos: set[Photo], elements: Sequence[Element]
+) -> dict[Photo, int]:
+    """The element that each photo shows. A name is the end of a path or a wildcard, after any ``DATE/``."""
+    shown: dict[Photo, int] = {}
     for pattern, typed in given.items():
         first, *more = named(typed, elements, f"--photo {pattern}")
         if more:
@@ -81,18 +84,22 @@ def photo_elements(
                 f"--photo {pattern}: {typed!r} fits both {elements[first].name} and "
                 f"{elements[more[0]].name}; name one element"
             )
-        ending = pattern.strip().replace("\\", "/").casefold()
-        photos = [source for source in sorted(sources) if _fits(source.casefold(), ending)]
-        if not photos:
-            example = f"give one such as {min(sources)}" if sources else "leave it out"
+        found = sorted(photo for photo in photos if _fits(photo, pattern))
+        if not found:
+            example = f"give one such as {min(photos)[1]}" if photos else "leave it out"
             raise UsageError(f"--photo {pattern}: the surveys hold no such photo without a place; {example}")
-        for photo in photos:
+        if found[1:] and not set(pattern) & set("*?["):
+            choices = " or ".join(f"{day}/{source}".lstrip("/") for day, source in found[:2])
+            raise UsageError(f"--photo {pattern}: fits several photos; give {choices}, or a wildcard")
+        for photo in found:
             if shown.setdefault(photo, first) != first:
-                raise UsageError(f"--photo: {photo} is given two elements; name it once")
+                raise UsageError(f"--photo: {photo[1]} is given two elements; name it once")
     return shown
 
 
-def _fits(source: str, ending: str) -> bool:
+def _fits(photo: Photo, pattern: str) -> bool:
+    day, source = photo[0], photo[1].casefold()
+    ending = pattern.strip().replace("\\", "/").casefold().removeprefix(f"{day}/")
     names = source, str(PurePosixPath(source).with_suffix(""))
     return any(f"/{name}".endswith(f"/{ending}") or fnmatchcase(f"/{name}", f"*/{ending}") for name in names)
 
