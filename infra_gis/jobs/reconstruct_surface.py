@@ -5,8 +5,8 @@ from __future__ import annotations
 import datetime
 import os
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from infra_gis.errors import InputError
 from infra_gis.io.las import write_laz
 from infra_gis.io.surface_tiles import MOST_TILES, SurfaceFiles, surface_files
 from infra_gis.jobs.progress import tracked
-from infra_gis.jobs.workers import in_order
+from infra_gis.jobs.workers import mapped
 from infra_gis.model.footage import Footage
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Rgb
@@ -34,9 +34,6 @@ THREADS = min(os.cpu_count() or 1, 4)
 
 LEAST_MEASURED = 0.2
 """The share of the road in close view. If less of it matches, the poses are not to be trusted."""
-
-ON_ROAD = 0.4
-"""The quantile of the tiles' noise that stands for the road. Verges, which are rougher, are up to half."""
 
 SAMPLE = 16
 """Cells between the places from which the surface's width and its deepest hollow are taken."""
@@ -119,9 +116,8 @@ def follow_road(
 
 
 def _tiles(viewer: Viewer, plan: dict[Key, list[Visit]], what: str) -> Iterator[tuple[Key, Tile]]:
-    with ThreadPoolExecutor(THREADS) as pool:
-        built = in_order(lambda key: pool.submit(build_tile, viewer, key, plan[key]).result, plan, THREADS)
-        yield from tracked(built, what, len(plan))
+    built = mapped(partial(build_tile, viewer), plan.items(), threads=THREADS, ahead=THREADS)
+    return ((key, tile) for (key, _), tile in tracked(built, what, len(plan)))
 
 
 def write_surface(
@@ -148,7 +144,7 @@ def write_surface(
         if (points := sum(count for _, count in noises)) <= LEAST_MEASURED * in_view:
             raise unmatched
         each, counts = np.transpose(noises)
-        noise = np.quantile(each, ON_ROAD, weights=counts, method="inverted_cdf")
+        noise = np.quantile(each, 0.5, weights=counts, method="inverted_cdf")
         video = FromVideo(round(float(noise), 5), road.position_error, day)
         files.state(video)
         write_laz(cloud, road.frame, ((files.points(key), {}) for key in depths), video=video)

@@ -28,6 +28,9 @@ It rounds a pothole's rim, so it is only as wide as the noise demands.
 TREND = 12.0
 """The Gaussian of the surface that scatter is measured about."""
 
+SMOOTHER = 1 / 3
+"""The quantile of a tile's scatter that is taken for the road's. Kerbs, verges and hollows have more."""
+
 CALM = 2.5
 """Times the scatter. Smaller differences between neighbours are smoothed, and greater ones are walls."""
 
@@ -42,6 +45,15 @@ SAMPLES = 3.5
 
 ENCLOSED = 61
 """A narrower gap in the ground may be a hollow that is too small for the coarse cells."""
+
+EDGE = 13
+"""About a cell, two views must show this much. At their edge, a wrong height may be the only one in view."""
+
+LEAST_SUPPORT = 0.05
+"""The weight of views beside the best. Less means that nearer ground hides the cell from them."""
+
+SPIKE, TALL = 13, 6.0
+"""What is narrower than this, and stands so many times the scatter above all about it, is no road."""
 
 SPECK, ISLAND = 5, 2500
 """The width and the area below which what is found among holes is chance."""
@@ -87,11 +99,14 @@ def _smooth(image: Image, sigma: float) -> Image:
 
 
 def _scatter(heights: Image, where: np.ndarray) -> float:
-    """The standard deviation about the local trend, by the median, so that hollows do not count."""
+    """The standard deviation about the local trend, from the medians of blocks of 32 cells."""
     known = reduced(where.astype(np.float32), 4)
     trend = _smooth(reduced(heights * where, 4), TREND / 4) / (_smooth(known, TREND / 4) + 1e-6)
-    off = (heights[2::4, 2::4] - trend)[where[2::4, 2::4]]
-    return 1.4826 * float(np.median(np.abs(off))) if len(off) else 0.0
+    off = np.where(where[2::4, 2::4], np.abs(heights[2::4, 2::4] - trend), np.inf)
+    blocks = off.reshape(len(off) // 8, 8, -1, 8).swapaxes(1, 2).reshape(-1, 64)
+    counts = np.isfinite(blocks).sum(1)
+    medians = np.sort(blocks)[np.arange(len(blocks)), counts // 2][counts >= max(counts.max() / 2, 1)]
+    return 1.4826 * float(np.quantile(medians, SMOOTHER)) if len(medians) else 0.0
 
 
 def _calmed(heights: Image, scatter: float) -> Image:
@@ -106,6 +121,19 @@ def _whole(mask: np.ndarray) -> np.ndarray:
     return (opened > 0) & (sizes[:, cv2.CC_STAT_AREA] >= ISLAND)[labels]
 
 
+def _possible(heights: Image, support: Image, lines: np.ndarray, scatter: float) -> np.ndarray:
+    """A false match puts ground where no two cameras could see it, on a spike, or off its level by a line."""
+
+    def grown(mask: np.ndarray, size: int) -> np.ndarray:
+        return cv2.dilate(mask.view(np.uint8), np.ones((size, size), np.uint8)) > 0
+
+    spikes = cv2.morphologyEx(heights, cv2.MORPH_TOPHAT, np.ones((SPIKE, SPIKE), np.uint8))
+    level = cv2.resize(cv2.medianBlur(reduced(heights, 16), 5), heights.shape)
+    astray = grown(lines, 9) & (np.abs(heights - level) > CALM * scatter + 0.5)
+    doubtful = (support < LEAST_SUPPORT) | (spikes > TALL * scatter + 1) | astray
+    return ~(grown(support <= 0, EDGE) | grown(doubtful, 3))
+
+
 def find_heights(sights: Sequence[Sight], near: np.ndarray) -> Relief:
     """``near`` is where a view is fine enough to measure. Each search draws the views on the last surface."""
     stack = Stack.on(np.zeros(near.shape, np.float32), sights, 4, PAD)
@@ -117,7 +145,9 @@ def find_heights(sights: Sequence[Sight], near: np.ndarray) -> Relief:
         _whole(near & (cv2.resize(_smooth(rough, 3), near.shape) > ROUGHLY_ALIKE)),
     )
 
-    heights += _search(Stack.on(heights, sights, 2), np.arange(-7, 8) * step, 0.9)[0]
+    stack = Stack.on(heights, sights, 2)
+    heights += _search(stack, np.arange(-7, 8) * step, 0.9)[0]
+    lines = cv2.resize(stack.lines().view(np.uint8), near.shape) > 0
     scatter = _scatter(heights, ground)
     window = float(np.clip(WINDOWS[0] * scatter / CLEAN, *WINDOWS))
     heights = _smooth(_calmed(heights, scatter), 1)
@@ -125,12 +155,17 @@ def find_heights(sights: Sequence[Sight], near: np.ndarray) -> Relief:
     heights = _smooth(_calmed(heights, scatter), 0.8)
 
     stack = Stack.on(heights, sights, 1)
-    trust = stack.trust()
+    trust, support = stack.trust(), stack.support()
     stack.weights[:] *= trust
     scores = stack.scores(np.arange(-2, 3) * step, window)
     places, alike, bends = sweep.peak(scores, scores)
     heights = _calmed(cv2.medianBlur(heights + (places - 2) * step, 3), scatter)
     errors = step * np.sqrt(np.maximum(1 - alike, 0.02) / (SAMPLES * window**2 * _smooth(bends, 1.5)))
     ground = near & (cv2.morphologyEx(ground.view(np.uint8), cv2.MORPH_CLOSE, np.ones((ENCLOSED,) * 2)) > 0)
-    sure = _whole(ground & (_smooth(alike, 2) > LEAST_ALIKE) & (errors < MOST_ERROR))
+    sure = _whole(
+        ground
+        & _possible(heights, support, lines, scatter)
+        & (_smooth(alike, 2) > LEAST_ALIKE)
+        & (errors < MOST_ERROR)
+    )
     return Relief(heights, sure, ground, trust, _scatter(heights, sure))

@@ -24,6 +24,12 @@ FLAT = 0.2
 STRAIGHT = 0.25
 """The cameras' spread across their way, over that along it, below which they lie on a line."""
 
+ASKEW = 0.3
+"""The slope of the brightness along the way, over that across it, below which a place is a line."""
+
+ONE_SIDED = 0.75
+"""The share of that slope that has one sign. A crack has two sides, and is no such edge."""
+
 RIM = 15
 """Pairs of cells across the ground that may hide a place."""
 
@@ -49,7 +55,10 @@ def _detail(image: Image, seen: np.ndarray, way: Image | None) -> Image:
 
 @dataclass(frozen=True)
 class Stack:
-    """In cells that are ``zoom`` times the tile's. See `sweep.compare`."""
+    """In cells that are ``zoom`` times the tile's. See `sweep.compare`.
+
+    ``way`` is the direction of cameras that lie on a line, and ``grey`` the sum of the views by weight.
+    """
 
     images: Image
     weights: Image
@@ -57,6 +66,8 @@ class Stack:
     boxes: np.ndarray
     zoom: int
     pad: int
+    way: Image | None
+    grey: Image
 
     @classmethod
     def on(cls, heights: Image, sights: Sequence[Sight], zoom: int, pad: int = 0) -> Stack:
@@ -64,7 +75,7 @@ class Stack:
         coarse = np.pad(reduced(heights, 2 * sampling), pad // (2 * sampling))
         rims = cv2.dilate(coarse, np.ones((RIM, RIM), np.uint8)) if zoom == 1 else None
         images, weights = np.zeros((2, len(sights), *(np.add(heights.shape, 2 * pad) // zoom)), np.float32)
-        boxes = np.zeros((len(sights), 4), np.int32)
+        boxes, grey = np.zeros((len(sights), 4), np.int32), np.zeros_like(images[0])
         eyes = np.array([sight.eye_in(zoom, pad) for sight in sights])
         spreads, ways = np.linalg.eigh(np.cov(eyes[:, :2].T))
         way = ways[:, 1].astype(np.float32) if spreads[0] < STRAIGHT**2 * spreads[1] else None
@@ -81,7 +92,8 @@ class Stack:
             left, top, right, bottom = boxes[number] = np.multiply(box, sampling) // zoom
             images[number, top:bottom, left:right] = _detail(image, weight > 0, way)
             weights[number, top:bottom, left:right] = weight
-        return cls(images, weights, eyes, boxes, zoom, pad // zoom)
+            grey[top:bottom, left:right] += image * weight
+        return cls(images, weights, eyes, boxes, zoom, pad // zoom, way, grey)
 
     def step(self) -> float:
         """The lift at which typical pairs of views shift by `PARALLAX`."""
@@ -101,6 +113,21 @@ class Stack:
             )
             cv2.divide(products, energies + np.float32(1e-4), score)
         return scores
+
+    def lines(self) -> np.ndarray:
+        """Where a strong edge runs along the way. A little askew, it still passes for a match."""
+        if self.way is None:
+            return np.zeros(self.grey.shape, bool)
+        soft = cv2.GaussianBlur(self.grey / (self.weights.sum(0) + np.float32(1e-6)), (0, 0), 1.5)
+        (x, y), patch = self.way, (9, 9)
+        along, across = (cv2.filter2D(soft, -1, a * _EAST + b * _EAST.T) for a, b in ((x, y), (y, -x)))
+        strength = cv2.blur(np.abs(across), patch)
+        one_sided = np.abs(cv2.blur(across, patch)) > ONE_SIDED * strength
+        return one_sided & (cv2.blur(np.abs(along), patch) < ASKEW * strength)
+
+    def support(self) -> Image:
+        """The weight of all views but the best. One alone tells no height."""
+        return self.weights.sum(0) - self.weights.max(0)
 
     def trust(self) -> Image:
         """For each view, from 0 to 1. One that shows a passing car there is unlike the rest."""

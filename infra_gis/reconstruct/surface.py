@@ -76,8 +76,9 @@ def _colours(sights: Sequence[Sight], relief: Relief) -> Rgb:
     return np.asarray(cv2.convertScaleAbs(total), np.uint8)
 
 
-def build_tile(viewer: Viewer, key: Key, visits: Sequence[Visit]) -> Tile:
+def build_tile(viewer: Viewer, planned: tuple[Key, Sequence[Visit]]) -> Tile:
     """The first pass that measures a place keeps it."""
+    key, visits = planned
     size, core = SIDE + 2 * MARGIN, np.s_[MARGIN:-MARGIN, MARGIN:-MARGIN]
     heights, rgba = np.full((size, size), np.nan, np.float32), np.zeros((size, size, 4), np.uint8)
     noise, in_view = 0.0, 0

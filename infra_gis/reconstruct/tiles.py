@@ -17,7 +17,7 @@ from infra_gis.model.raster import Rgb
 from infra_gis.reconstruct import sweep
 from infra_gis.reconstruct.drive import Album
 from infra_gis.reconstruct.levelling import Course
-from infra_gis.reconstruct.views import FARTHEST, Grey, Image, lattice_rays, on_road, see, terms
+from infra_gis.reconstruct.views import FARTHEST, Grey, Image, View, lattice_rays, on_road, see, terms
 
 SIDE, MARGIN = 384, 32
 """Cells across a tile, and those about it that are worked on so that neighbours agree at their edge."""
@@ -61,10 +61,10 @@ Key = tuple[int, int]
 
 @dataclass(frozen=True)
 class Visit:
-    """One pass over a tile: the numbers of the views in their course."""
+    """One pass over a tile: the views that see it, and the part of their course that bears on it."""
 
     course: Course
-    views: list[int]
+    views: list[View]
 
 
 class Draped(NamedTuple):
@@ -150,7 +150,8 @@ def plan_tiles(courses: Sequence[Course], lens: Lens, album: Album, cell: float)
             breaks = np.flatnonzero(np.diff(course.path[numbers]) > REVISIT * course.camera_height) + 1
             for visit in map(np.ndarray.tolist, np.split(numbers, breaks)):
                 if len(visit) > 1 and min(seen[number] for number in visit) < COARSEST * cell:
-                    plan[key].append(Visit(course, visit))
+                    views = [course.views[number] for number in visit]
+                    plan[key].append(Visit(course.about(visit[0], visit[-1]), views))
     return dict(plan)
 
 
@@ -160,6 +161,9 @@ class Viewer:
     def __init__(self, lens: Lens, album: Album, cell: float):
         self._lens, self._album, self.cell = lens, album, cell
         self._frame, self._fading = lru_cache(24)(self._read), lru_cache(64)(self._fade)
+
+    def __reduce__(self) -> tuple[type[Viewer], tuple[Lens, Album, float]]:
+        return Viewer, (self._lens, self._album, self.cell)
 
     def _read(self, number: int) -> tuple[Rgb, Grey, Grey]:
         rgb = self._album.rgb(number)
@@ -173,15 +177,15 @@ class Viewer:
         return np.clip(cv2.distanceTransform(free, cv2.DIST_L2, 3) / 4, 0, 1)
 
     def sights(self, key: Key, visit: Visit) -> tuple[list[Sight], Image]:
-        """The best views, and for each cell of the tile and its margin whether one of them is fine enough."""
+        """The best views, and for each cell of the tile and its margin whether two see it, one finely."""
         lens, course, size = self._lens, visit.course, SIDE + 2 * MARGIN
         stride = float(np.clip(NODES * course.camera_height / self.cell, 4, 16))
         nodes = np.arange(-PAD, size + PAD + stride, stride)
         corner = (np.multiply(key, SIDE) - MARGIN + 0.5) * self.cell
         xy = corner + np.stack(np.meshgrid(nodes, nodes), -1).reshape(-1, 2) * self.cell
-        anchors = course.about(visit.views[0], visit.views[-1]).blend(xy)
+        anchors = course.blend(xy)
         xyz = np.einsum("nij,nj->ni", anchors[:, :3, :2], xy) + anchors[:, :3, 3]
-        views, meshes, sizes = [course.views[number] for number in visit.views], [], []
+        views, meshes, sizes = visit.views, [], []
         for view in views:
             pixels = see(lens, xyz @ view.pose[:3, :3].T + view.pose[:3, 3]).astype(np.float32)
             pixels = (pixels + terms(lens, pixels) @ view.warp).reshape(len(nodes), -1, 2)
@@ -199,7 +203,7 @@ class Viewer:
             LEAST_WEIGHT * ranked[0], np.minimum(ranked[USED:].max(0, initial=0), ALIKE * ranked[0])
         )
         stack[..., 2] = np.maximum(stack[..., 2] - cut, 0) / (ranked[0] - cut + 1e-6)
-        finest = np.min(sizes, 0)
+        finest = np.where(ranked[1] > LEAST_WEIGHT * ranked[0], np.min(sizes, 0), np.float32(99))
         stack[..., 2] *= cv2.dilate((finest < COARSEST).view(np.uint8), np.ones((9, 9), np.uint8))
         worth = stack[:, inner][:, :, inner, 2].sum((1, 2))
         stack[..., 2][stack[..., 0] < -lens.width] = -1
