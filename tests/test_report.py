@@ -15,6 +15,7 @@ import shapely
 from PIL import Image, ImageColor
 from report_projects import road, write_project
 
+from infra_gis.io.review import create_review
 from infra_gis.jobs.project import run_project
 from infra_gis.model.bridge import Mesh
 from infra_gis.model.colours import KIND_COLOURS
@@ -54,6 +55,8 @@ NORTHWARD = Survey(
     ("crack", "pothole"),
 )
 """A road that runs north for 100 m."""
+
+MILL = "Mill <b>Lane (B-1)"
 
 YEARS = [datetime.date(year, 5, 1) for year in (2023, 2024, 2025)]
 
@@ -310,6 +313,15 @@ def test_a_project_lists_the_worst_first_and_last_year_beside_this_year(show, tm
         road("R-bad", "missing.csv"),
         road("R-worn", "sound.csv", "worn.csv"),
     )
+    (tmp_path / "results").mkdir()
+    create_review(review := tmp_path / "results/review.gpkg", FRAME.crs)
+    astray = {"action": "reject", "asset": "B-1", "surveyed_on": "2026-05-01"}
+    point, values = (
+        shapely.Point(500_900, 5_400_900, 0).wkb,
+        [np.array([one], object) for one in astray.values()],
+    )
+    layer = {"layer": "review_points", "geometry_type": "Point Z", "crs": "EPSG:25832"}
+    pyogrio.raw.write(review, np.array([point], object), values, list(astray), append=True, **layer)
     run_project(write_project(tmp_path, *roads))
     page = show(path := tmp_path / "results/report.html")
     assert (
@@ -317,7 +329,8 @@ def test_a_project_lists_the_worst_first_and_last_year_beside_this_year(show, tm
         == "4 assets: 2 to look at first, 1 with some distress, 1 failed."
     )
     assert "R-bad" in page.locator(".gaps").first.text_content()
-    assert column(page, 1, "main > .listing") == ["R-bad", "Mill <b>Lane (B-1)", "R-worn", "R-sound"]
+    assert column(page, 1, "main > .listing") == ["R-bad", MILL, "R-worn", "R-sound", MILL]
+    assert "review_points is not applied" in column(page, 2, "main > .listing")[-1]
     page.get_by_role("link", name="R-worn").click()
     assert page.locator("article:target polyline").count() == 1
     bridge = page.locator("#c1")

@@ -94,6 +94,7 @@ def pci_tables(scores: Scores) -> list[Table]:
     ]
     units = [
         {"Section": one.inspection.section_id, "Sample unit": one.inspection.sample_id}
+        | {"Date": one.inspection.date}
         | dict(_rating(one.pci, one.inspection.assessed, one.note))
         for one in lowest_first(scores.rated_units)[: Limits().rows]
     ]

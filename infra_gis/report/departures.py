@@ -55,7 +55,7 @@ def _bins(places: Floats, size: float) -> NDArray[np.int64]:
 def draw_departures(structure: Structure, skin: Skin, cells: Compared, tolerance: float) -> bytes:
     """Where faces lie behind one another, a departure is drawn over the rest."""
     along, right = structure.axis.locate(skin.xyz)
-    columns = _bins(along, max(skin.size, np.ptp(along) / (WIDTH * DPI)))
+    columns = _bins(along, max(skin.size, float(np.ptp(along)) / (WIDTH * DPI)))
     crest = np.full(columns.max() + 1, -np.inf)
     np.maximum.at(crest, columns, skin.xyz[:, 2])
     rgba = np.c_[colours(cells, tolerance), np.full(len(along), 255, np.uint8)]
