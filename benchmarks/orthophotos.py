@@ -104,19 +104,21 @@ def accuracy(options, folder):
             )
 
 
-def speed(options, folder):
-    """One whole command, with its start, against the paper's network alone."""
+def write_mosaic(path, side, pixel):
     blocks = [
         make_orthophoto(seed, (BLOCK, BLOCK), [1.5, 3, 6]).image.transpose(2, 0, 1) for seed in range(3)
     ]
     crs, lon, lat = PLACES["metres"]
-    side, count = options.side, options.side // BLOCK
-    with create_geotiff(
-        folder / "a.tif", (3, side, side), ground_grid(crs, lon, lat, options.pixel), crs
-    ) as file:
+    count = side // BLOCK
+    with create_geotiff(path, (3, side, side), ground_grid(crs, lon, lat, pixel), crs) as file:
         for number, (row, column) in enumerate(np.ndindex(count, count)):
             spans = tuple((index * BLOCK, (index + 1) * BLOCK) for index in (row, column))
             file.write(blocks[number % 3], window=spans)
+
+
+def speed(options, folder):
+    """One whole command, with its start, against the paper's network alone."""
+    write_mosaic(folder / "a.tif", side := options.side, options.pixel)
     command = [sys.executable, "-m", "infra_gis", "defects", folder / "a.tif", "-o", folder / "out"]
     command += ["--model", options.model] * bool(options.model) + ["--masks"] * options.masks
     start = time.perf_counter()

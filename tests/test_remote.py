@@ -8,9 +8,9 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from image_files import UTM, colour_model, photo
+from image_files import UTM, colour_model, geotiff, photo
 
-from infra_gis import fetch, read_survey
+from infra_gis import fetch, read_survey, run_project
 from infra_gis.errors import InputError
 from infra_gis.io.remote import stamp
 
@@ -81,6 +81,20 @@ def test_a_commands_error_names_the_url_without_its_secrets(web, tmp_path, cli, 
     done = cli(*(web.url(word) if "." in word else word for word in arguments))
     assert done.returncode == 2 and message.format(web.plain) in done.stderr and "hush" not in done.stderr
     assert names(tmp_path) == ["served"]
+
+
+def test_a_project_fetches_a_url_once_and_keeps_no_secret(web, tmp_path):
+    geotiff(web.folder / "a.tif")
+    survey = f'date = 2025-04-03\nimagery = "{web.url("a.tif")}"\nphoto_model = "m.onnx"'
+    colour_model(tmp_path / "m.onnx")
+    (tmp_path / "project.toml").write_text(
+        f'[[assets]]\nid = "A"\nkind = "structure"\n[[assets.surveys]]\n{survey}'
+    )
+    first, second = run_project(tmp_path), run_project(tmp_path)
+    assert first.assets[0]["distresses"] == 2 and not second.ran and web.sent == ["/a.tif"]
+    assert not [
+        path for path in tmp_path.glob("results/**/*") if path.is_file() and b"hush" in path.read_bytes()
+    ]
 
 
 def test_a_copy_is_fetched_again_only_when_the_file_or_a_sidecar_changed(web, tmp_path):

@@ -105,10 +105,12 @@ class Cluster:
             )
 
     def _result(self, future: Future, worker: str | None = None) -> Any:
+        transfer = 2 * LOOK_SECONDS
         while True:
             with self._in_touch(), suppress(TimeoutError):
                 if (error := future.exception(LOOK_SECONDS)) is None:
-                    result = future.result(LOOK_SECONDS)
+                    transfer *= 2  # A transfer that is cut off starts again, so each gets longer.
+                    result = future.result(transfer)
                 break
             alive = self.threads()
             if worker and worker not in alive:
@@ -118,10 +120,16 @@ class Cluster:
             raise error
         return result
 
+    def _ahead(self) -> int:
+        """Workers may come and go during a map."""
+        return min(2 * sum(self.threads().values()), MOST_AHEAD)
+
     def mapped(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[tuple[T, R]]:
-        stored, ahead = self._store(function), min(2 * sum(self.threads().values()), MOST_AHEAD)
+        stored = self._store(function)
         try:
-            yield from in_order(lambda item: partial(self._result, self._submit(stored, item)), items, ahead)
+            yield from in_order(
+                lambda item: partial(self._result, self._submit(stored, item)), items, self._ahead
+            )
         except KilledWorker:
             raise ClusterError(f"a tile failed: {KILLED}") from None
         stored.unlink()

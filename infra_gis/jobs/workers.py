@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -47,12 +46,14 @@ def use_scheduler(address: str | None, folder: Path, reads: Iterable[Path] = ())
             CLUSTER.reset(token)
 
 
-def in_order(start: Callable[[T], Callable[[], R]], items: Iterable[T], ahead: int) -> Iterator[tuple[T, R]]:
+def in_order(
+    start: Callable[[T], Callable[[], R]], items: Iterable[T], ahead: Callable[[], int]
+) -> Iterator[tuple[T, R]]:
     """``start`` begins an item and returns what waits for it. So many are begun ``ahead`` of the one due."""
     waiting: deque[tuple[T, Callable[[], R]]] = deque()
     begun = ((item, start(item)) for item in items)
     while True:
-        waiting.extend(islice(begun, ahead + 1 - len(waiting)))
+        waiting.extend(islice(begun, max(ahead() + 1 - len(waiting), 0)))
         if not waiting:
             return
         yield waiting[0][0], waiting.popleft()[1]()
@@ -83,9 +84,10 @@ def mapped(
         yield from cluster.mapped(function, items)
     elif several and threads > 1 and not ON_WORKER.get():
         with ThreadPoolExecutor(threads) as pool:
-            yield from in_order(lambda item: pool.submit(function, item).result, items, ahead or 2 * threads)
+            most = ahead or 2 * threads
+            yield from in_order(lambda item: pool.submit(function, item).result, items, lambda: most)
     else:
-        yield from in_order(lambda item: partial(function, item), items, 0)
+        yield from ((item, function(item)) for item in items)
 
 
 def completed(function: Callable[[T], R], items: Sequence[T]) -> Iterator[tuple[T, R | ClusterError]]:
