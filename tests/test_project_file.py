@@ -6,6 +6,7 @@ from pathlib import Path
 
 import jsonschema
 import numpy as np
+import pyproj
 import pytest
 import shapely
 
@@ -131,7 +132,9 @@ def test_scans_are_compared_in_the_order_of_their_dates():
 
 
 def test_saved_values_come_back_and_run_no_code(tmp_path):
-    value = [Frame(), shapely.Point(1, 2), datetime.date(2025, 1, 1), np.float32(2), tmp_path]
+    degrees = Frame(pyproj.CRS("EPSG:4326"), None, (7.0, 51.0, 0.0))
+    assert degrees.to_source(np.zeros((1, 2))).shape == (1, 2)  # It now holds a transformer.
+    value = [degrees, shapely.Point(1, 2), datetime.date(2025, 1, 1), np.float32(2), tmp_path]
     save_value(tmp_path / "saved", value)
     assert load_value(tmp_path / "saved") == value
     for function in (print, draft_project):

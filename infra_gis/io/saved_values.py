@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import pickle
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -33,8 +34,21 @@ class _Values(pickle.Unpickler):
         raise pickle.UnpicklingError(f"{module}.{name} is no plain value")
 
 
+class _Fields(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """A record's cached properties may hold anything, and are computed again."""
+        if isinstance(value, type) or not dataclasses.is_dataclass(value) or not hasattr(value, "__dict__"):
+            return NotImplemented
+        kind = type(value)
+        cached = {name for name in vars(value) if isinstance(getattr(kind, name, None), cached_property)}
+        return *value.__reduce_ex__(4)[:2], {
+            name: one for name, one in vars(value).items() if name not in cached
+        }
+
+
 def save_value(path: Path, value: object) -> None:
-    path.write_bytes(pickle.dumps(value))
+    with path.open("wb") as file:
+        _Fields(file).dump(value)
 
 
 def load_value(path: Path) -> Any:
