@@ -182,7 +182,7 @@ def refit(options, scratch):
         ]
         for held in (False, True)
     )
-    score_real(tested, finders(train_pavement(trained, scratch / "model", steps=400)), scratch)
+    score_real(tested, finders(train_pavement(trained, scratch / "model", steps=300)), scratch)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
+import shapely
 from scipy.spatial import KDTree
 
 pytest.importorskip("torch")
@@ -83,6 +84,14 @@ def test_each_point_is_in_the_core_of_one_levelled_block(tmp_path):
     numbers = np.concatenate([block.numbers[block.core] for block in cut if block])
     assert sorted(numbers) == list(range(20_000))
     assert max(np.abs(block.channels[:, 2]).max() for block in cut if block) < 1e-4
+
+
+def test_a_footway_does_not_tilt_the_road_of_a_block(tmp_path):
+    xy, buckets = np.random.default_rng(0).uniform(-0.4, 0.7, (9000, 2)), Buckets(tmp_path / "points")
+    buckets.add(Points(np.column_stack([xy, 0.12 * (xy[:, 0] > 0.2)]), colour=np.ones((9000, 3), np.uint8)))
+    buckets.squares()
+    block = blocks.read_block(buckets, np.zeros(2), SMALL, shapely.box(-1, -1, 0.2, 1))
+    np.testing.assert_allclose(block.channels[:, 2], block.xyz[:, 2], atol=1e-4)
 
 
 def test_the_losses_are_the_papers():

@@ -102,7 +102,7 @@ def train_pavement(
     loss: Annotated[str, Option(metavar="NAME", help="ce, weighted, focal, ldam or iou.")] = "iou",
     steepness: Annotated[float, Option(metavar="K", help="Of the re-sampling's interval.")] = 15.0,
     boost: Annotated[float, Option(metavar="BETA", help="Of the points within that interval.")] = 5.0,
-    steps: Annotated[int, Option(metavar="N", help="Batches of four blocks.")] = 4000,
+    steps: Annotated[int, Option(metavar="N", help="Batches of four blocks.")] = 3000,
     seed: Seed = 0,
     overwrite: options.Overwrite = False,
     as_json: options.Json = False,

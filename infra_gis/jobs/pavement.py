@@ -181,12 +181,7 @@ def _rate(scratch: Path, survey: Survey, scanned: ScanSurvey | None, streets: St
     tilt = None if scanned is None or scanned.matrix is None else Tilt(scanned.matrix, scanned.heights)
     back = tilt if tilt and not tilt.on_edge else None
     network = lay_out(streets, survey, back.levelled if back else None)
-    graded = grade(
-        survey,
-        network.roads,
-        scanned.heights if scanned else None,
-        roughness="from_video" not in survey.facts,
-    )
+    graded = grade(survey, network.roads, scanned.heights if scanned else None)
     if tilt:
         graded = replace(graded, facts={**graded.facts, "levelling": tilt.matrix[:3, :3].tolist()})
     rated = write_rated(scratch, graded, network, paver=paver, place=back.unlevelled if back else None)

@@ -51,12 +51,13 @@ def _label(
         kind: shapely.union_all([part.geometry for part in coverage if kind in (part.looked_for or ())])
         for kind in LABELS
     }
-    shapely.prepare(list(regions.values()))
+    road = shapely.union_all(list(regions.values()))
+    shapely.prepare([road, *regions.values()])
     cores = np.array(list(corners(buckets.squares()[0], design)))
     boxes = shapely.box(*cores.T, *(cores + CORE * design.side).T)
-    cores = cores[np.any([shapely.intersects(region, boxes) for region in regions.values()], 0)]
+    cores = cores[shapely.intersects(road, boxes)]
     for corner in tracked(cores, "Labelling block", len(cores)):
-        if block := read_block(buckets, corner, design):
+        if block := read_block(buckets, corner, design, road):
             labels = label_block(network, block) * (block.channels[block.core, 2] < OVERHEAD)
             core = paper.Marked(block.xyz[block.core], block.numbers[block.core])
             for kind, region in regions.items():

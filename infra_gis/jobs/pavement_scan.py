@@ -186,7 +186,7 @@ def _find_road(buckets: Buckets, scan: Scan) -> tuple[road_map.RoadMap, float]:
     if not road.heights.blocks or road.area < LEAST_ROAD:
         raise InputError(f"{scan.name}: it shows no smooth, wide surface like a road; check --unit and --up")
     point_noise, cell_noise = road_map.noise_of(ground, road)
-    heights = replace(road.heights, noise=cell_noise)
+    heights = replace(road.heights, noise=scan.video.noise_m if scan.video else cell_noise)
     return replace(road, heights=heights, filmed=scan.video is not None), point_noise
 
 

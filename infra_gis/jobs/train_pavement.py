@@ -27,7 +27,7 @@ MODEL, CARD = "pavement.safetensors", "pavement.md"
 HELD_OUT = 0.15
 """The paper's share of the clouds. Neighbours by name often show the same spot, so it is the last ones."""
 
-STEPS = 4000
+STEPS = 3000
 
 
 def _design(preset: str, without: str | Sequence[str], **resampling: float) -> Design:

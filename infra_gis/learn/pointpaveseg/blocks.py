@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import shapely
 from scipy.special import expit
 
 from infra_gis.geometry.rigid import solve_robustly
@@ -77,8 +78,10 @@ def colour_gradient(xyz: Cloud, colour: Cloud) -> Cloud:
     return total / others.shape[1]
 
 
-def read_block(buckets: Buckets, corner: Floats, design: Design) -> ScanBlock | None:
-    """None where the core is empty, or the block nearly so."""
+def read_block(
+    buckets: Buckets, corner: Floats, design: Design, road: shapely.Geometry | None = None
+) -> ScanBlock | None:
+    """None where the core is empty, or the block nearly so. A footway beside ``road`` does not tilt it."""
     half = design.side / 2
     middle = corner + CORE * half
     points, numbers = buckets.read(middle - half - SURROUND, middle + half + SURROUND)
@@ -89,8 +92,10 @@ def read_block(buckets: Buckets, corner: Floats, design: Design) -> ScanBlock | 
     if len(inside) < FEWEST or not core.any() or points.colour is None:
         return None
     some = np.random.default_rng(0).integers(len(x), size=PLANE_POINTS)
-    rows = np.column_stack([np.ones(PLANE_POINTS), x[some], y[some]])
-    level, east, north = solve_robustly(rows, points.xyz[some, 2], np.ones(PLANE_POINTS), 5)[0]
+    if road is not None and (on := shapely.contains_xy(road, *points.xyz[some, :2].T)).sum() >= FEWEST:
+        some = some[on]
+    rows = np.column_stack([np.ones(len(some)), x[some], y[some]])
+    level, east, north = solve_robustly(rows, points.xyz[some, 2], np.ones(len(some)), 5)[0]
     x, y = x[inside], y[inside]
     xyz = np.column_stack([x, y, points.xyz[inside, 2] - level - east * x - north * y]).astype(np.float32)
     order = np.argsort(curve_keys(xyz))

@@ -22,8 +22,8 @@ from infra_gis.learn.weight_files import read_weights
 
 KEY = "pointpaveseg"
 
-MOST_DRAWS = 4
-"""From one block, by when more no longer raise the IoU."""
+MOST_DRAWS = 8
+"""From one block. It bounds the time where points are far denser than the network looks."""
 
 
 def save_network(network: PointPaveSeg, path: Path) -> None:
