@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -82,7 +82,7 @@ def _creases(xyz: Floats, tile: Window, pixel: float, road: RoadMap) -> Creases:
 
 
 def measure_marked_cracks(marked: Marked, road: RoadMap) -> list[Distress]:
-    """The ends of the skeleton are bridged as in the default method."""
+    """The ends of the skeleton are bridged as in the default method. A video shows no crack's depth."""
     pixel, tiles = findings.crack_tiles(road)
     xyz = marked.xyz[np.argsort(marked.xyz[:, 0])]
     parts = []
@@ -93,7 +93,8 @@ def measure_marked_cracks(marked: Marked, road: RoadMap) -> list[Distress]:
         parts.append(_creases(xyz[first:last], tile, pixel, road))
     if not any(map(len, parts)):
         return []
-    return measure_cracks(Creases.join(parts), road.heights, pixel, shadeless=False)[0]
+    cracks = measure_cracks(Creases.join(parts), road.heights, pixel, shadeless=False)[0]
+    return [replace(crack, depth_m=None) for crack in cracks] if road.filmed else cracks
 
 
 def _pothole(patch: rims.Patch, mask: Mask) -> Distress | None:
