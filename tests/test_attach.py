@@ -286,6 +286,12 @@ def test_a_one_piece_box_has_a_deck_and_a_girder(tmp_path):
     assert quantities(result, "Girder 2", 16)[:4] == (0, 0, 0, 3)
 
 
+def test_a_girder_that_is_wider_than_long_is_measured_along_the_bridge(tmp_path):
+    source = own_ifc(tmp_path / "box.ifc", "box", curve(-90), (10, 45), (17, 45))
+    result = attach_defects(source, [], tmp_path / "out", elements={"Girder": 104})
+    assert quantities(result, "Girder 1") == (0, 0, 0, 0, round(7 / FOOT))
+
+
 def test_other_crs_units_and_heights(tmp_path):
     source, survey = users_ifc(tmp_path / "own.ifc", turn=30), scene(30)
     move = Transformer.from_crs(UTM.crs, "EPSG:4258", always_xy=True).transform

@@ -44,8 +44,8 @@ class Laid(NamedTuple):
     drawn_on: Integers
 
     def only(self, points: Integers) -> Laid:
-        xyz, owners, normals, shares = (each[points] for each in self[:4])
-        return Laid(xyz, owners, normals, shares, self.corners, self.drawn_on)
+        own = self.xyz[points], self.owners[points], self.normals[points], self.shares[points]
+        return Laid(*own, self.corners, self.drawn_on)
 
 
 def _segments(shape: shapely.Geometry, longest: float) -> Floats:

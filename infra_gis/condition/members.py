@@ -29,6 +29,9 @@ UNITS = {
 PARALLEL = np.cos(np.radians(20))
 """An element whose long axis is within this of the alignment follows it, also round a curve."""
 
+GIRDERS = range(102, 147)
+"""The numbers of girders, trusses and arches, which follow it even where they are wider than long."""
+
 FLANGE_M = 0.6
 """In a one-piece section, an underside within this of the top is the deck's, as is an edge within half."""
 
@@ -41,12 +44,11 @@ HAIR_M = 1e-4
 
 @dataclass(frozen=True)
 class Member:
-    """One AASHTO element within an IFC element. ``whole`` is False where it shares that with another."""
+    """One AASHTO element within an IFC element."""
 
     structure: Structure
     index: int
     category: Category
-    whole: bool = True
 
     @property
     def element(self) -> Element:
@@ -58,14 +60,15 @@ class Member:
         xy, road = self.element.mesh.points[:, :2], self.structure.axis
         own, (along, right) = long_axis(xy), road.locate(xy)
         lengthwise = abs(own.direction(0.0) @ road.direction((along.min() + along.max()) / 2)) > PARALLEL
-        if np.ptp(along) > FOOT_M and (lengthwise or self.category.unit == AREA or not self.whole):
+        lengthwise |= self.category.unit == AREA or self.category.number in GIRDERS
+        if self.structure.aligned and lengthwise and np.ptp(along) > FOOT_M:
             steps = np.linspace(along.min(), along.max(), int(np.ptp(along) / STEP_M) + 2)
-            if self.structure.aligned or not lengthwise:
-                own = Road("axis", shapely.LineString(road.place(steps, (right.min() + right.max()) / 2)))
+            own = Road("axis", shapely.LineString(road.place(steps, (right.min() + right.max()) / 2)))
         inside = shapely.get_coordinates(own.centre & self.element.outline)
         ends = own.locate(inside)[0] if len(inside) else np.zeros(1)
-        through = np.ptp(ends) > own.centre.length / 2
-        return own, *((ends.min(), ends.max()) if through else (0.0, own.centre.length))
+        if np.ptp(ends) > own.centre.length / 2:
+            return own, float(ends.min()), float(ends.max())
+        return own, 0.0, own.centre.length
 
     @cached_property
     def region(self) -> shapely.Geometry:
@@ -143,9 +146,7 @@ def members_of(structure: Structure, index: int, categories: Sequence[Category])
     kind = structure.elements[index].kind
     unit = next((unit for start, unit in UNITS.items() if kind.startswith(start)), EACH)
     ordered = sorted(categories, key=lambda each: (each.material != WEARING, each.unit != AREA))
-    return [
-        Member(structure, index, each, len(ordered) < 2) for each in ordered or [Category(None, unit, OTHER)]
-    ]
+    return [Member(structure, index, each) for each in ordered or [Category(None, unit, OTHER)]]
 
 
 def share_out(members: Sequence[Member], xyz: Floats, normals: Floats) -> Integers:

@@ -11,7 +11,7 @@ from infra_gis.geometry.facets import fit_facets
 from infra_gis.geometry.rigid import dot, move, unit
 from infra_gis.geometry.solids import SLOPE, faces_of
 from infra_gis.geometry.triangles import Triangles, spread_over
-from infra_gis.geometry.voxels import group, means, voxelise
+from infra_gis.geometry.voxels import group, means, sums, voxelise
 from infra_gis.model.departures import END, LEDGE, LEFT, RIGHT, TOP, UNDERSIDE, Skin
 from infra_gis.model.elements import Structure
 from infra_gis.model.frame import Floats
@@ -78,7 +78,8 @@ def make_skin(structure: Structure) -> tuple[Triangles, Skin]:
     normals, owners = unit(normals), owners[first]
     exposed = faces.nearest(xyz + CONTACT_M * normals, 1.0, other_than=owners).distance > 0
     shown = np.unique(triangle[exposed[cell]])
-    xyz, normals, owners, areas = (each[exposed] for each in (xyz, normals, owners, np.bincount(cell, area)))
+    xyz, normals, owners = xyz[exposed], normals[exposed], owners[exposed]
+    areas = sums(cell, area, len(first))[exposed]
 
     ahead = structure.axis.direction(structure.axis.locate(xyz)[0])
     rightward = normals[:, 0] * ahead[:, 1] - normals[:, 1] * ahead[:, 0]
@@ -95,7 +96,8 @@ def make_skin(structure: Structure) -> tuple[Triangles, Skin]:
 
 def thin(chunks: Iterable[Floats], faces: Triangles) -> tuple[Floats, float]:
     """One point of each voxel near the faces, and the voxels' size. Memory does not grow with the scan."""
-    kept, size = [np.empty((0, 3))], SPACING_M
+    kept: list[Floats] = [np.empty((0, 3))]
+    size = SPACING_M
 
     def merged() -> Floats:
         xyz = np.concatenate(kept)

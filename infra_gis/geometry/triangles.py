@@ -102,9 +102,16 @@ class Triangles:
         """
         directions, cosine = parallel or (np.zeros_like(xyz), 0.0)
         skipped = np.full(len(xyz), -1) if other_than is None else other_than
-        faces = self.normals @ self._turn, self.owners
-        filters = directions @ self._turn, float(cosine), skipped
-        triangle, foot, distance = _nearest(*self._tree, *faces, xyz @ self._turn, float(reach), *filters)
+        triangle, foot, distance = _nearest(
+            *self._tree,
+            self.normals @ self._turn,
+            self.owners,
+            xyz @ self._turn,
+            float(reach),
+            directions @ self._turn,
+            float(cosine),
+            skipped,
+        )
         return Nearest(triangle, foot @ self._turn.T, distance)
 
     def highest(self, xy: Floats) -> tuple[Integers, Floats]:
@@ -146,7 +153,7 @@ def _minus(a: Floats, b: Floats) -> Vector:
 
 
 @njit(cache=True, inline="always")
-def _dot(a: Floats, b: Floats) -> float:
+def _dot(a: Floats | Vector, b: Floats | Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 

@@ -68,7 +68,7 @@ def _without_earlier(model: ifcopenshell.file) -> dict[int, str]:
                 gone.add(relation)
             elif len(kept) < len(members):
                 relation[index] = kept
-                changed[relation.id()] = relation.to_string()
+                changed[relation.id()] = str(relation.to_string())
     waiting = list(gone)
     while waiting:
         whole = waiting.pop()
@@ -221,4 +221,4 @@ def write_defects(
     for entity in added:
         if model.schema == "IFC2X3" and entity.is_a("IfcRoot"):
             entity.OwnerHistory = project.OwnerHistory
-    path.write_bytes(text.changed(replaced, [entity.to_string() for entity in added]))
+    path.write_bytes(text.changed(replaced, [str(entity.to_string()) for entity in added]))

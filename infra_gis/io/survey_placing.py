@@ -28,7 +28,8 @@ def doubts(own: Frame, frame: Frame, *, heights: bool) -> list[str]:
     if source and frame.crs and not same_crs(source, frame.crs):
         try:
             move = Transformer.from_crs(source, frame.crs, always_xy=True, allow_ballpark=False)
-            move.transform(*own.for_maps().to_source((0.0, 0.0)), errcheck=True)
+            east, north = own.for_maps().to_source((0.0, 0.0))
+            move.transform(east, north, errcheck=True)
         except ProjError:
             raise InputError(
                 f"no transformation from {label(source)} to the model's {label(frame.crs)} is known here; "
@@ -68,7 +69,8 @@ def moved(survey: Survey, frame: Frame, lift: float | None) -> tuple[Survey, lis
 
     What has no place on the surface stays as it is.
     """
-    if not any(each.placed in (None, ON_SURFACE) for each in (*survey.distresses, *survey.coverage)):
+    placements = {each.placed for each in survey.distresses} | {each.placed for each in survey.coverage}
+    if not placements & {None, ON_SURFACE}:
         return replace(survey, frame=frame), []
     solid = has_heights(survey)
     own = survey.frame.for_maps()
