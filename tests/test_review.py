@@ -342,3 +342,10 @@ def test_the_pci_tables_follow_the_review(tmp_path):
     assert [project.rows()[-1][name] for name in ("asset", "section_id", "element")] == ["=Road", "Elm", "3"]
     again = score_pci(project.folder / "pci_distresses.csv")
     assert [row["pci"] for row in again.units] == [float(row["pci"]) for row in rows]
+
+
+def test_distresses_that_only_their_dropped_heights_tell_apart_are_not_guessed_at(tmp_path):
+    wall = [Distress("crack", LineString([(0, 0, z), (1, 0, z + 1)])) for z in (1, 5)]
+    project = Project(tmp_path, pyproj.CRS("EPSG:26915+5703"))
+    project.survey(deck(wall, frame=replace(FRAME, height_system="ellipsoidal"))).run().paste("reject", 2)
+    assert len(project.run().rows()) == 2 and "fits several" in project.notes[0]

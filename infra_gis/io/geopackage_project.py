@@ -82,7 +82,11 @@ def write_project(
         for layer, (shapes, values) in contents.items():
             if layer in schema.DISTRESS_LAYERS:
                 sections = values["asset"] if entry.kind == "road" else np.full(len(values["id"]), None)
-                values = values | {"id": values["id"] + count, "section_id": sections}
+                values = values | {
+                    "id": values["id"] + count,
+                    "id_in_survey": values["id"],
+                    "section_id": sections,
+                }
             size = len(values[layer.fields[0].name])
             own = {name: np.full(size, value) for name, value in (shared | {"survey": number}).items()}
             parts[layer.name].append((shapes, values | own))

@@ -191,10 +191,11 @@ _OF_SURVEY = (
     Field("survey", "INTEGER", "Survey", "The number of its survey in the provenance"),
     Field("surveys_ago", "INTEGER", "Surveys ago", "0 in the asset's latest survey of its kind"),
 )
+_ID_IN_SURVEY = Field("id_in_survey", "INTEGER", "ID in its survey", "Its ID in the report and in the IFC")
 
 
 def _in_project(layer: Layer) -> Layer:
-    more = (*_OF_SURVEY, *[_SECTION] * (layer in DISTRESS_LAYERS))
+    more = (*_OF_SURVEY, *(_SECTION, _ID_IN_SURVEY) * (layer in DISTRESS_LAYERS))
     return replace(layer, fields=tuple(dict.fromkeys((*layer.fields, *more))))
 
 

@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 
@@ -20,8 +21,8 @@ from infra_gis.errors import InputError, OutputError
 from infra_gis.io import geopackage_edits as edits
 from infra_gis.io.geopackage_edits import Change, Feature
 from infra_gis.io.geopackage_frames import file_frame
-from infra_gis.io.geopackage_shown import ProjectMap
-from infra_gis.io.review import REVIEW, ReviewFile, create_review, moved, reviewing
+from infra_gis.io.geopackage_shown import ProjectMap, Shown
+from infra_gis.io.review import REVIEW, create_review, moved, reviewing
 from infra_gis.io.review_schema import COPIED
 from infra_gis.jobs.survey import GEOPACKAGE
 from infra_gis.model.review import ACCEPT, ADD, EDIT, EDITABLE, REJECT, Decision
@@ -84,8 +85,11 @@ def open_review(folder: Path, crs: CRS | None) -> Review:
                 rows = {change.origin: row for change in changes if (row := _as_decision(change))}
                 if count := file.carry(edits.edition(shown.database), rows, frame):
                     notes.append(f"{count} edit(s) that were made in {GEOPACKAGE} are now in {REVIEW}.")
-                _pin(file, shown)
-            return Review(file.decisions(), notes)
+            decisions = file.decisions()
+            pinned = list(_pinned(decisions, shown)) if shown else []
+            for decision in pinned:
+                file.pin(decision)
+            return Review(file.decisions() if pinned else decisions, notes)
 
 
 def publish_findings(built: Path, folder: Path) -> list[str]:
@@ -155,19 +159,21 @@ def _as_decision(change: Change) -> Feature | None:
     return values | {"action": action, "original": before and before["geometry"]} if action else None
 
 
-def _pin(file: ReviewFile, shown: ProjectMap) -> None:
-    searches: dict[int, Candidates] = {}
-    for decision in file.decisions():
+def _pinned(decisions: Sequence[Decision], shown: ProjectMap) -> Iterator[Decision]:
+    """The new decisions that can be tied to what the map showed."""
+    search = cache(lambda number: Candidates(list(shown.survey(number).distresses.values())))
+    for decision in decisions:
         settled = decision.asset and decision.date and (decision.target or decision.action == ADD)
         if not (settled or decision.fault or decision.key in shown.applied):
             for numbers in _surveys_for(decision, shown):
-                for number in numbers:
-                    if number not in searches:
-                        searches[number] = Candidates(list(shown.survey(number).distresses.values()))
-                pinned = (_joined if decision.action == ADD else _aimed)(decision, shown, numbers, searches)
+                surveys = [shown.survey(number) for number in numbers]
+                if decision.action == ADD:
+                    pinned = _joined(decision, surveys)
+                else:
+                    pinned = _aimed(decision, surveys, [search(number) for number in numbers])
                 if pinned is not None:
                     if pinned is not decision:
-                        file.pin(pinned)
+                        yield pinned
                     break
 
 
@@ -184,11 +190,8 @@ def _surveys_for(decision: Decision, shown: ProjectMap) -> list[list[int]]:
     return [list(group) for _, group in groupby(numbers, lambda n: 0 if decision.date else listed[n][2])]
 
 
-def _aimed(
-    decision: Decision, shown: ProjectMap, numbers: Sequence[int], searches: dict[int, Candidates]
-) -> Decision | None:
+def _aimed(decision: Decision, surveys: Sequence[Shown], searches: Sequence[Candidates]) -> Decision | None:
     """The decision with its target, as it was if it has several, or None if these surveys hold none."""
-    surveys = [shown.survey(number) for number in numbers]
     views = [moved(decision, survey.frame) for survey in surveys]
     copies = [
         at
@@ -198,14 +201,12 @@ def _aimed(
     if copies:
         at, found = copies[0], [list(surveys[copies[0]].distresses).index(decision.copy_of or 0)]
     else:
-        at, match = best_match(
-            [searches[number].find(view) for number, view in zip(numbers, views, strict=True)]
-        )
+        at, match = best_match([search.find(view) for search, view in zip(searches, views, strict=True)])
         if not (found := list(match.found)):
             return decision if np.isfinite(match.distance) else None
     target = None
     if len(found) == 1:
-        aimed = replace(views[at], target=searches[numbers[at]].target(found[0]))
+        aimed = replace(views[at], target=searches[at].target(found[0]))
         target = moved(aimed, decision.frame).target
     return replace(decision, asset=surveys[at].asset, date=surveys[at].date, target=target)
 
@@ -221,10 +222,10 @@ def _is_copy(decision: Decision, source: Distress | None) -> bool:
     return shape.is_empty or is_same_shape(shape, source.geometry)
 
 
-def _joined(decision: Decision, shown: ProjectMap, numbers: Sequence[int], _: object) -> Decision | None:
+def _joined(decision: Decision, surveys: Sequence[Shown]) -> Decision | None:
     """An addition with the asset and the date of the latest survey that saw its place."""
     away: dict[tuple[str, datetime.date], float] = {}
-    for survey in map(shown.survey, numbers):
+    for survey in surveys:
         distance = shapely.distance(
             survey.seen, shapely.force_2d(moved(decision, survey.frame).drawn.geometry)
         )
