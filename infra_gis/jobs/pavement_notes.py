@@ -10,9 +10,9 @@ import shapely
 
 from infra_gis.jobs import survey as surveys
 from infra_gis.model.survey import KINDS, Survey
-from infra_gis.pavement import grids
+from infra_gis.pavement import filmed, grids
 from infra_gis.pavement.heights import BLOCK, Heights
-from infra_gis.pavement.potholes import LEAST_ACROSS, LEAST_SPACINGS
+from infra_gis.pavement.potholes import LEAST_ACROSS, LEAST_DEPTH, LEAST_SPACINGS
 from infra_gis.pavement.road_map import LIMITS
 
 VIEW, VIEWS = 25.0, 3
@@ -65,6 +65,7 @@ def limits_of_road(survey: Survey) -> list[str]:
             )
     if (
         "pothole" in survey.looked_for
+        and not facts.get("from_video")
         and (least := LEAST_SPACINGS * facts.get("spacing_m", 0)) > LEAST_ACROSS
     ):
         notes.append(f"At this spacing, potholes under about {least * 1e3:.0f} mm across do not show.")
@@ -72,6 +73,12 @@ def limits_of_road(survey: Survey) -> list[str]:
         notes.append(f"Ruts and depressions were not looked for in {count} section(s): {reason}.")
     if facts.get("from_video"):
         notes.append("There is no IRI: a surface from video drifts slowly, which would pass for roughness.")
+        across = max(filmed.LEAST_ACROSS * facts["spacing_m"], LEAST_ACROSS)
+        depth = max(filmed.SURE * facts["noise_m"], LEAST_DEPTH)
+        notes.append(
+            f"This video shows potholes from about {across * 1e3:.0f} mm across and {depth * 1e3:.0f} mm deep, "
+            "and no crack's depth."
+        )
     return notes
 
 

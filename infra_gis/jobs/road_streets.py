@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 import shapely
@@ -13,6 +14,7 @@ from pyproj import CRS
 
 from infra_gis.condition import units as cutting
 from infra_gis.condition.quantities import in_plan, seen_surface
+from infra_gis.condition.sideways import onto_surface
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io import crs as systems
 from infra_gis.io import pci_words as words
@@ -145,7 +147,12 @@ def lay_out(streets: Streets, survey: Survey, level: Move | None = None) -> Netw
         )
         return Network(roads, units, [note])
     shapes = inventory.features.in_frame(survey.frame)
-    rows = _near(inventory, shapes if level is None else _moved(shapes, level), seen)
+    error, shift = cast(float, survey.facts.get("position_error_m") or 0), 0.0
+    rows = _near(inventory, shapes if level is None else _moved(shapes, level), seen, error)
+    if error and rows:
+        widths = [inventory.widths[row] for row in rows] if streets.centerline else []
+        moved, shift = onto_surface(list(rows.values()), widths, seen, error)
+        rows = dict(zip(rows, moved, strict=True))
     network = (_along_lines if streets.centerline else _in_polygons)(inventory, rows, seen)
     if not network.units:
         given = inventory.features.crs and survey.frame.crs
@@ -156,6 +163,11 @@ def lay_out(streets: Streets, survey: Survey, level: Move | None = None) -> Netw
             f"{inventory.features.path}: nothing in it lies on the surface that was seen; {cause}"
         )
     notes = [*inventory.notes, *network.notes]
+    if shift >= 0.05:
+        notes.append(
+            f"The units were moved sideways by up to {shift:.1f} m onto the surface. Along the road, "
+            f"their ends and the chainages may be {error:.0f} m out."
+        )
     if any(unit.surface == words.UNKNOWN for unit in network.units):
         notes.append(
             "Some surface types in the file are not known here. If they are asphalt, add --surface asphalt."
@@ -167,11 +179,13 @@ def _moved(shapes: np.ndarray, move: Move) -> np.ndarray:
     return np.array([shape and shapely.force_2d(move(shape)) for shape in shapes], dtype=object)
 
 
-def _near(inventory: _Inventory, shapes: np.ndarray, seen: shapely.Geometry) -> dict[int, shapely.Geometry]:
+def _near(
+    inventory: _Inventory, shapes: np.ndarray, seen: shapely.Geometry, error: float
+) -> dict[int, shapely.Geometry]:
     """By row: the features of the sections near the surface, and of the sections that meet those."""
     tree, sections = shapely.STRtree(shapes), np.array(inventory.sections)
     reach = max([cutting.REACH_M, *filter(None, inventory.widths)])
-    near = np.isin(sections, sections[tree.query(seen.convex_hull, "dwithin", reach)])
+    near = np.isin(sections, sections[tree.query(seen.convex_hull, "dwithin", reach + error)])
     near = np.isin(sections, sections[tree.query(shapes[near], "dwithin", reach)[1]])
     return {row: shapes[row] for row in np.flatnonzero(near & ~shapely.is_missing(shapes)).tolist()}
 

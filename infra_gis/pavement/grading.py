@@ -26,6 +26,9 @@ COARSEST = 0.2
 ROUGHEST = 0.003
 """Metres of unevenness beyond which noise or rough paving hides the shallowest rut and depression."""
 
+FILMED = 0.002
+"""Metres of noise in a surface from video, beyond which its slow errors may be as deep as a rut."""
+
 LEAST_SIZES = {
     "crack_length_m": crack_grades.LEAST_LENGTH,
     "pattern_area_m2": patterns.LEAST_AREA,
@@ -43,8 +46,9 @@ def grade(
 
     What is too small to count keeps its row and has no severity. What is not on asphalt has no code either.
     The facts gain ``least_sizes``. With heights they gain ``ruts_not_looked_for``, a reason by section, and
-    with ``roughness`` also ``iri``, a record for each lane and 100 m.
+    with ``roughness`` also ``iri``, a record for each lane and 100 m. A survey from video has none.
     """
+    filmed = bool(survey.facts.get("from_video"))
     seen = shapely.union_all([shapely.force_2d(part.geometry) for part in survey.coverage])
     strips = [strip for road in roads if (strip := Strip.of(road, seen, bounded=heights is not None))]
     potholes = [_pothole(each) for each in survey.distresses if each.kind == "pothole"]
@@ -62,7 +66,7 @@ def grade(
         paved = [strip for strip in strips if strip.road.surface == types.ASPHALT]
         reasons = {}
         for strip in paved:
-            if isinstance(relief := _relief(strip, heights), str):
+            if isinstance(relief := _relief(strip, heights, filmed), str):
                 reasons[strip] = relief
             else:
                 deformed = _deformations(relief, holes, ironwork)
@@ -70,7 +74,7 @@ def grade(
         if len(reasons) < len(paved):
             survey = _with_deformations(survey, shapely.union_all([strip.shape for strip in reasons]))
         facts["ruts_not_looked_for"] = {strip.road.id: reason for strip, reason in reasons.items()}
-        if roughness:
+        if roughness and not filmed:
             facts["iri"] = [
                 asdict(each) for strip in strips for each in measure_roughness(strip, heights, holes)
             ]
@@ -106,10 +110,12 @@ def _pothole(found: Distress) -> Distress:
     return replace(found, pci_code=types.POTHOLE, severity=types.pothole_severity(area, found.depth_m or 0))
 
 
-def _relief(strip: Strip, heights: Heights) -> Relief | str:
+def _relief(strip: Strip, heights: Heights, filmed: bool) -> Relief | str:
     """Or else why the road's shape cannot show ruts and depressions."""
     if np.ptp(strip.span) < ruts.LEAST_LENGTH or np.median(strip.right - strip.left) < ruts.STRAIGHTEDGE:
         return f"less than {ruts.LEAST_LENGTH:g} m by {ruts.STRAIGHTEDGE:g} m of it was seen"
+    if filmed and heights.noise > FILMED:
+        return f"its surface from video has more than {FILMED * 1000:g} mm of noise"
     relief = Relief.of(strip, heights)
     if not relief.unevenness <= ROUGHEST:
         return f"its surface or its scan is uneven by more than {ROUGHEST * 1000:g} mm"

@@ -241,6 +241,11 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
     if (measured := _measure(patch, mask, surface, spacing, road.filmed)) is None:
         return None
     distress, body = measured
+    if road.filmed and (
+        (distress.depth_m or 0) < filmed.SURE * road.heights.noise
+        or filmed.is_paint(points, window, body, patch.road, spacing)
+    ):
+        return None
     index = window.index(points.xyz)
     levelled = np.column_stack([points.xyz[:, :2], points.xyz[:, 2] - (patch.plane + surface).ravel()[index]])
     inside, about = (part.ravel()[index] for part in (body, patch.road & ~mask))
