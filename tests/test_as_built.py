@@ -79,6 +79,15 @@ def test_a_misplacement_is_told_from_deeper_girders(compare):
     assert (cloud.red[departing] > cloud.blue[departing]).all()
 
 
+def test_a_flange_that_is_off_by_its_thickness_is_not_as_drawn(tmp_path):
+    model = own_ifc(tmp_path / "steel.ifc", "steel_girder_deck", ROAD, 20, 24)
+    xyz = on_the_map(ROAD, scan_of("steel_girder_deck", (20, 24), depth=0.05)[0])
+    write_laz(tmp_path / "scan.laz", UTM, [(Points(xyz), {})])
+    regions = compare_as_built(model, tmp_path / "scan.laz", tmp_path / "out").regions
+    listed = [each.area_m2 for each in regions if (each.element, each.face) == ("Girder 1", "underside")]
+    assert sum(listed) > 0.8 * 0.7 * 4
+
+
 def test_a_sag_is_no_misplacement(compare):
     points = scan_of("t", ENDS)[0]
     points[:, 2] -= 0.05 * (1 - ((points[:, 0] - 25) / 5) ** 2)

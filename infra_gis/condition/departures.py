@@ -21,6 +21,9 @@ REACH_M, FARTHEST_M = 0.3, 1.0
 AROUND, FEWEST = 12, 3
 """Points that give a cell its distance, at most and at least."""
 
+NEARLY_ALL = 0.85
+"""A share of the points: a plate that is off by its own thickness leaves only half on its face."""
+
 LEAST_M2, LEAST_UNSCANNED_M2 = 0.25, 1.0
 """A smaller region is a fitting or a flaw, and no departure from a drawing. A smaller gap is not listed."""
 
@@ -34,17 +37,32 @@ COMPACT = 5.0
 """So is one that is less than this many times as wide as it stands off, such as a piece of a duct."""
 
 
-def _cell_distances(skin: Skin, found: Matches, cloud: Cloud, tolerance: float) -> Floats:
-    """The median of each cell's innermost layer of points, since anything further out is in front of it."""
-    radius, distances = max(skin.size, 2 * cloud.spacing), np.full(len(skin.xyz), np.nan)
-    if not len(found.points):
-        return distances
+def _around(skin: Skin, found: Matches, cloud: Cloud) -> tuple[np.ndarray, Floats]:
+    """The cells that have enough points, and the distances of those in rising order, padded with infinity."""
+    radius = max(skin.size, 2 * cloud.spacing)
     tree = KDTree(oriented(found.feet, found.normals, radius), balanced_tree=False)
     near = tree.query(oriented(skin.xyz, skin.normals, radius), AROUND, distance_upper_bound=radius)[1]
-    enough = near[:, FEWEST - 1] < tree.n
-    values = np.sort(np.append(found.distances, np.inf)[near[enough]], axis=1)
-    layer = (values <= values[:, 1:2] + tolerance + 4 * cloud.noise).sum(axis=1)
-    distances[enough] = np.take_along_axis(values, np.c_[(layer - 1) // 2, layer // 2], axis=1).mean(axis=1)
+    cells = np.flatnonzero(near[:, FEWEST - 1] < tree.n)
+    return cells, np.sort(np.append(found.distances, np.inf)[near[cells]], axis=1)
+
+
+def _median_of_first(values: Floats, counts: np.ndarray) -> Floats:
+    return np.take_along_axis(values, np.c_[(counts - 1) // 2, counts // 2], axis=1).mean(axis=1)
+
+
+def _cell_distances(skin: Skin, flat: Matches, rest: Matches, cloud: Cloud, tolerance: float) -> Floats:
+    """The median of each cell's innermost layer of points, since anything further out is in front of it.
+
+    A face that is too narrow for planes of its own is as drawn only if nearly all points near it lie on it.
+    """
+    distances = np.full(len(skin.xyz), np.nan)
+    cells, values = _around(skin, rest, cloud)
+    counts = np.isfinite(values).sum(axis=1)
+    agree = (np.abs(values) <= tolerance).sum(axis=1) >= NEARLY_ALL * counts
+    distances[cells[agree]] = _median_of_first(values, counts)[agree]
+    cells, values = _around(skin, flat, cloud)
+    layer = values <= values[:, 1:2] + tolerance + 4 * cloud.noise
+    distances[cells] = _median_of_first(values, layer.sum(axis=1))
     return distances
 
 
@@ -100,13 +118,10 @@ def compare(
 ) -> tuple[Compared, Compared]:
     """The cells of the skin, and the points of a scan that lies in the model's place."""
     found = match(faces, cloud, FARTHEST_M)
-    distances = _cell_distances(skin, found, cloud, tolerance)
-    # A face that is too narrow for a plane of its own is as drawn where points lie on it.
-    loose = faces.nearest(cloud.xyz, 3 * tolerance)
+    loose = faces.nearest(cloud.xyz, max(3 * tolerance, skin.size))
     on = np.flatnonzero((loose.triangle >= 0) & ~cloud.normals.any(axis=1))
     edges = Matches(on, loose.foot[on], faces.normals[loose.triangle[on]], loose.distance[on])
-    narrow = _cell_distances(skin, edges, cloud, tolerance)
-    distances = np.where(np.isnan(distances) & (np.abs(narrow) <= tolerance), narrow, distances)
+    distances = _cell_distances(skin, found, edges, cloud, tolerance)
 
     top, outward = skin.faces == kinds.TOP, distances > tolerance
     clad = outward & np.isin(skin.faces, (kinds.LEFT, kinds.RIGHT))
