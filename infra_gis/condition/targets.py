@@ -37,7 +37,7 @@ COVERED = 0.7
 """The share of a distress that the pieces which it fell into must cover."""
 
 APART = 3.0
-"""A target's reach is at most this many times less than the distance to its nearest neighbour."""
+"""A target's nearest neighbour lies at least this many of its reaches away."""
 
 CLEARLY = 2.0
 """The next best candidate must be this many times as far off."""
@@ -208,7 +208,7 @@ class Candidates:
     def _under(self, marker: Distress, kind: str) -> Match:
         if marker.geometry.is_empty:
             return Match()
-        point, gaps, lines = samples(marker.geometry, 1.0), {}, {}
+        point, gaps, lines = samples(marker.geometry, 1.0), dict[int, float](), dict[int, float]()
         for index in self._near(marker, marker.geometry, kind, CLICK_M * PIXELS_PER_M):
             one = self.distresses[index]
             if one.geometry.distance(marker.geometry) <= CLICK_M * _unit(one):
@@ -219,7 +219,7 @@ class Candidates:
 
     def _redrawn(self, drawn: Distress, kind: str, reach: float) -> Match:
         """The one distress that a freely drawn shape shares half of itself with, or half of that one."""
-        shape, gaps = drawn.geometry, {}
+        shape, gaps = drawn.geometry, dict[int, float]()
         for index in [] if shape.is_empty else self._near(drawn, shape, kind, reach):
             other = self.distresses[index].geometry
             if shapely.get_dimensions(other) == shapely.get_dimensions(shape):
