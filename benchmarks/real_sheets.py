@@ -1,7 +1,8 @@
 """Score `infra-gis sections` with no options: python benchmarks/real_sheets.py FOLDER [--generated N]
 
 FOLDER holds drawings and a truth.json with each section's box and printed dimensions. With --generated, N
-generated vector PDFs and N worn scans of them are scored too.
+generated vector PDFs and N worn scans of them are scored too. With --altered, each real drawing is instead
+scored as a scan at another size, as a JPEG, askew or turned.
 """
 
 import argparse
@@ -10,16 +11,25 @@ import resource
 import tempfile
 import time
 from dataclasses import dataclass
+from itertools import cycle
 from pathlib import Path
 
 import cv2
 import numpy as np
+import shapely
 
+from infra_gis.geometry.zoom import zoomed
+from infra_gis.io.drawings import read_sheets
 from infra_gis.jobs.sections import DrawingReader
 from infra_gis.learn.section_scores import best_match
+from infra_gis.model.sheet import Sheet
+from infra_gis.sections.upright import turned
 from infra_gis.synth.drawings import make_test_drawing
 
 KEYS = ("overall_width", "overall_depth", "web_width", "flange_thickness")
+
+ALTERATIONS = ((0.8, 0, 90), (1, 1.3, 90), (1, 0, 40), (1, 90, 90), (1.3, 0, 70), (1, -0.7, 60))
+"""The zoom, the turn in degrees and the JPEG quality, which the drawings take in turn."""
 
 
 @dataclass
@@ -87,6 +97,25 @@ def real(folder):
     print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20:.2f} GB")
 
 
+def altered(folder):
+    values, matched, reader = [], [], DrawingReader()
+    entries = json.loads((folder / "truth.json").read_text(encoding="utf-8"))["files"]
+    for entry, (zoom, degrees, quality) in zip(
+        (one for one in entries if one["sections"]), cycle(ALTERATIONS)
+    ):
+        image = zoomed(next(read_sheets(folder / entry["file"])[1]).image, zoom)
+        page = turned(Sheet("", 1, image), degrees)
+        jpeg = cv2.imencode(".jpg", page.sheet.image, (cv2.IMWRITE_JPEG_QUALITY, quality))[1]
+        found = reader.sections_on(Sheet(entry["file"], 1, cv2.imdecode(jpeg, cv2.IMREAD_GRAYSCALE)), None)
+        for number, true in enumerate(entry["sections"], 1):
+            corners = shapely.get_coordinates(shapely.box(*true["bbox"])) * image.shape[::-1]
+            shares = page.from_page(corners) / page.sheet.image.shape[::-1]
+            matched.append(best_match((*shares.min(axis=0), *shares.max(axis=0)), found))
+            values += compare(f"{entry['file']} {number}", true["dims_m"] | true["derived_m"], matched[-1])
+    report("Altered drawings", values)
+    print(f"Sections found: {sum(map(bool, matched))} of {len(matched)}")
+
+
 def generated(count, listed):
     values = {"pdf": [], "png": []}
     with tempfile.TemporaryDirectory() as scratch:
@@ -109,9 +138,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--generated", type=int, default=0, metavar="N")
+    parser.add_argument("--altered", action="store_true")
     parser.add_argument("--list", action="store_true", help="name each miss on the generated drawings too")
     arguments = parser.parse_args()
-    if arguments.folder:
+    if arguments.folder and arguments.altered:
+        altered(arguments.folder)
+    elif arguments.folder:
         read(min(arguments.folder.glob("*.png")))  # start-up is not timed
         real(arguments.folder)
     if arguments.generated:

@@ -17,7 +17,7 @@ from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
 from infra_gis.sections.evidence import Evidence, match
 from infra_gis.sections.fit import choose, fit_templates, unsupported
-from infra_gis.sections.paths import exact_outline
+from infra_gis.sections.paths import exact_outline, plotter_step
 from infra_gis.sections.plates import narrowed
 from infra_gis.sections.simplify import simplified
 from infra_gis.sections.snap import Lines, snap
@@ -115,12 +115,6 @@ def _on_paths(outline: Polygon, trace: Trace, tolerance: float, *, steel: bool) 
     return choose(fits, outline, edge, max(tolerance, 0.1)) if fits else None
 
 
-def _plotter_step(sheet: Sheet) -> float:
-    """Pixels of the page to which a plot driver has rounded the paths; near zero where none has."""
-    places = np.unique(sheet.segments[..., 0].round(2))
-    return min(0.35, float(np.percentile(np.diff(places), 5))) if len(places) > 1000 else 0.0
-
-
 def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, Found | None]:
     """The fit as a shape on the page, after the share of it that departs from the trace."""
     zoom = trace.zoom
@@ -151,7 +145,7 @@ def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, 
 
 
 def _from_paths(sheet: Sheet, trace: Trace, outline: Polygon, *, steel: bool) -> Found | None:
-    tolerance = max(EXACT, _plotter_step(sheet) * trace.zoom / 2)
+    tolerance = max(EXACT, plotter_step(sheet.segments) * trace.zoom / 2)
     if (fit := _on_paths(outline, trace, tolerance, steel=steel)) is None:
         return None
     exact = replace(trace, outline=outline, edge=Evidence.along(outline, SPACING))

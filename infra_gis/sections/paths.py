@@ -37,6 +37,9 @@ MAX_NEAR = 6000
 SAME_AREA = 0.3
 """The share of the trace's area by which the chain may differ from it."""
 
+CORNER = 2.0
+"""The factor by which two parallel outlines are farther apart at a corner of 60 degrees."""
+
 Step = tuple[int, int, int]
 """The nodes at the start and the end of a piece of a segment, and the number of its path."""
 
@@ -46,6 +49,12 @@ def reaching(segments: Array, low: Array, high: Array) -> NDArray[np.bool_]:
     (x0, y0), (x1, y1) = segments.transpose(1, 2, 0)
     across = (np.maximum(x0, x1) > low[0]) & (np.minimum(x0, x1) < high[0])
     return np.asarray(across & (np.maximum(y0, y1) > low[1]) & (np.minimum(y0, y1) < high[1]))
+
+
+def plotter_step(segments: Array) -> float:
+    """Pixels of the page to which a plot driver has rounded the paths; near zero where none has."""
+    places = np.unique(segments[..., 0].round(2))
+    return min(0.35, float(np.percentile(np.diff(places), 5))) if len(places) > 1000 else 0.0
 
 
 def _near(segments: Array, ring: LinearRing) -> tuple[Array, NDArray[np.intp]]:
@@ -113,7 +122,13 @@ def _round_trip(
     return np.inf, []
 
 
-def _chain(segments: Array, ring: LinearRing) -> Polygon | None:
+def _covers(outer: Polygon, inner: Polygon) -> bool:
+    """Whether one outline runs round another at an even distance, as concrete does round a stirrup."""
+    cover = outer.exterior.distance(inner.exterior) if outer.contains(inner) else 0.0
+    return bool(cover > JOINED and shapely.hausdorff_distance(outer, inner) < CORNER * cover < BAND)
+
+
+def _chain(segments: Array, ring: LinearRing, *, outer: bool) -> Polygon | None:
     ring = ring.simplify(0.4)
     near, paths = _near(segments, ring)
     if not 3 <= len(near) <= MAX_NEAR:
@@ -138,16 +153,19 @@ def _chain(segments: Array, ring: LinearRing) -> Polygon | None:
             and costs[first] < np.inf
         ):
             trips.append((weight * (cost + costs[first]), polygon))
-    return min(trips, key=lambda trip: trip[0])[1] if trips else None
+    if not trips:
+        return None
+    best = min(trips, key=lambda trip: trip[0])[1]
+    return next((other for _, other in trips if outer and _covers(other, best)), best)
 
 
 def exact_outline(segments: Array, traced: Outline) -> Polygon | None:
     """The outline that the paths draw, or None where they leave a gap. Both are in close-up pixels."""
     if not isinstance(traced, Polygon) or len(segments) < 4:
         return None
-    if (shell := _chain(segments, traced.exterior)) is None:
+    if (shell := _chain(segments, traced.exterior, outer=True)) is None:
         return None
-    voids = [_chain(segments, ring) for ring in traced.interiors]
+    voids = [_chain(segments, ring, outer=False) for ring in traced.interiors]
     if not all(voids):
         return None
     outline = Polygon(shell.exterior, [void.exterior for void in voids if void]).simplify(1e-3)

@@ -13,6 +13,7 @@ from infra_gis.geometry.plausible import with_size_checked
 from infra_gis.geometry.templates import scale_shape
 from infra_gis.model.section import Dimension, Provenance, Scale, Section
 from infra_gis.model.sheet import Sheet
+from infra_gis.sections.paths import plotter_step
 from infra_gis.sections.printed import doubts
 from infra_gis.sections.printed.agreement import (
     STRETCH,
@@ -28,7 +29,7 @@ from infra_gis.sections.printed.features import Feature
 from infra_gis.sections.printed.gather import Gathered
 from infra_gis.sections.printed.lettering import SURE, Budget
 from infra_gis.sections.printed.notation import percent
-from infra_gis.sections.printed.reconcile import TOLERANCE, Gauge, Reconciled, reconcile
+from infra_gis.sections.printed.reconcile import TOLERANCE, Gauge, Reconciled, reconcile, rounded_lengths
 from infra_gis.sections.printed.scale import Notes, Verdict, choose_scale
 from infra_gis.sections.printed.ties import (
     tied_beyond_tips,
@@ -42,6 +43,10 @@ from infra_gis.sections.printed.view import cut_view
 INK_NOISE = 0.45
 PATH_NOISE = 0.05
 """Pixels of the page: the standard error of a length that is measured on ink, and on vector paths."""
+
+INK_WARP = 0.004
+PATH_WARP = 0.0001
+"""The share of its length by which a drawn line strays besides, through the hand, the paper or rounding."""
 
 _TIES = (
     (tied_inside_tips, "the printed widths end just inside both tips, which may be those of edge panels"),
@@ -105,8 +110,8 @@ def _distances(readings: Sequence[Reading]) -> set[tuple[Feature, Feature]]:
     return {relation.features for relation in relations_of(readings)}
 
 
-def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
-    """The section in metres, with its printed dimensions in force."""
+def _sized(gathered: Gathered, verdict: Verdict, scale: Scale, *, fine: bool) -> Section:
+    """The section in metres, with its printed dimensions in force. No plotter has rounded ``fine`` paths."""
     view, agreement = gathered.view, verdict.agreement
     odd = _at_odds(gathered, agreement) if agreement else []
     readings = [one for one in agreement.readings if doubts.counts(one)] + odd if agreement else []
@@ -120,10 +125,13 @@ def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
         if tied and _distances(tied) - _distances(readings):
             readings, odd = tied, tied[len(tied) - len(odd) :]
             reasons.append(reason)
+    scales = np.array([scale.metres_per_pixel, scale.vertical or scale.metres_per_pixel])
     gauge = Gauge(
-        np.array([scale.metres_per_pixel, scale.vertical or scale.metres_per_pixel]),
+        scales,
         agreement.errors if agreement else np.zeros(2),
         PATH_NOISE if exact else INK_NOISE * max(1.0, 1 / view.zoom),
+        PATH_WARP if exact else INK_WARP,
+        rounded_lengths(readings if exact and fine else (), scales / view.zoom),
     )
     result, sound = _reconciled(gathered, readings, len(odd), gauge)
     shallower = None
@@ -139,6 +147,8 @@ def _sized(gathered: Gathered, verdict: Verdict, scale: Scale) -> Section:
         reasons.append("the printed depth ends above the outline's soffit, which may be that of a bearing")
     if not sound:
         reasons.append("the printed dimensions together give no sound shape, so not all of them govern")
+    if not reasons:
+        reasons += doubts.moved(view.section.drawn, result, gauge.scales)
     if agreement:
         reasons += dict.fromkeys(doubts.tip_misses(readings, result, view))
     if agreement and verdict.read:
@@ -175,7 +185,7 @@ def read_printed(sheet: Sheet, sections: Sequence[Section], *, unit: str | None 
         title, ratio = find_title(view, gathered.words)
         verdict = choose_scale(gathered, notes, unit=unit, titled=ratio)
         if verdict.scale:
-            section = _sized(gathered, verdict, verdict.scale)
+            section = _sized(gathered, verdict, verdict.scale, fine=plotter_step(sheet.segments) < PATH_NOISE)
         else:
             section = replace(section, reasons=(*section.reasons, *verdict.reasons))
         read[index] = replace(section, title=title)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 import shapely
 
-from infra_gis.model.section import Provenance
+from infra_gis.model.section import Provenance, Shape
 from infra_gis.model.sheet import Array
 from infra_gis.sections.printed.agreement import Agreement, Candidate, Reading, apart, clash
 from infra_gis.sections.printed.notation import is_plain
@@ -25,6 +25,9 @@ ON_PATHS = 0.003
 
 ON_INK = 2.0
 """Pixels of the page by which the arrowheads of a scan may part a number from its line."""
+
+MOVED = 3.0
+"""Pixels of the page by which an outline may miss the two faces of a member."""
 
 COVERAGE = 2.0
 """Standard errors within which a measured length is taken to lie."""
@@ -62,6 +65,14 @@ def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array, zoom: f
         if sure and (exact or abs(value - relation.metres) > ON_INK * scales[relation.axis]):
             found |= dict.fromkeys(relation.readings, reason)
     return found
+
+
+def moved(drawn: Shape, result: Reconciled, scales: Array) -> Iterator[str]:
+    """Main lengths that the numbers take far from their drawn values, as one tied to a wrong corner does."""
+    for name in (name for name in MAIN_LENGTHS if name in drawn.parameters):
+        scale, value = scales[int(name != "web_width")], result.shape.parameters[name]
+        if abs((measured := drawn.parameters[name] * scale) - value) > max(allowed(value), MOVED * scale):
+            yield f"the printed dimensions make {name} {value:.3f} m, but its outline has {measured:.3f} m"
 
 
 def tip_misses(readings: Sequence[Reading], result: Reconciled, view: View) -> Iterator[str]:

@@ -17,6 +17,7 @@ from infra_gis.model.sheet import Array
 from infra_gis.sections.printed.agreement import Reading
 from infra_gis.sections.printed.chains import Relation, relations_of
 from infra_gis.sections.printed.features import Features
+from infra_gis.sections.printed.notation import UNITS, is_imperial
 
 SQUARE = 0.07
 """A dimension that changes by this little with a parameter does so only through a slight slope."""
@@ -27,6 +28,9 @@ INCLINE = 0.04
 ALIKE = 6.0
 """Standard errors within which one girder's own value is the shared one, measured twice."""
 
+TIPS = 3.0
+"""How much less sure a cantilever is than other lengths, since caps and bars crowd its tip."""
+
 SLOPE_REACH = 0.45
 """Percent within which a printed slope is the measured one's."""
 
@@ -35,6 +39,9 @@ ON_SLOPE = 0.45
 
 ROUNDING = 0.001
 """Metres by which a printed number is rounded."""
+
+AS_DRAWN = 0.00025
+"""Metres within which a number is just what its vector paths measure."""
 
 TOLERANCE = (0.03, 0.02)
 """The share, and the metres, past both of which two values of one length are in conflict."""
@@ -52,11 +59,17 @@ class Gauge:
         Metres to a pixel of the page across and up, and their relative standard errors.
     noise
         The standard error of a measured length, in pixels of the page.
+    warp
+        Its further error as a share of itself, so that long lengths give way to a number before webs do.
+    rounded
+        The numbers that are just their vector lines' lengths, rounded.
     """
 
     scales: Array
     errors: Array
     noise: float
+    warp: float
+    rounded: frozenset[Reading]
 
 
 @dataclass
@@ -67,6 +80,19 @@ class Reconciled:
     provenance: dict[str, Provenance] = field(default_factory=dict)
     governing: list[Reading] = field(default_factory=list)
     unmet: list[tuple[Relation, float]] = field(default_factory=list)
+
+
+def rounded_lengths(readings: Sequence[Reading], scales: Array) -> frozenset[Reading]:
+    """In a view with odd eighths or millimetres, the numbers that are their lines' lengths, rounded.
+
+    Scales are for the view's pixels.
+    """
+    imperial = any(is_imperial(one.span.word.text) for one, _ in readings)
+    step, usual = (UNITS["in"] / 8, 2) if imperial else (ROUNDING, 5)
+    if not any(round(metres / step) % usual for _, metres in readings):
+        return frozenset()
+    misses = ((one, metres, one.span.length * scales[one.span.axis] - metres) for one, metres in readings)
+    return frozenset((one, metres) for one, metres, miss in misses if abs(miss) < step + AS_DRAWN)
 
 
 def allowed(metres: float) -> float:
@@ -85,7 +111,9 @@ class _Lengths:
         sizes = np.array(list(self.pixels.values()))
         self._measured = self.mean = sizes * gauge.scales[axes]
         # A length near zero is held there, lest it be pushed below.
-        spreads = np.clip(np.abs(sizes) / 6, 0.01 * gauge.noise, gauge.noise) * gauge.scales[axes]
+        spreads = np.clip(np.abs(sizes) / 6, 0.01 * gauge.noise, gauge.noise)
+        warps = gauge.warp * np.where([name.startswith("cantilever") for name in self.pixels], TIPS, 1)
+        spreads = np.hypot(spreads, warps * sizes) * gauge.scales[axes]
         drift = self.mean * gauge.errors[axes]
         self.covariance = np.diag(spreads**2) + np.outer(drift, drift) * (axes[:, None] == axes)
         self._settled = np.empty((0, len(sizes)))
@@ -106,6 +134,15 @@ class _Lengths:
         if np.abs(row - halves).max() < SQUARE and abs(length - halves @ self._measured) < reach:
             return halves, None
         return row, float(length - row @ self._measured)
+
+    def target(self, relation: Relation, row: Array, rest: float) -> float:
+        """What a sum of lengths must be: as printed, or as drawn where the print only rounds that.
+
+        Lengths that were derived from rounded numbers would gather the rounding of each.
+        """
+        printed, drawn = relation.metres - rest, float(row @ self._measured)
+        exact = len(relation.readings) == np.count_nonzero(row) == 1 and abs(drawn - printed) < AS_DRAWN
+        return drawn if self._gauge.rounded.issuperset(relation.readings) and not exact else printed
 
     def knows(self, row: Array) -> bool:
         """Whether the exact equations so far settle this sum of lengths."""
@@ -192,7 +229,7 @@ def reconcile(
     for relation, row, rest in (one for one in equations if np.abs(one[1]).max() > SQUARE):
         if not lengths.knows(row):
             noise = np.hypot(max(gauge.noise, ON_SLOPE) * gauge.scales[relation.axis], ROUNDING)
-            lengths.add(row, relation.metres - (rest or 0), 0.0 if rest is None else noise)
+            lengths.add(row, lengths.target(relation, row, rest or 0), 0.0 if rest is None else noise)
         value = float(row @ lengths.mean) + (rest or 0)
         if abs(value - relation.metres) > allowed(relation.metres):
             unmet.append((relation, value))
