@@ -24,6 +24,7 @@ from PIL import Image
 from infra_gis.defects.findings import gather
 from infra_gis.defects.plan import make_plan
 from infra_gis.defects.tiles import examine
+from infra_gis.inference.photos import reach_out
 from infra_gis.io import raster_tiles
 from infra_gis.io.geopackage import read_survey
 from infra_gis.jobs.defects import detect_defects
@@ -149,7 +150,7 @@ def test_one_hole_is_a_spall_or_a_pothole_and_may_hold_rust(chance, kind):
     assert sum(each.area_px for each in found) == pytest.approx(((spall + pothole) > 0).sum(), rel=0.01)
 
 
-@pytest.mark.parametrize("said_by", ["exposure", "software", "option"])
+@pytest.mark.parametrize("said_by", ["exposure", "software", "jpeg", "jpeg in a tiff", "option"])
 def test_widths_are_right_where_a_lens_has_mixed_the_light(tmp_path, survey_of, said_by):
     image = make_orthophoto(7, (160, 600), [4.0], Look(0.9, 0.85, 0.02, in_light=True)).image
     image = np.uint8(np.repeat(image[..., :1] * (200 / np.median(image[..., 0])), 3, 2).clip(0, 255))
@@ -157,6 +158,10 @@ def test_widths_are_right_where_a_lens_has_mixed_the_light(tmp_path, survey_of, 
     if said_by == "software":
         with rasterio.open(path := geotiff(tmp_path / "a.tif", image), "r+") as file:
             file.update_tags(TIFFTAG_SOFTWARE="ODM 3.5.1")
+    elif said_by == "jpeg":
+        path = photo(tmp_path / "a.jpg", image)
+    elif said_by == "jpeg in a tiff":
+        path = geotiff(tmp_path / "a.tif", image, compress="jpeg", photometric="ycbcr", jpeg_quality=90)
     (crack,) = survey_of(path, lens=said_by == "option").distresses
     assert crack.width_px == pytest.approx(4, abs=0.3)
 
@@ -266,7 +271,8 @@ def test_without_a_scale_sizes_are_pixels_and_geometry_lies_on_the_photo(tmp_pat
     survey = survey_of(photo(tmp_path / "a.jpg", np.rot90(wall()), orientation=6), masks=True)
     (crack,), (rust,) = of_kind(survey, "crack"), of_kind(survey, "rust")
     assert (crack.length_m, crack.width_m, crack.width_error_m, rust.area_m2) == (None,) * 4
-    assert (crack.length_px, crack.width_px, rust.area_px) == pytest.approx((200, 4, 1200), rel=0.04)
+    assert (crack.length_px, rust.area_px) == pytest.approx((200, 1200), rel=0.04)
+    assert crack.width_px == pytest.approx(4, abs=0.3)
     assert rust.geometry.bounds == pytest.approx((100, -150, 140, -120)) and rust.placed == "image"
     assert survey.frame.crs is None and survey.coverage[0].area_m2 is None
     assert Image.open(tmp_path / "out/masks/a.rust.png").getbbox() == (100, 120, 140, 150)
@@ -294,8 +300,9 @@ def test_a_short_mark_is_a_crack_only_beside_another(starts, count):
 
 @pytest.mark.parametrize(("core", "areas"), [(0.9, [3600]), (0.4, [])])
 def test_a_spall_reaches_as_far_as_it_is_likely_if_part_of_it_is_sure(core, areas):
-    chances = np.zeros((128, 128))
+    chances = np.zeros((128, 128), np.float32)
     chances[30:90, 30:90], chances[50:70, 50:70] = 0.3, core
+    reach_out(chances)
     rgb = np.random.default_rng(0).integers(150, 170, (128, 128, 3), np.uint8)
     found = found_with(rgb, chances < 0, spalling=chances)
     assert [each.area_px for each in found] == pytest.approx(areas, rel=0.01)

@@ -9,15 +9,11 @@ import cv2
 import numpy as np
 import shapely
 
-from infra_gis.defects.plan import THRESHOLD
 from infra_gis.measure.areas import outline
 from infra_gis.model.raster import Mask, Tile, Window
 
 LEAST_AREA = 25
 """Pixels of the image that the network saw. A smaller spot cannot be told from dirt."""
-
-SPALL_EDGE = 0.15
-"""The probability out to which a spall reaches. A network is sure only of its most broken parts."""
 
 
 class Piece(NamedTuple):
@@ -39,15 +35,6 @@ def tile_outline(tile: Tile, mask: Mask) -> shapely.Geometry:
     else:
         shape = outline(mask[part]).simplify(0.01)
     return shapely.transform(shape, lambda pixels: tile.to_raster(pixels + corner))
-
-
-def area_mask(kind: str, chances: np.ndarray) -> Mask:
-    sure = chances > THRESHOLD
-    if kind != "spalling" or not sure.any():
-        return sure
-    count, labels = cv2.connectedComponents((chances > SPALL_EDGE).view(np.uint8), connectivity=4)
-    seeded = np.bincount(np.asarray(labels, int)[sure], minlength=count) >= LEAST_AREA
-    return seeded[np.asarray(labels, int)]
 
 
 def area_pieces(tile: Tile, kind: str, mask: Mask, chances: np.ndarray) -> list[Piece]:

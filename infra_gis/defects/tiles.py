@@ -12,9 +12,9 @@ import shapely
 from numpy.typing import NDArray
 
 from infra_gis.defects.afar import look_from_afar
-from infra_gis.defects.areas import Piece, area_mask, area_pieces, tile_outline
+from infra_gis.defects.areas import Piece, area_pieces, tile_outline
 from infra_gis.defects.nodata import filled_in, trusted
-from infra_gis.defects.plan import CRACK
+from infra_gis.defects.plan import CRACK, THRESHOLD
 from infra_gis.defects.traces import Stroke, Trace, draw_strokes, trace_cracks
 from infra_gis.model.raster import Mask, Rgb, Tile
 
@@ -52,5 +52,5 @@ def examine(
             again = partial(look_from_afar, tile, lambda rgb: model.predict(rgb)[model.kinds.index(CRACK)])
             trace, cracks = trace_cracks(tile, draw_strokes(chances, tile, wide), again)
         else:
-            pieces += area_pieces(tile, kind, area_mask(kind, chances) & valid, chances)
+            pieces += area_pieces(tile, kind, (chances > THRESHOLD) & valid, chances)
     return Sighting(tile_outline(tile, valid), pieces, trace), cracks[core]

@@ -33,6 +33,10 @@ CONTEXT_WEIGHT = 2 / 3
 CONTEXT_STRETCH = 2.0
 """A photo's longer side over its shorter, beyond which a square for the context network distorts it."""
 
+SPALL_EDGE, SPALL_CORE = 0.15, 25
+"""The shipped network is sure only of the most broken parts of a spall. So one reaches out to this
+probability from at least so many sure pixels. A model that was calibrated on a user's labels does not."""
+
 _RUN_FAILURES = (failures.InvalidArgument, failures.Fail, failures.RuntimeException, failures.NotImplemented)
 
 _REMEDY = "make one with `infra-gis train defects`, or see docs/training-defects.md"
@@ -47,6 +51,21 @@ def _spans(length: int, window: int, margin: int) -> list[tuple[int, int, int]]:
 
 def _logit(chances: NDArray) -> NDArray[np.float32]:
     return np.asarray(logit(chances.clip(1e-5, 1 - 1e-5)))
+
+
+def reach_out(chances: NDArray[np.float32]) -> None:
+    """Move the probabilities of spalling, in place, to the side of the threshold on which they belong.
+
+    >>> chances = np.float32([[0.9] * 25 + [0.2, 0.1, 0.2, 0.9]])
+    >>> reach_out(chances)
+    >>> (chances[0, -5:] > 0.5).tolist()
+    [True, True, False, False, False]
+    """
+    if (sure := chances > 0.5).any():
+        count, pieces = cv2.connectedComponents((chances > SPALL_EDGE).view(np.uint8), connectivity=4)
+        labels = np.asarray(pieces, int)
+        inside = (np.bincount(labels[sure], minlength=count) >= SPALL_CORE)[labels]
+        chances[inside != sure] = np.where(sure[inside != sure], 0.499, 0.501)
 
 
 def context_path(model: Path) -> Path:
@@ -99,7 +118,7 @@ class PhotoModel:
 
     def _reconsider(self, rgb: Photo, found: NDArray[np.float32]) -> None:
         """Take a weighted mean of the two networks' logits."""
-        size = [side or WINDOW for side in self._context._fixed[::-1]]
+        size = [side for side in self._context._fixed[::-1] if side]
         shrunk = max(rgb.shape) > max(size)
         view = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if shrunk else cv2.INTER_LINEAR)
         for name, small in zip(self._context.classes, self._context.predict(np.asarray(view)), strict=True):
@@ -140,6 +159,8 @@ class PhotoModel:
         found = self._windowed(rgb)
         if whole and self.files[1:] and max(rgb.shape[:2]) <= CONTEXT_STRETCH * min(rgb.shape[:2]):
             self._reconsider(rgb, found)
+        if self.path == DEFECT_WEIGHTS:
+            reach_out(found[self.kinds.index("spalling")])
         return found
 
     def _windowed(self, rgb: Photo) -> NDArray[np.float32]:
