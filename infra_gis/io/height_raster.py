@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import rasterio
 
+from infra_gis.io.scan_units import Unit
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.scan import FromVideo
 
@@ -49,6 +50,7 @@ def write_heights(
         warnings.catch_warnings(action="ignore"),
         rasterio.open(path, "w", "GTiff", width, height, 1, **place, **layout, **packing) as file,
     ):
+        file.set_band_unit(1, Unit.sized(frame.vertical_unit).name)
         file.update_tags(**video.tags() if video else {})
         for (down, across), members in sorted(tiles.items()):
             tile = np.full((TILE, side, TILE, side), np.nan)

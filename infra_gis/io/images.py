@@ -69,7 +69,10 @@ def read_pages(path: Path, numbers: range) -> Iterator[Sheet]:
                 image.info.pop("dpi", None)  # or a page that states none would keep the first page's
                 image.seek(number - 1)
             across, down = (float(dpi) for dpi in image.info.get("dpi", (0, 0)))
-            if image.getexif().get(ExifTags.Base.Orientation, 1) > 4:
+            exif = image.getexif()
+            if ExifTags.Base.FNumber in exif.get_ifd(ExifTags.IFD.Exif):
+                across = down = 0.0  # A camera writes 180 to 350 dpi, whatever its distance from the paper.
+            if exif.get(ExifTags.Base.Orientation, 1) > 4:
                 across, down = down, across
             ImageOps.exif_transpose(image, in_place=True)
             grey = _grey(image)

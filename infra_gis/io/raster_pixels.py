@@ -64,9 +64,10 @@ def colour_bands(dataset: DatasetReader) -> list[int]:
 
 
 def is_picture(dataset: DatasetReader) -> bool:
-    """False for one band of fractions or signed numbers: heights, temperatures or an index."""
+    """False for one band of fractions, signed numbers or scaled ones: heights, temperatures or an index."""
     bands, dtype = colour_bands(dataset), dataset.dtypes[0]
-    return (len(bands) == 3 and "complex" not in dtype) or (len(bands) == 1 and dtype in ("uint8", "uint16"))
+    grey = dtype in ("uint8", "uint16") and dataset.scales[0] == 1 and not dataset.units[0]
+    return (len(bands) == 3 and "complex" not in dtype) or (len(bands) == 1 and grey)
 
 
 def valid_pixels(dataset: DatasetReader, values: np.ndarray, **where: object) -> Mask:

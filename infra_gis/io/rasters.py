@@ -11,13 +11,14 @@ from pathlib import Path
 
 import numpy as np
 from pyproj import CRS
+from rasterio.io import DatasetReader
 
 from infra_gis.errors import InputError
 from infra_gis.io import photos
 from infra_gis.io.raster_pixels import is_picture, open_pixels, opened_dataset
 from infra_gis.io.scan_crs import Stated, settle
 from infra_gis.io.scan_part import naming
-from infra_gis.io.scan_units import METRE
+from infra_gis.io.scan_units import METRE, Unit
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Raster, Reader, Window
 from infra_gis.model.scan import FromVideo
@@ -71,6 +72,13 @@ def _sidecar_crs(path: Path) -> str:
         return beside[0].read_text("utf-8-sig", "replace") if beside else ""
 
 
+def _is_photographed(dataset: DatasetReader) -> bool:
+    """Whether it is signed by a program that joins photos, or compressed in a way that suits only photos."""
+    packing = dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", dataset.driver)
+    signed = PHOTOGRAMMETRY.search(dataset.tags().get("TIFFTAG_SOFTWARE", ""))
+    return bool(signed or re.search("JPEG|JP2|WEBP|JXL", packing))
+
+
 def read_header(path: Path) -> Header:
     """Read no pixels. A georeference, in the file or in a world file beside it, wins over a camera's tags."""
     if not path.is_file():
@@ -88,7 +96,7 @@ def read_header(path: Path) -> Header:
             FromVideo.from_tags(dataset.tags()),
         )
         grid, driver, wkt = dataset.transform, dataset.driver, dataset.crs and dataset.crs.to_wkt()
-        mosaic = bool(PHOTOGRAMMETRY.search(dataset.tags().get("TIFFTAG_SOFTWARE", "")))
+        photographed, heights_in = _is_photographed(dataset), Unit.spelled(dataset.units[0] or "")
         notes = [
             text for text, holds in ((_CONTROL, dataset.gcps[0]), (_PAGES, dataset.subdatasets)) if holds
         ]
@@ -96,8 +104,10 @@ def read_header(path: Path) -> Header:
     if not (grid.is_identity or in_pixels):
         if not (np.isfinite(grid).all() and grid.determinant):
             raise InputError(f"{path}: its georeference gives pixels no size; correct it or remove it")
-        header = replace(header, raster=replace(raster, transform=tuple(grid)[:6], in_light=mosaic))
-        return replace(header, stated=Stated.written(wkt or _sidecar_crs(path)).checked(_centre(header)))
+        header = replace(header, raster=replace(raster, transform=tuple(grid)[:6], in_light=photographed))
+        stated = Stated.written(wkt or _sidecar_crs(path)).checked(_centre(header))
+        # GDAL leaves the heights out of the CRS of a GeoTIFF 1.0, and gives their unit only as the band's.
+        return replace(header, stated=replace(stated, vertical_unit=heights_in or stated.vertical_unit))
     tags = photos.read_tags(path)
     opener = partial(_open_turned, path, tags.orientation, raster.whole)
     width, height = (raster.height, raster.width) if tags.orientation > 4 else (raster.width, raster.height)
@@ -108,7 +118,7 @@ def read_header(path: Path) -> Header:
         camera=tags.camera,
         taken_on=tags.taken_on,
         notes=tuple(notes),
-        in_light=tags.exposed or mosaic,
+        in_light=tags.exposed or photographed,
     )
     return replace(header, raster=raster)
 

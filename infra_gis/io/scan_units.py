@@ -40,6 +40,12 @@ class Unit(NamedTuple):
         """The unit of length with an EPSG code."""
         return _coded_units().get(str(code)) if code else None
 
+    @classmethod
+    def spelled(cls, text: str) -> Unit | None:
+        """The unit that a user or a file names."""
+        word = re.sub(r"[\s._-]", "", text.lower())
+        return next((unit for unit, spelling in UNITS.items() if re.fullmatch(spelling, word)), None)
+
     def differs(self, other: Unit) -> bool:
         return not math.isclose(self.size, other.size, rel_tol=SAME_UNIT)
 
@@ -69,7 +75,6 @@ def parse_unit(text: str) -> Unit:
     >>> parse_unit("Feet").size, parse_unit("us-ft").name
     (0.3048, 'US survey foot')
     """
-    for unit, spelling in UNITS.items():
-        if re.fullmatch(spelling, re.sub(r"[\s._-]", "", text.lower())):
-            return unit
+    if unit := Unit.spelled(text):
+        return unit
     raise UsageError(f"--unit {text!r} is not a known unit; give m, cm, mm, ft, us-ft or in")
