@@ -131,6 +131,15 @@ def test_millimetres_on_a_map_in_metres(tmp_path, scale):
     assert_allclose(points(read(tmp_path, model), [100]), [[EAST + 100, NORTH, 102]], atol=1e-6, rtol=0)
 
 
+@pytest.mark.parametrize("per_metre", [1, 1000])
+def test_an_offset_with_no_unit_is_read_in_the_one_that_fits_its_crs(tmp_path, per_metre):
+    model = model_of(Alignment.straight(100_000).with_elevation(2000), "MILLI")
+    georeference(model, EAST * per_metre, NORTH * per_metre, 100.0 * per_metre)
+    road = read(tmp_path, model)
+    assert_allclose(road.frame.to_source(road.position(100)), [[EAST + 100, NORTH]], atol=1e-6, rtol=0)
+    assert_allclose(road.elevation(0), 102)
+
+
 def test_a_model_in_millimetres_has_stations_and_levels_in_metres(tmp_path):
     stationing = Stationing(5000, (StationEquation(50_000, 200_000),))
     road = read(tmp_path, model_of(replace(Alignment.straight(100_000), stationing=stationing), "MILLI"))

@@ -14,7 +14,6 @@ from infra_gis.io.alignments import read_alignment
 
 DEGREES = [(9.0, 60.0), (9.002, 60.001)]
 GROUND_M = Geod(ellps="WGS84").inv(*DEGREES[0], *DEGREES[1])[2]
-UTM_SCALE = 0.9996
 
 
 @pytest.mark.parametrize("suffix", [".gpkg", ".geojson", ".shp"])
@@ -42,7 +41,7 @@ def test_degrees_and_web_mercator_become_ground_metres(tmp_path, source, crs, ep
     line = shapely.LineString(Transformer.from_crs(4326, source, always_xy=True).itransform(DEGREES))
     road = read_alignment(gis_file(tmp_path / "road.gpkg", line, source), crs=crs)
     assert road.frame.crs.to_epsg() == epsg
-    assert road.length == pytest.approx(GROUND_M * UTM_SCALE, abs=1e-4)
+    assert road.length == pytest.approx(GROUND_M, abs=1e-4)
     assert road.frame.to_source(road.position(0))[0, 0] == pytest.approx(500_000)
     assert road.notes == (f"The line is projected from {source} to EPSG:{epsg}.",)
 
@@ -60,7 +59,7 @@ def test_degrees_without_a_crs_need_one(tmp_path):
     path.with_suffix(".prj").unlink()
     with pytest.raises(InputError, match="seems to be in degrees"):
         read_alignment(path)
-    assert read_alignment(path, crs="EPSG:4326").length == pytest.approx(GROUND_M * UTM_SCALE)
+    assert read_alignment(path, crs="EPSG:4326").length == pytest.approx(GROUND_M)
 
 
 @pytest.mark.parametrize(

@@ -71,13 +71,23 @@ def label(crs: CRS) -> str:
     return ":".join(authority) if authority else crs.name
 
 
+def _ground_steps(crs: CRS, xy: Floats) -> Floats:
+    """Metres east and north on the ground, in two rows, for a metre along each axis of a projected CRS."""
+    lon, lat = to_degrees(crs, xy + np.array([[0, 0], [1, 0], [0, 1]]) / unit_of(crs)).T
+    azimuths, _, metres = Geod(ellps="WGS84").inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
+    return metres * np.array([np.sin(np.radians(azimuths)), np.cos(np.radians(azimuths))])
+
+
+def scale_factor(crs: CRS, xy: Floats) -> float:
+    """Length on the grid over length on the ellipsoid, at a point of a CRS that is true to the ground."""
+    return round(float(np.linalg.det(_ground_steps(crs, xy)) ** -0.5), 8)
+
+
 def is_true_to_ground(crs: CRS, xy: Floats) -> bool:
     """Whether a CRS shows the ground at a point at its true size, and not mirrored."""
     if not crs.is_projected:
         return False
-    lon, lat = to_degrees(crs, xy + np.array([[0, 0], [1, 0], [0, 1]]) / unit_of(crs)).T
-    azimuths, _, metres = Geod(ellps="WGS84").inv(lon[[0, 0]], lat[[0, 0]], lon[1:], lat[1:])
-    steps = metres * np.array([np.sin(np.radians(azimuths)), np.cos(np.radians(azimuths))])
+    steps = _ground_steps(crs, xy)
     if not np.isfinite(steps).all() or np.linalg.det(steps) <= 0:
         return False
     return bool(np.abs(np.linalg.svd(steps, compute_uv=False) - 1).max() <= MAX_DISTORTION)
@@ -99,13 +109,13 @@ def project(points: Floats, source: CRS, target: CRS) -> Floats:
     return np.column_stack(transformer.transform(*points.T.tolist()))
 
 
-def is_in_area(crs: CRS, xy: Floats) -> bool:
+def is_in_area(crs: CRS, xy: Floats, margin: float = AREA_MARGIN_DEGREES) -> bool:
     """Whether a point lies where the CRS is meant to be used, as far as the CRS says."""
     if not crs.area_of_use:
         return True
     lon, lat = to_degrees(crs, xy[np.newaxis])[0].tolist()
     west, south, east, north = crs.area_of_use.bounds
-    width, margin = (east - west) % 360 or 360, AREA_MARGIN_DEGREES
+    width = (east - west) % 360 or 360
     return south - margin <= lat <= north + margin and (lon - west + margin) % 360 <= width + 2 * margin
 
 

@@ -16,7 +16,7 @@ from pyproj import CRS
 
 from infra_gis.errors import InputError
 from infra_gis.io.alignment_crs import georeference, height_system
-from infra_gis.io.crs import SAME_UNIT, stated_crs
+from infra_gis.io.crs import SAME_UNIT, is_in_area, stated_crs, unit_of
 from infra_gis.model.frame import Floats, Frame
 
 Entity = Any
@@ -137,6 +137,11 @@ def _conversion(operation: Entity, project_unit: float) -> _Conversion:
     scale = operation.Scale or 1.0
     if not map_unit and abs(scale - 1) > GRID_SCALE_LIMIT:
         unit = min((1.0, 0.3048, 0.001), key=lambda each: abs(scale * each / project_unit - 1))
+    elif not map_unit and (crs := stated_crs(operation.TargetCRS.Name)) and crs.is_projected:
+        # The schema then has the offset in the project's unit, but programs write it in that of the CRS.
+        place = np.array([operation.Eastings, operation.Northings])
+        if is_in_area(crs, place) and not is_in_area(crs, place * unit / unit_of(crs), margin=0):
+            unit = unit_of(crs)
     # The schema has Scale turn project units into map units. Some programs leave that out, or invert it.
     ratio = project_unit / unit
     grid = next(

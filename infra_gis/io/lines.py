@@ -106,7 +106,7 @@ def _read(
     unit = systems.unit_of(source) if source and source.is_projected else 1.0
     vertical = systems.vertical_part(stated, given)
     vertical_unit = systems.unit_of(vertical) if vertical else unit
-    notes = [*skipped]
+    notes, stretch = [*skipped], 1.0
     if source is None:
         if _fits_degrees(xy) and np.ptp(xy, axis=0).max() < SHORTEST_WITHOUT_CRS:
             raise InputError(
@@ -116,12 +116,14 @@ def _read(
     elif not systems.is_true_to_ground(systems.horizontal_part(source), xy[0]):
         xy, target = _to_ground(xy, systems.horizontal_part(source), given if stated else None)
         notes.append(f"The line is projected from {systems.label(source)} to {systems.label(target)}.")
-        source, given = target, None
+        source, given, stretch = target, None, systems.scale_factor(target, xy[len(xy) // 2])
     map_unit = systems.unit_of(source) if source else 1.0
     reference = alignment_crs.georeference(xy[0], map_unit, vertical_unit, source, given, heights)
-    frame = replace(reference.frame, vertical_unit=vertical_unit)
+    # Such a line was not drawn on that grid, so its lengths stay the ground's.
+    ground_unit = reference.frame.horizontal_unit / stretch
+    frame = replace(reference.frame, horizontal_unit=ground_unit, vertical_unit=vertical_unit)
 
-    points = reference.local(xy)
+    points = reference.local(xy) / stretch
     distinct = np.append(True, np.linalg.norm(np.diff(points, axis=0), axis=1) > NEGLIGIBLE_M)
     plan = Plan.of(PlanSegment.between(*ends) for ends in pairwise(points[distinct]))
     alignment = Alignment(name, frame, plan, None, Stationing(unit=unit), (*notes, *reference.notes))
