@@ -1,4 +1,4 @@
-"""A surface and its orthophoto as two GeoTIFFs on one grid, which store only the tiles that hold something."""
+"""A surface and its orthophoto as two GeoTIFFs on one grid, which store only the tiles that are filled."""
 
 from __future__ import annotations
 

@@ -127,7 +127,7 @@ def _decode(path: Path, size: Size, turns: int, notes: list[str]) -> Iterator[Sh
     number, when = 0, 0.0
     with path.open("rb") as file, av.open(file) as video:
         stream = video.streams.video[0]
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         start, interval = (stream.start_time or 0) * stream.time_base, 1 / float(stream.guessed_rate or 30)
         try:
             for frame in video.decode(stream):

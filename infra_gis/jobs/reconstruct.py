@@ -157,7 +157,7 @@ def reconstruct_road(
         result = Reconstruction(
             folder / CLOUD,
             road.frame,
-            road.drive.lens,
+            lenses.lens,
             frames=road.drive.frames,
             frames_used=sum(len(course.views) for course in road.courses),
             stretches=len(road.courses),

@@ -19,9 +19,11 @@ if TYPE_CHECKING:
     from infra_gis.jobs.reconstruct import Reconstruction
 
 LIMITS = (
-    "Roughness (IRI), grade and crossfall: a video knows no vertical, so the road is made level along its length.",
-    "Holes in the surface, where the frames did not agree: water, traffic, walls that face away, plain paint.",
+    "Roughness (IRI), grade and crossfall: a video knows no vertical, so the road is made level.",
+    "Holes in the surface, where the frames did not agree: water, traffic, hidden walls, plain paint.",
 )
+
+NOMINAL = "The lens is not calibrated. An error in its angle goes into lengths along the road."
 
 
 def write_reconstruction_report(path: Path, result: Reconstruction, road: Road, surface: Surface) -> None:
@@ -51,7 +53,8 @@ def write_reconstruction_report(path: Path, result: Reconstruction, road: Road, 
             "Filmed on": str(result.filmed_on or "not stated"),
         },
         notes=[
-            f"Every size rests on the camera's height of {height:g} m. An error of 1% in it is 3% in a volume.",
+            f"Every size rests on the camera's height of {height:g} m. 1% of that is 3% of a volume.",
+            *([] if lens.calibrated else [NOMINAL]),
             *result.notes,
         ],
     )

@@ -41,6 +41,9 @@ SAMPLE = 16
 SHOWN = 2
 """Tiles to each side of the deepest hollow that the report shows."""
 
+LOST = {"dark": "it is too dark", "blurred": "it is blurred", "unmatched": "the road could not be followed"}
+"""The causes of a gap. The first explain the later."""
+
 UNJOINED = "Without a track, the stretches are laid end to end. The distances between them mean nothing."
 
 
@@ -56,9 +59,8 @@ class Road:
     notes: tuple[str, ...] = ()
 
     def plan(self) -> tuple[Viewer, dict[Key, list[Visit]]]:
-        lens, album = self.drive.lens, self.drive.album
-        cell = choose_cell(self.courses, lens, album)
-        return Viewer(lens, album, cell), plan_tiles(self.courses, lens, album, cell)
+        cell = choose_cell(self.courses, self.drive.album)
+        return Viewer(self.drive.album, cell), plan_tiles(self.courses, self.drive.album, cell)
 
     def evened(self) -> Road:
         """With the paper's width correction, for which each stretch's surface is built once more."""
@@ -76,12 +78,13 @@ class Road:
     def gaps(self) -> Iterator[str]:
         ends = [0, *(view.number for course in self.courses for view in (course.views[0], course.views[-1]))]
         for start, end in zip(ends[::2], [*ends[1::2], self.drive.frames], strict=True):
-            lost = [one for one in self.drive.losses if start <= one.number <= end]
+            lost = [one for one in self.drive.losses if start <= one.number <= end and one.fault in LOST]
             if lost:
                 first, last = min(one.since for one in lost), max(one.until for one in lost)
                 span, photos = f"{first:.1f} s to {last:.1f} s", self.footage.photos
                 span = f"{photos[int(first)].name} to {photos[int(last)].name}" if photos else span
-                yield f"Not surveyed: {span}, where {' and '.join(dict.fromkeys(one.why for one in lost))}."
+                faults = {one.fault for one in lost}
+                yield f"Not surveyed: {span}, where {next(LOST[one] for one in LOST if one in faults)}."
 
 
 @dataclass(frozen=True)
@@ -125,8 +128,8 @@ def write_surface(
 ) -> Surface:
     (viewer, plan), name = road.plan(), road.footage.path
     unmatched = InputError(
-        f"{name}: its frames agree on too little of the road; check the lens, and film a dry road "
-        "in daylight, with stabilisation off and the camera pointing further down"
+        f"{name}: its frames are too blurred, dark or plain to measure the road's heights; film a dry road "
+        "in daylight, more slowly and with stabilisation off, and check the lens"
     )
     if not plan:
         raise unmatched

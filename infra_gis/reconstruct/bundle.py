@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from infra_gis.geometry.rigid import move
 from infra_gis.model.frame import Floats
 from infra_gis.model.lens import Lens
 from infra_gis.reconstruct.views import View, see, terms
+
+PARTS = DISTORTION, CENTRE, FOCAL = "extra_params", "principal_point", "focal_length"
 
 ROBUST = 0.5
 """Pixels of error beyond which a sighting counts for less and less."""
@@ -63,8 +66,8 @@ class Bundle:
     def errors(self, member: Sightings, lens: Lens) -> Floats:
         return member.pixels - see(lens, self.points(member))
 
-    def adjust(self, lens: Lens, *, fixed: int = 0, distortion: bool = False, focal: bool = False) -> Lens:
-        """Move the points and all but the first ``fixed`` views, and refine what is asked of the lens."""
+    def adjust(self, lens: Lens, *, fixed: int = 0, refine: Collection[str] = ()) -> Lens:
+        """Move the points and all but the first ``fixed`` views, and ``refine`` these `PARTS` of the lens."""
         model, config = pycolmap.Reconstruction(), pycolmap.BundleAdjustmentConfig()
         model.add_camera_with_trivial_rig(to_camera(lens))
         tracks: dict[int, list[pycolmap.TrackElement]] = {}
@@ -81,7 +84,7 @@ class Bundle:
         if not fixed:
             config.fix_gauge(pycolmap.BundleAdjustmentGauge.TWO_CAMS_FROM_WORLD)
         options = pycolmap.BundleAdjustmentOptions(
-            refine_focal_length=focal, refine_extra_params=distortion, print_summary=False
+            print_summary=False, **{f"refine_{part}": part in refine for part in PARTS}
         )
         options.ceres.loss_function_type, options.ceres.loss_function_scale = "CAUCHY", ROBUST
         solver = options.ceres.solver_options
@@ -91,15 +94,18 @@ class Bundle:
         for number, member in enumerate(self.members, 1):
             member.view.pose[:3] = model.image(number).cam_from_world().matrix()
         self._xyz[list(shared)] = np.reshape([model.point3D(one).xyz for one in added], (-1, 3))
-        if not (distortion or focal):
+        if not refine:
             return lens
         camera = model.camera(1)
-        return replace(Lens.from_colmap(camera.model.name, lens.size, camera.params), source=lens.source)
+        refined = replace(Lens.from_colmap(camera.model.name, lens.size, camera.params), source=lens.source)
+        return refined if np.isfinite(refined.fov) else lens
 
     def tidy(self, lens: Lens, start: int) -> float:
-        """From this member on, drop stray sightings and fit the ground and the warp. Gives the median error."""
+        """From this member on, drop stray sightings and fit ground and warp. Gives the median error."""
         medians = []
         for member in self.members[start:]:
+            if not len(member.ids):
+                continue
             errors = self.errors(member, lens)
             lengths = np.hypot(*errors.T)
             medians.append(float(np.median(lengths)))
@@ -108,6 +114,7 @@ class Bundle:
             basis = terms(lens, member.pixels)
             normal = basis.T @ basis + STIFFNESS * np.eye(basis.shape[1])
             member.view.warp = np.linalg.solve(normal, basis.T @ errors[kept]).astype(np.float32)
+            member.view.lens = lens
             member.view.ground = fit_ground(self.points(member), member.view.ground)
         return float(np.median(medians))
 
@@ -121,7 +128,7 @@ class Bundle:
 
 
 def fit_ground(xyz: Floats, ground: Floats) -> Floats:
-    """The plane through most points. Near ones count most: they are the surest, and the wheels stand there."""
+    """The plane through most points. Near ones count most: they are the surest, and by the wheels."""
     plane, near = ground / (ground @ ground), np.einsum("ij,ij->i", xyz, xyz) ** -2
     for slack in (8, 4, 2, 1, 1):
         weighted = xyz.T * near / (1 + ((xyz @ plane - 1) / (slack * ROUGHNESS)) ** 2)

@@ -14,11 +14,11 @@ MEMORY = 0.95
 LEAST_PAIRS = 2.5
 """Pairs in which a place must have been compared."""
 
-FIXTURE = 0.25
+FIXTURE = 0.4
 """The share of the road's usual correlation below which a place shows something else."""
 
-EDGE = 0.15
-"""The share of the picture at its edges. A fixture reaches into it; a pothole kept in the middle does not."""
+STEADY = np.radians(5)
+"""The most that the camera may turn within a pair. Turning, it may keep a pothole in one place."""
 
 
 class Fixtures:
@@ -28,6 +28,8 @@ class Fixtures:
         self._sums = self._counts = np.zeros((2, 1, 1))
 
     def learn(self, first: Above, second: Above) -> None:
+        if np.trace(first.to_camera[:3, :3].T @ second.to_camera[:3, :3]) < 1 + 2 * np.cos(STEADY):
+            return
         a, b = (cv2.GaussianBlur(one.image.astype(np.float32) - 128, (0, 0), 1) for one in (first, second))
         ab, aa, bb = (cv2.blur(product, (WINDOW // 2,) * 2) for product in (a * b, a * a, b * b))
         alike, both = ab / np.sqrt(np.abs(aa * bb) + 1), first.seen & second.seen
@@ -43,7 +45,4 @@ class Fixtures:
             return np.ones(known.shape, np.uint8)
         fixed = (known & (score < FIXTURE * np.quantile(score[known], 0.75))).astype(np.uint8)
         fixed = cv2.morphologyEx(fixed, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8))
-        labels = cv2.connectedComponents(cv2.dilate(fixed, np.ones((3, 3), np.uint8)))[1]
-        rim, (rows, columns) = labels.copy(), np.ceil(np.multiply(labels.shape, EDGE)).astype(int)
-        rim[rows:-rows, columns:-columns] = 0
-        return (~np.isin(labels, rim[rim > 0])).astype(np.uint8)
+        return np.asarray(1 - cv2.dilate(fixed, np.ones((3, 5), np.uint8)), np.uint8)

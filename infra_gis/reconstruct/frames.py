@@ -14,8 +14,8 @@ from infra_gis.reconstruct.views import Grey
 DARK = 20
 """Grey levels that the middle of the picture's lower half must reach. Below, noise drowns the grain."""
 
-BLURRED = 0.3
-"""`sharpness` below which a frame is not used. A blur of 2.5 px brings real roads to it."""
+BLURRED = 0.5
+"""`sharpness` below which a frame is not used. Real roads have 1.2 or more, and this at a blur of 3 px."""
 
 THUMBNAIL = 320
 """Pixels across, at which two frames are compared for any motion at all."""
@@ -44,7 +44,7 @@ class Picture:
 
 
 def sharpness(grey: Grey) -> float:
-    """Detail of about 4 px over detail of about 16 px, in the sharper parts of the picture's lower two thirds.
+    """Detail of about 4 px over detail of about 16 px, in the sharper parts of the lower two thirds.
 
     The finest detail is left out, since noise and compression put some there in any picture.
     """
@@ -53,11 +53,11 @@ def sharpness(grey: Grey) -> float:
         detail = np.abs(level - cv2.GaussianBlur(level, (5, 5), 1))
         energies.append(cv2.resize(detail, (8, 4), interpolation=cv2.INTER_AREA))
         level = cv2.pyrDown(level)
-    return float(np.median(energies[0] / (energies[2] + 0.05)))
+    return float(np.quantile(energies[0] / (energies[2] + 0.05), 0.75))
 
 
 def unchanged(first: Grey, second: Grey) -> bool:
-    """Whether a quarter or more of the lower half did not move, but for a shake, and nor did the rest much."""
+    """Whether the lower two thirds of the picture are the same, but for a shake."""
     zoom = THUMBNAIL / first.shape[1]
     small = [
         cv2.resize(grey, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA) for grey in (first, second)

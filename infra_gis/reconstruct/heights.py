@@ -37,6 +37,9 @@ CALM = 2.5
 ROUGHLY_ALIKE, LEAST_ALIKE = 0.45, 0.35
 """Correlations, in coarse cells and in fine. Water, a moving car and a place with no grain stay below."""
 
+BLURRED = (1.5, 0.5)
+"""With more scatter and less correlation, relief is that of blur and noise. Cobbles correlate well."""
+
 MOST_ERROR = 0.8
 """The likely error in height beyond which a cell is a hole."""
 
@@ -83,7 +86,7 @@ class Relief:
 
 
 def _search(stack: Stack, lifts: np.ndarray, window: float) -> tuple[Image, Image]:
-    """The lift of each of the tile's cells, and the stack's correlations. Neighbours help where grain is weak."""
+    """The lift of each of the tile's cells, and the correlations. Neighbours help where grain is weak."""
     scores = stack.scores(lifts, window)
     turned = sweep.pool(np.array([cv2.transpose(one) for one in scores]), SLOPE, CLIFF)
     pooled = sweep.pool(scores, SLOPE, CLIFF)
@@ -129,7 +132,7 @@ def _possible(heights: Image, support: Image, lines: np.ndarray, scatter: float)
 
     spikes = cv2.morphologyEx(heights, cv2.MORPH_TOPHAT, np.ones((SPIKE, SPIKE), np.uint8))
     level = cv2.resize(cv2.medianBlur(reduced(heights, 16), 5), heights.shape)
-    astray = grown(lines, 9) & (np.abs(heights - level) > CALM * scatter + 0.5)
+    astray = grown(lines, 3) & (np.abs(heights - level) > CALM * scatter + 0.5)
     doubtful = (support < LEAST_SUPPORT) | (spikes > TALL * scatter + 1) | astray
     return ~(grown(support <= 0, EDGE) | grown(doubtful, 3))
 
@@ -168,4 +171,7 @@ def find_heights(sights: Sequence[Sight], near: np.ndarray) -> Relief:
         & (_smooth(alike, 2) > LEAST_ALIKE)
         & (errors < MOST_ERROR)
     )
-    return Relief(heights, sure, ground, trust, _scatter(heights, sure))
+    noise = _scatter(heights, sure)
+    if noise > BLURRED[0] and np.median(alike[ground]) < BLURRED[1]:
+        sure[:] = False
+    return Relief(heights, sure, ground, trust, noise)

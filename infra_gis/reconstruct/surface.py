@@ -21,7 +21,7 @@ TRUSTED = 0.5
 """The trust below which a view may show something that is not the road."""
 
 TONE = 8
-"""Cells. Brightness coarser than about twice this is the mean of all views, which hides changes of exposure."""
+"""Cells. Brightness coarser than twice this is the mean of all views, which hides changes of exposure."""
 
 SHADE = 0.7
 """The share of the brightest view's light below which a view is taken to show the vehicle's shadow."""

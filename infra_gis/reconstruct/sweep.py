@@ -77,7 +77,8 @@ def compare(
     """With the ground lifted, the weighted sums over all pairs of views of a * b and of (a² + b²) / 2.
 
     Sums over single views give both, so the cost grows with the views and not with their pairs.
-    ``boxes`` hold the left, top, right and bottom of what each view shows. The results lack the outer ``pad`` cells.
+    ``boxes`` hold the left, top, right and bottom of what each view shows.
+    The results lack the outer ``pad`` cells.
     """
     count, side = len(images), images.shape[1]
     size = side - 2 * pad

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from infra_gis.model.frame import Floats
-from infra_gis.model.lens import Lens
+from infra_gis.model.lens import Size
 from infra_gis.model.raster import Rgb
 from infra_gis.reconstruct import sweep
 from infra_gis.reconstruct.drive import Album
@@ -89,7 +89,7 @@ class Sight:
 
     def eye_in(self, zoom: int, pad: int = 0) -> Image:
         """In cells that are ``zoom`` times the tile's, and start ``pad`` of the tile's further out."""
-        return ((self.eye + [pad + 0.5, pad + 0.5, 0]) / zoom - [0.5, 0.5, 0]).astype(np.float32)
+        return (np.add(self.eye, [pad + 0.5, pad + 0.5, 0]) / zoom - [0.5, 0.5, 0]).astype(np.float32)
 
     def drape(self, heights: Image, zoom: int, pad: int = 0, rims: Image | None = None) -> Draped | None:
         """For heights on the grid of `eye_in`, at twice its resolution. With ``rims``, hidden cells fade."""
@@ -113,34 +113,34 @@ def _footprints(places: Floats, per: Floats) -> Floats:
     return (np.hypot(a + d, b - c) + np.hypot(a - d, b + c)) / 2
 
 
-def _seen(course: Course, number: int, lens: Lens, album: Album) -> tuple[Floats, Floats]:
+def _seen(course: Course, number: int, album: Album) -> tuple[Floats, Floats]:
     """Places on the road that a view sees, and the metres that a pixel covers at each."""
     view = course.views[number]
-    to_camera, rays = view.pose @ course.anchors[number], lattice_rays(lens)
+    to_camera, rays = view.pose @ course.anchors[number], lattice_rays(view.lens)
     places = on_road(rays, to_camera)
-    sizes = _footprints(places, np.divide(lens.size, rays.shape[1::-1]))
+    sizes = _footprints(places, np.divide(view.lens.size, rays.shape[1::-1]))
     away = np.linalg.norm(places - np.linalg.inv(to_camera)[:2, 3], axis=-1)
     free = cv2.resize(album.free(view.number), rays.shape[1::-1]) > 0
     kept = free & (away < FARTHEST * course.camera_height) & (sizes > 0)
     return places[kept], sizes[kept]
 
 
-def choose_cell(courses: Sequence[Course], lens: Lens, album: Album) -> float:
+def choose_cell(courses: Sequence[Course], album: Album) -> float:
     some = [
         (course, n) for course in courses for n in range(0, len(course.views), len(course.views) // 9 + 1)
     ]
-    sizes = [np.quantile(seen, 0.05) for one in some if len(seen := _seen(*one, lens, album)[1])]
+    sizes = [np.quantile(seen, 0.05) for one in some if len(seen := _seen(*one, album)[1])]
     least = CELL_IN_PIXELS * np.median(sizes or CELLS)
     return CELLS[min(int(np.searchsorted(CELLS, least)), len(CELLS) - 1)]
 
 
-def plan_tiles(courses: Sequence[Course], lens: Lens, album: Album, cell: float) -> dict[Key, list[Visit]]:
+def plan_tiles(courses: Sequence[Course], album: Album, cell: float) -> dict[Key, list[Visit]]:
     """The tiles that are seen well, in the order in which the drive reaches them."""
     plan: dict[Key, list[Visit]] = defaultdict(list)
     for course in courses:
         finest: dict[Key, dict[int, float]] = defaultdict(dict)
         for number in range(len(course.views)):
-            places, sizes = _seen(course, number, lens, album)
+            places, sizes = _seen(course, number, album)
             order = np.argsort(sizes)[: np.count_nonzero(sizes < HELPING * cell)]
             keys, firsts = np.unique(places[order] // (SIDE * cell) @ [1, 1j], return_index=True)
             for key, size in zip(keys.tolist(), sizes[order[firsts]].tolist(), strict=True):
@@ -158,27 +158,27 @@ def plan_tiles(courses: Sequence[Course], lens: Lens, album: Album, cell: float)
 class Viewer:
     """Hands out the sights of tiles, and keeps the latest frames in memory."""
 
-    def __init__(self, lens: Lens, album: Album, cell: float):
-        self._lens, self._album, self.cell = lens, album, cell
+    def __init__(self, album: Album, cell: float):
+        self._album, self.cell = album, cell
         self._frame, self._fading = lru_cache(24)(self._read), lru_cache(64)(self._fade)
 
-    def __reduce__(self) -> tuple[type[Viewer], tuple[Lens, Album, float]]:
-        return Viewer, (self._lens, self._album, self.cell)
+    def __reduce__(self) -> tuple[type[Viewer], tuple[Album, float]]:
+        return Viewer, (self._album, self.cell)
 
     def _read(self, number: int) -> tuple[Rgb, Grey, Grey]:
         rgb = self._album.rgb(number)
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         return rgb, grey, cv2.GaussianBlur(grey, (5, 5), 0.9)
 
-    def _fade(self, number: int) -> Image:
+    def _fade(self, number: int, size: Size) -> Image:
         """A small picture that falls from 1 to 0 towards the frame's edge and its fixtures."""
-        free = cv2.resize(self._album.free(number), np.floor_divide(self._lens.size, 6))
+        free = cv2.resize(self._album.free(number), np.floor_divide(size, 6))
         free[[0, -1]], free[:, [0, -1]] = 0, 0
-        return np.clip(cv2.distanceTransform(free, cv2.DIST_L2, 3) / 4, 0, 1)
+        return np.clip(cv2.distanceTransform(free, cv2.DIST_L2, 3) / 5, 0, 1)
 
     def sights(self, key: Key, visit: Visit) -> tuple[list[Sight], Image]:
         """The best views, and for each cell of the tile and its margin whether two see it, one finely."""
-        lens, course, size = self._lens, visit.course, SIDE + 2 * MARGIN
+        lens, course, size = visit.views[0].lens, visit.course, SIDE + 2 * MARGIN
         stride = float(np.clip(NODES * course.camera_height / self.cell, 4, 16))
         nodes = np.arange(-PAD, size + PAD + stride, stride)
         corner = (np.multiply(key, SIDE) - MARGIN + 0.5) * self.cell
@@ -189,7 +189,7 @@ class Viewer:
         for view in views:
             pixels = see(lens, xyz @ view.pose[:3, :3].T + view.pose[:3, 3]).astype(np.float32)
             pixels = (pixels + terms(lens, pixels) @ view.warp).reshape(len(nodes), -1, 2)
-            fade = self._fading(view.number)
+            fade = self._fading(view.number, lens.size)
             small = ((pixels + 0.5) / lens.size * fade.shape[::-1] - 0.5).astype(np.float32)
             fading = cv2.remap(fade, small, None, cv2.INTER_LINEAR)
             (a, c), (b, d) = (np.moveaxis(np.gradient(pixels, stride, axis=axis), -1, 0) for axis in (1, 0))

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-
 import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
 from infra_gis.geometry.rigid import move
 from infra_gis.model.frame import Floats
-from infra_gis.model.lens import Lens
 from infra_gis.reconstruct import pairs
 from infra_gis.reconstruct.bundle import Bundle, Sightings
 from infra_gis.reconstruct.fixtures import Fixtures
@@ -44,7 +42,7 @@ class Stretch:
     """Follows the road from a first frame."""
 
     def __init__(self, first: Picture, ground: Floats, lenses: Calibrator, fixtures: Fixtures):
-        self.views = [View(first.shot.number, first.shot.when, stance(ground), ground)]
+        self.views = [View(first.shot.number, first.shot.when, stance(ground), ground, lenses.lens)]
         self.errors: list[float] = []
         self.bundle, self._lenses, self._fixtures = Bundle(self.views[0]), lenses, fixtures
         self._look_from(first.grey)
@@ -115,7 +113,7 @@ class Stretch:
             return "near"
         self._fixtures.learn(first, second)
         to_grid = np.linalg.inv(first.to_camera) @ self.views[-1].pose
-        self._keep(View(picture.shot.number, when, to_camera @ to_grid, ground), kept, pixels)
+        self._keep(View(picture.shot.number, when, to_camera @ to_grid, ground, first.lens), kept, pixels)
         self._look_from(picture.grey)
         self._last = (when, np.zeros(3))
         return "kept"
@@ -143,5 +141,4 @@ class Stretch:
         self.errors.append(self.bundle.tidy(self._lenses.lens, fixed))
 
     def close(self) -> None:
-        if len(self.views) > 2:
-            self._adjust(last=True)
+        self._adjust(last=True)

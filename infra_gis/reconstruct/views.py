@@ -53,6 +53,7 @@ class View:
     when: float
     pose: Floats
     ground: Floats
+    lens: Lens
     warp: Floats = field(default_factory=lambda: np.zeros((10, 2), np.float32))
 
     @property
@@ -150,7 +151,7 @@ class Overhead:
         return see(lens, move(to_camera, self.places(cells).reshape(-1, 3))).reshape(cells.shape)
 
     def draw(self, grey: Grey, lens: Lens, to_camera: Floats) -> tuple[Grey, Grey]:
-        """The road's grain from above, and where there is any. It is sampled twice as finely, and averaged."""
+        """The road's grain from above, and where there is any. Each cell is the mean of four samples."""
         step, (rows, columns) = STRIDE // 2, self.shape
         across, along = (np.arange(-step, count + step, step) + (step - 1) / 2 for count in (columns, rows))
         mesh = self.pixels(np.stack(np.meshgrid(across, along), -1), lens, to_camera).astype(np.float32)

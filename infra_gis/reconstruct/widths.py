@@ -16,7 +16,7 @@ NARROWEST = 0.8
 
 
 def even_width(course: Course, xy: Floats) -> Course:
-    """``xy`` samples the surface. The factor is the widest width over each node's, and linear between nodes."""
+    """``xy`` samples the surface. The factor is the greatest width over a node's, linear between them."""
     feet = course.cameras[:, :2]
     ahead = np.gradient(feet, axis=0)
     right = ahead[:, ::-1] * (1, -1) / np.linalg.norm(ahead, axis=1, keepdims=True)
