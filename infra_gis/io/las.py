@@ -7,6 +7,7 @@ import math
 import struct
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from numpy.typing import NDArray
 from infra_gis.errors import InputError, OutputError
 from infra_gis.io.las_checks import check_count, check_points
 from infra_gis.io.las_crs import read_crs, to_wkt
+from infra_gis.io.las_fields import STANDARD, other_fields, says_nothing
 from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, gps_date, naming
 from infra_gis.model.frame import EARTH_RADIUS, Frame
 from infra_gis.model.scan import FromVideo, Points
@@ -82,9 +84,13 @@ def open_parts(path: Path) -> list[Part]:
     copc = any(record.user_id == "copc" for record in header.vlrs)
     kind = "COPC" if copc else "LAZ" if header.are_points_compressed else "LAS"
     batches, sample = partial(_batches, path), _batch(records, header)
-    return [
-        Part(path, kind, header.point_count, batches, stated, sample, surveyed_on=surveyed_on, video=video)
-    ]
+    part = Part(path, kind, header.point_count, batches, stated, sample, surveyed_on=surveyed_on, video=video)
+    others = other_fields(
+        laspy.ScaleAwarePointRecord(records.array, header.point_format, header.scales, header.offsets)
+    )
+    if says_nothing(others):
+        return [part]
+    return [replace(part, with_others=partial(_batches, path, others=True), others=others.dtype)]
 
 
 def _sample(reader: laspy.LasReader) -> laspy.PackedPointRecord:
@@ -99,12 +105,13 @@ def _sample(reader: laspy.LasReader) -> laspy.PackedPointRecord:
     return laspy.PackedPointRecord(np.concatenate(arrays), form)
 
 
-def _batches(path: Path, size: int) -> Iterator[Batch]:
-    with _decoding(), laspy.open(path, read_evlrs=False, decompression_selection=NEEDED) as reader:
+def _batches(path: Path, size: int, *, others: bool = False) -> Iterator[Batch]:
+    layers = Layers.all() if others else NEEDED
+    with _decoding(), laspy.open(path, read_evlrs=False, decompression_selection=layers) as reader:
         for records in reader.chunk_iterator(size):
             batch = _batch(records, reader.header)
             check_points(records.array, batch.xyz, reader.header)
-            yield batch
+            yield replace(batch, others=other_fields(records)) if others else batch
 
 
 def _batch(records: laspy.PackedPointRecord, header: laspy.LasHeader) -> Batch:
@@ -142,7 +149,7 @@ def write_laz(
     Parameters
     ----------
     chunks
-        Points, each with the extra dimensions to store beside them. All have the same attributes.
+        Points, each with other dimensions, standard or extra. All have the same attributes.
         Intensity that 16 bits cannot hold, such as fractions of 1 or decibels, is stretched to fit.
     """
     path = Path(path)
@@ -167,7 +174,7 @@ def write_laz(
                 if points.colour is not None:
                     fields["red"], fields["green"], fields["blue"] = points.colour.T.astype(np.uint16) * 257
                 for name, values in extra.items():
-                    fields[name] = values
+                    records[name] = values
                 writer.write_points(records)
     except (OSError, lazrs.LazrsError) as error:
         raise OutputError(
@@ -176,10 +183,18 @@ def write_laz(
 
 
 def _header(frame: Frame, points: Points, extra: Mapping[str, NDArray[np.generic]]) -> laspy.LasHeader:
-    header = laspy.LasHeader(version="1.4", point_format=6 if points.colour is None else 7)
+    header = laspy.LasHeader(
+        version="1.4", point_format=8 if "nir" in extra else 6 if points.colour is None else 7
+    )
     header.generating_software = "infra-gis"
-    types = {name: np.uint8 if values.dtype == bool else values.dtype for name, values in extra.items()}
+    types = {
+        name: np.uint8 if values.dtype == bool else np.dtype((values.dtype, values.shape[1:]))
+        for name, values in extra.items()
+        if name not in STANDARD
+    }
     header.add_extra_dims([laspy.ExtraBytesParams(name, kind) for name, kind in types.items()])
+    if "gps_time" in extra and not 0 <= np.median(extra["gps_time"].astype(float)) <= WEEK:
+        header.global_encoding.gps_time_type = laspy.header.GpsTimeType.STANDARD
     header.global_encoding.wkt = True
     if wkt := to_wkt(frame):
         header.vlrs.append(laspy.vlrs.known.WktCoordinateSystemVlr(wkt))

@@ -38,12 +38,15 @@ class Batch:
     ----------
     withheld
         Points that the file counts as valid but that are not to be used.
+    others
+        The file's remaining dimensions, where they were asked for.
     """
 
     xyz: Floats
     intensity: NDArray[np.number] | None = None
     colour: NDArray[np.number] | None = None
     withheld: NDArray[np.bool_] | None = None
+    others: NDArray[np.void] | None = None
 
     @property
     def centre(self) -> Floats:
@@ -75,8 +78,7 @@ class Batch:
         return Batch(*(None if own is None else np.concatenate([own, more]) for own, more in pairs))  # type: ignore[arg-type]
 
     def only(self, chosen: NDArray[np.bool_] | slice) -> Batch:
-        others = (self.intensity, self.colour, self.withheld)
-        return Batch(self.xyz[chosen], *(None if values is None else values[chosen] for values in others))  # type: ignore[arg-type]
+        return Batch(*(None if values is None else values[chosen] for values in vars(self).values()))  # type: ignore[arg-type]
 
 
 @dataclass(frozen=True)
@@ -95,6 +97,8 @@ class Part:
         The value of full colour, where the file says.
     single_precision
         Its coordinates are stored, as they are, in 32-bit floats.
+    with_others, others
+        Like ``batches``, with the remaining dimensions, and their types. None where it has none with a value.
     """
 
     path: Path
@@ -108,6 +112,8 @@ class Part:
     white: float | None = None
     single_precision: bool = False
     video: FromVideo | None = None
+    with_others: Callable[[int], Iterator[Batch]] | None = None
+    others: np.dtype[np.void] | None = None
 
     def read(self, size: int = CHUNK) -> Iterator[Batch]:
         """Every point that the file announces, or an error that names the file."""

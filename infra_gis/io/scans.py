@@ -13,6 +13,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io.crs import parse_crs
@@ -144,12 +145,31 @@ def scan_of(
         own_frame=own_frame,
         files=tuple(files),
         video=FromVideo.worst(part.video for part in opened),
+        others=partial(_others, placed) if any(one.part.others for one in placed) else None,
     )
 
 
 def _chunks(placed: list[Placed]) -> Iterator[Points]:
     for one in placed:
         yield from filter(len, map(one.points, one.part.read()))
+
+
+def _others(placed: list[Placed]) -> Iterator[dict[str, NDArray[np.generic]]]:
+    """A dimension that only some files have is zero in the rest."""
+    types: dict[str, np.dtype] = {}
+    for table in filter(None, (one.part.others for one in placed)):
+        for name in table.names or ():
+            types[name] = np.result_type(types.get(name, table[name]), table[name])
+    for one in placed:
+        for batch in replace(one.part, batches=one.part.with_others or one.part.batches).read():
+            batch = batch.usable()
+            kept = np.isfinite(one.placing(batch.xyz)).all(axis=1)
+            fields = {name: np.zeros(np.count_nonzero(kept), kind) for name, kind in types.items()}
+            if batch.others is not None:
+                for name in batch.others.dtype.names or ():
+                    fields[name][:] = batch.others[name][kept]
+            if kept.any():
+                yield fields
 
 
 def _grouped(notes: list[tuple[Path, str]]) -> tuple[str, ...]:

@@ -81,6 +81,8 @@ class ScanSurvey:
     ----------
     flagged
         For ``CRACK`` and ``POTHOLE``, the sorted numbers of their points in the order of the scan.
+    others
+        As a Scan's.
     """
 
     points: Buckets
@@ -89,10 +91,11 @@ class ScanSurvey:
     matrix: Floats | None
     flagged: dict[int, np.ndarray]
     notes: tuple[str, ...] = ()
+    others: Callable[[], Iterator[dict[str, np.ndarray]]] | None = None
 
     def labelled(self) -> Iterator[Chunk]:
         """Every point, in the scan's order and frame, with its ``label``. It reads the scratch folder."""
-        start = 0
+        start, others = 0, _ahead(self.others()) if self.others else itertools.repeat({})
         for points in _ahead(self.points.chunks()):
             labels = np.full(len(points), INTACT, np.uint8)
             for label, numbers in self.flagged.items():
@@ -101,10 +104,10 @@ class ScanSurvey:
             start += len(points)
             if self.matrix is not None:
                 points = replace(points, xyz=move(self.matrix.T, points.xyz))
-            yield points, {"label": labels}
+            yield points, next(others) | {"label": labels}
 
 
-def _ahead(chunks: Iterator[Points]) -> Iterator[Points]:
+def _ahead(chunks: Iterator[T]) -> Iterator[T]:
     """Read the next chunk while the last is in use."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, chunks, None)
@@ -235,4 +238,4 @@ def survey_scan(
     flagged = {label: np.sort(numbers).astype(np.int64) for label, numbers in found.flagged.items()}
     potholes = [distress for distress in found.distresses if distress.kind == "pothole"]
     unsure = road.close_up and not potholes and up is None and not on_a_map(scan)
-    return ScanSurvey(buckets, survey, road.heights, matrix, flagged, (IF_UPSIDE_DOWN,) * unsure)
+    return ScanSurvey(buckets, survey, road.heights, matrix, flagged, (IF_UPSIDE_DOWN,) * unsure, scan.others)

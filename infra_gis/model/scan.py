@@ -126,6 +126,8 @@ class Scan:
         The files that it was read from.
     video
         None unless it was reconstructed from video.
+    others
+        Reads, for each of its chunks, the remaining dimensions of its LAS files. None if they have none.
     """
 
     name: str
@@ -138,6 +140,7 @@ class Scan:
     own_frame: Frame | None = None
     files: tuple[Path, ...] = ()
     video: FromVideo | None = None
+    others: Callable[[], Iterator[dict[str, NDArray[np.generic]]]] | None = None
 
     @classmethod
     def from_points(cls, points: Points, frame: Frame | None = None, name: str = "points") -> Scan:
