@@ -254,3 +254,32 @@ def test_a_file_without_ratings_opens_but_has_no_pci(tmp_path):
     assert len(read_survey(tmp_path / "old.gpkg").distresses) == 7
     with pytest.raises(InputError, match="holds no rated road"):
         score_pci(tmp_path / "old.gpkg")
+
+
+def test_a_size_at_the_limit_of_a_severity_gives_the_pci_a_range(tmp_path):
+    holes = [
+        area("pothole", 13, Point(x, 1).buffer(0.3), severity, depth=depth)
+        for x, severity, depth in ((20, "M", 0.0249), (50, "H", 0.04), (90, "L", 0.0249))
+    ]
+    road = survey(box(0, -3, 150, 3), holes)
+    streets = Streets(write_shapes(tmp_path / "streets.gpkg", [STREET], section_id=["7"], width=[6.0]))
+    rated = write_rated(tmp_path, road, lay_out(streets, road))
+    high, medium = (score_unit([(13, severity, 1)], 225) for severity in "HM")
+    assert [row["note"][-22:] for row in rated.units] == [f"between {high:.1f} and {medium:.1f}.", "", "", ""]
+    pci = rated.rated_sections[0].pci
+    assert f"between {pci - (medium - high) / 4:.1f} and {pci:.1f}" in rated.sections[0]["note"]
+    for row, doubtful in (("11,L,9,m2", True), ("13,M,1,count", False)):
+        (tmp_path / "walk.csv").write_text(f"{HEADER}\n7,1,225,m2,{row}")
+        note = score_pci([tmp_path / "distress.gpkg", tmp_path / "walk.csv"]).units[0]["note"]
+        assert ("between" in note) == doubtful
+
+
+@pytest.mark.parametrize(
+    ("row", "basis"), [("11,L,9,m2,", "upper bound"), ("10,L,9,m,", "full"), (",,,,all", "full")]
+)
+def test_cracks_that_nobody_recorded_are_not_taken_as_absent(tmp_path, row, basis):
+    (tmp_path / "sensed.csv").write_text(
+        f"{HEADER},assessed,pci_basis\n7,1,225,m2,13,M,1,count,13,upper bound"
+    )
+    (tmp_path / "walk.csv").write_text(f"{HEADER},assessed\n7,1,225,m2,{row}")
+    assert score_pci([tmp_path / "sensed.csv", tmp_path / "walk.csv"]).units[0]["pci_basis"] == basis

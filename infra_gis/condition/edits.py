@@ -9,9 +9,10 @@ from dataclasses import replace
 import shapely
 
 from infra_gis.condition.quantities import in_plan
+from infra_gis.condition.severities import can_grade, grade
 from infra_gis.errors import InputError
 from infra_gis.model import distress_types as types
-from infra_gis.model.distress_types import AREA, CRACK, KIND_CODES, LENGTH, POTHOLE, TYPES
+from infra_gis.model.distress_types import AREA, KIND_CODES, LENGTH, POTHOLE, TYPES
 from infra_gis.model.road import Edited, Written
 from infra_gis.model.survey import Distress
 
@@ -70,14 +71,14 @@ def regraded(distress: Distress, before: Written | None, reshaped: bool, factor:
     if not TYPES[code].has_severity:
         return replace(sized, severity=distress.severity or types.LOW)
     if before is None or code != before.pci_code:
-        if not (distress.severity or _can_grade(sized)):
+        if not (distress.severity or can_grade(sized)):
             raise ValueError(f"{TYPES[code].name} has no severity; set L, M or H")
-        return sized if distress.severity else replace(sized, severity=_grade(sized))
+        return sized if distress.severity else replace(sized, severity=grade(sized))
     resized = (sized.width_m, sized.depth_m) != (before.width_m, before.depth_m)
     resized |= code == POTHOLE and sized.area_m2 != before.area_m2
-    counted = before.severity is not None or code != CRACK
-    if distress.severity == before.severity and resized and counted and _can_grade(sized):
-        return replace(sized, severity=_grade(sized))
+    counted = before.severity is not None or code in types.DEPTHS_M
+    if distress.severity == before.severity and resized and counted and can_grade(sized):
+        return replace(sized, severity=grade(sized))
     return sized
 
 
@@ -112,20 +113,6 @@ def _measured(distress: Distress, reshaped: bool, factor: float) -> Distress:
     if negative := [key for key in (field, "width_m", "depth_m") if (getattr(distress, key) or 0) < 0]:
         raise ValueError(f"its {negative[0]} is negative; correct it")
     return replace(distress, length_m=size) if measure == LENGTH else replace(distress, area_m2=size)
-
-
-def _can_grade(distress: Distress) -> bool:
-    if distress.pci_code == CRACK:
-        return distress.width_m is not None
-    return distress.pci_code in types.DEPTHS_M and None not in (distress.depth_m, distress.area_m2)
-
-
-def _grade(distress: Distress) -> str | None:
-    if distress.pci_code == CRACK:
-        return types.crack_severity(distress.width_m or 0)
-    if distress.pci_code == POTHOLE:
-        return types.pothole_severity(distress.area_m2 or 0, distress.depth_m or 0)
-    return types.depth_severity(distress.pci_code or 0, distress.depth_m or 0)
 
 
 def _outside(distress: Distress, cover: shapely.Geometry) -> Distress:

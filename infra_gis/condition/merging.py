@@ -8,7 +8,7 @@ from itertools import combinations
 
 from infra_gis.condition.years import survey_years
 from infra_gis.errors import InputError
-from infra_gis.model.distress_types import ALLIGATOR, ASPHALT, BLOCK, CRACK, EDGE, SLABS, TYPES
+from infra_gis.model.distress_types import ALLIGATOR, ASPHALT, BLOCK, CODES, CRACK, EDGE, SLABS, TYPES
 from infra_gis.model.pci import QUANTITY_UNITS, UNITS, Inspection, Record, completed
 
 SIZE_RATIO = 3.0
@@ -123,10 +123,18 @@ def _merge(group: list[Inspection]) -> Inspection:
         date=base.date or first.date,
         assessed=None if walks else completed(assessed, base.surface),
         records=records,
+        extremes=tuple(
+            _merge(
+                [replace(each, records=other if each is one else each.records, extremes=()) for each in group]
+            ).records
+            for one in sensed
+            for other in one.extremes
+        ),
     )
     notes = [f"Walked rows replace the measured {_names(replaced)}."] * bool(replaced)
     if walks and sensed and _lacks_sensor_types(base, first) and assessed.isdisjoint(_CRACKING):
-        notes.append("Sensors did not look for cracks, so the walk is taken to have found none.")
+        merged.assessed = frozenset(CODES[ASPHALT]).difference(_CRACKING)
+        notes.append("Sensors did not look for cracks. If the walk did, put all in its column assessed.")
     merged.note = " ".join(notes)
     if walks and not sensed and _lacks_sensor_types(base, first):
         return replace(merged, assessed=frozenset(), note=f"{first.note} {_REMEDY}".lstrip())

@@ -24,6 +24,9 @@ ALONE, ALWAYS, NEVER = SEVERITY_RULES = ("alone", "always", "never")
 """Where the several-severities rule applies. ``alone`` is in units where one distress type has all the
 deducts above 2. Most programs leave the rule out, and elsewhere it departs from their published results."""
 
+LEAST_SPAN = 1.0
+"""Points. A narrower range is within the error of the curves."""
+
 _TO_INCH_POUND = np.array(
     [1.0, *({LENGTH: FOOT, COUNT: FOOT**2}.get(kind.measure, 1.0) for kind in TYPES.values())]
 )
@@ -56,7 +59,20 @@ def rate_units(inspections: Sequence[Inspection], rule: str = ALONE) -> list[Rat
         alike = [one for one in scored if one.inspection.surface == surface]
         for start in range(0, len(alike), BATCH):
             _score(surface, alike[start : start + BATCH], rule)
+    for one in scored:
+        if extremes := one.inspection.extremes:
+            others = rate_units(
+                [replace(one.inspection, records=each, extremes=()) for each in extremes], rule
+            )
+            reached = [each.pci or 0.0 for each in (one, *others)]
+            one.span = min(reached), max(reached)
+            one.note = _with_span(one.note, *one.span)
     return rated
+
+
+def _with_span(note: str, least: float, most: float) -> str:
+    remark = f"Sizes at the limit between two severities leave the PCI between {least:.1f} and {most:.1f}."
+    return f"{note} {remark}".lstrip() if most - least >= LEAST_SPAN else note
 
 
 def _score(surface: str, rated: list[RatedUnit], rule: str) -> None:
@@ -131,6 +147,17 @@ def _by_year(units: list[RatedUnit]) -> list[RatedSection]:
 
 
 def _section(units: list[RatedUnit]) -> RatedSection:
+    section = _averaged(units)
+    if any(one.span for one in units):
+        ends = (
+            _averaged([replace(one, pci=one.span[end]) if one.span else one for one in units]).pci or 0.0
+            for end in (0, 1)
+        )
+        section.note = _with_span(section.note, *ends)
+    return section
+
+
+def _averaged(units: list[RatedUnit]) -> RatedSection:
     rated = [(one.inspection, one.pci) for one in units if one.pci is not None]
     if not rated:
         note = "None of its sample units has a PCI."

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
+from infra_gis.condition.severities import at_the_extreme
 from infra_gis.model import distress_types as types
 from infra_gis.model.distress_types import AREA, ASPHALT, LENGTH, POTHOLE, TYPES
 from infra_gis.model.pci import METRIC, Inspection, Record
@@ -84,6 +85,8 @@ def inspect_units(
 ) -> tuple[list[Inspection], list[str]]:
     """Each unit's inspection, and notes. ``factor`` is the survey's ``surface_factor``."""
     totals, outside = _quantities(survey.distresses, units)
+    extremes = [[at_the_extreme(one, sign) for one in survey.distresses] for sign in (-1, 1)]
+    others = [_quantities(each, units)[0] for each in extremes if each != list(survey.distresses)]
     seen = seen_surface(survey.coverage)
     areas, by_code = _areas_in(units, seen) * factor, _areas_by_code(survey, units, factor)
     sections: Counter[str] = Counter()
@@ -101,6 +104,10 @@ def inspect_units(
         one.section_size, one.date = round(sections[unit.section_id], 4), date
         one.assessed, one.note = frozenset(looked), "" if looked else _why_unrated(unit, size, whole)
         one.records = _records(totals[index], looked, size) if unit.surface == ASPHALT else []
+        if looked:
+            one.extremes = tuple(
+                _records(each[index], looked, size) for each in others if each[index] != totals[index]
+            )
         inspections.append(one)
     notes = []
     if outside:

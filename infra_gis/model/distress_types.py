@@ -102,6 +102,19 @@ def crack_severity(width_m: float) -> str:
     return SEVERITIES[int(width_m >= CRACK_WIDTHS_M[0]) + int(width_m > CRACK_WIDTHS_M[1])]
 
 
+def alligator_severity(width_m: float, *, network: bool) -> str:
+    """Parallel cracks are low, closed pieces are medium, and closed pieces with spalled edges are high.
+
+    The standard gives no width from which they are spalled, so its first limit for other cracks serves.
+
+    >>> [alligator_severity(width, network=True) for width in (0.006, 0.012)]
+    ['M', 'H']
+    """
+    if not network:
+        return LOW
+    return HIGH if width_m >= CRACK_WIDTHS_M[0] else MEDIUM
+
+
 def depth_severity(code: int, depth_m: float) -> str | None:
     """The severity of a rut or a depression, or None where it is too shallow to count.
 

@@ -75,6 +75,8 @@ class Inspection:
         The file and the row, for messages.
     asset
         The project's asset, if it is in one.
+    extremes
+        The records if every measured size were less, and more, by its error. Empty where that changes none.
     """
 
     network_id: str
@@ -93,6 +95,7 @@ class Inspection:
     origin: str = ""
     records: list[Record] = field(default_factory=list)
     asset: str = ""
+    extremes: tuple[list[Record], ...] = ()
 
     @property
     def name(self) -> str:
@@ -101,13 +104,17 @@ class Inspection:
 
 @dataclass(slots=True)
 class RatedUnit:
-    """A unit's PCI, with the density and the deduct of each of its records. Without a PCI it has neither."""
+    """A unit's PCI, with the density and the deduct of each of its records. Without a PCI it has neither.
+
+    ``span`` is its least and greatest PCI, if sizes lie at the limit between two severities.
+    """
 
     inspection: Inspection
     pci: float | None
     densities: list[float]
     deducts: list[float]
     note: str
+    span: tuple[float, float] | None = None
 
 
 @dataclass(slots=True)

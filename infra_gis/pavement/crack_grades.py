@@ -14,7 +14,6 @@ from infra_gis.model import distress_types as types
 from infra_gis.model.frame import Floats
 from infra_gis.model.survey import Distress
 from infra_gis.pavement.patterns import Pattern, find_patterns
-from infra_gis.pavement.severity import alligator_severity
 from infra_gis.pavement.strips import Strip, nearest_strip
 from infra_gis.pavement.strokes import Segments, strokes
 
@@ -123,7 +122,7 @@ def _area(cracks: _Cracks, segments: Segments, pattern: Pattern) -> Distress:
         code, severity = types.BLOCK, types.crack_severity(opening)
     else:
         network = pattern.network and not cracks.is_sealed(segments)
-        code, severity = types.ALLIGATOR, alligator_severity(opening, network=network)
+        code, severity = types.ALLIGATOR, types.alligator_severity(opening, network=network)
     return replace(area, kind=pattern.kind, area_m2=pattern.shape.area, pci_code=code, severity=severity)
 
 

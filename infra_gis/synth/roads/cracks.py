@@ -11,7 +11,6 @@ from numba import njit
 
 from infra_gis.model import distress_types as types
 from infra_gis.model.survey import Distress
-from infra_gis.pavement.severity import alligator_severity
 from infra_gis.synth.roads.ground import CRACK, SEALANT, Feature, Ground
 from infra_gis.synth.roads.layout import Values
 from infra_gis.synth.roads.site import Box, Site
@@ -191,5 +190,5 @@ def alligator(site: Site) -> None:
         sides = [np.array([[box[0], offset], [box[2], offset]]) for offset in np.linspace(*box[1::2], 4)]
     opening = dice.spread(FINEST, 0.016 if network else 0.007)
     cracks = _cut(site, box, [_wander(site, ends, 0.02, pinned=True) for ends in sides], opening)
-    grade = alligator_severity(opening, network=network)
+    grade = types.alligator_severity(opening, network=network)
     _area(site, "alligator_crack", types.ALLIGATOR, grade, cracks, box)
