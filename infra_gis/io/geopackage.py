@@ -20,7 +20,7 @@ from infra_gis.errors import OutputError
 from infra_gis.io import geopackage_schema as schema
 from infra_gis.io import survey_tables as tables
 from infra_gis.io.geopackage_provenance import provenance_values
-from infra_gis.io.geopackage_reader import read_survey
+from infra_gis.io.geopackage_reader import read_survey, sqlite_uri
 from infra_gis.io.geopackage_schema import Layer
 from infra_gis.io.qgis_styles import qml
 from infra_gis.io.whole_file import whole_file
@@ -104,7 +104,7 @@ def write_contents(
                 _annotate(database, layer, content)
             if finish:
                 finish(database)
-        shutil.move(built, target)
+        shutil.copyfile(built, target)
 
 
 def check_closed(path: Path) -> None:
@@ -121,7 +121,7 @@ def log_of(path: Path) -> Path:
 
 def _is_held(path: Path) -> bool:
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=rw", 0, uri=True)) as database:
+        with closing(sqlite3.connect(sqlite_uri(path, "rw"), 0, uri=True)) as database:
             database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT")
     except sqlite3.Error as error:
         return error.sqlite_errorcode == sqlite3.SQLITE_BUSY

@@ -15,7 +15,7 @@ import shapely
 
 from infra_gis.errors import InputError, OutputError
 from infra_gis.io.geopackage import log_of
-from infra_gis.io.geopackage_reader import geometry_column, quoted, read_shapes
+from infra_gis.io.geopackage_reader import geometry_column, quoted, read_shapes, sqlite_uri
 from infra_gis.io.geopackage_schema import DISTRESS_LAYERS, GEOMETRY_COLUMN, PROJECT_LAYERS, Layer
 from infra_gis.io.whole_file import whole_file
 from infra_gis.model.frame import Frame
@@ -48,7 +48,7 @@ class Change(NamedTuple):
 def connected(path: Path) -> Iterator[sqlite3.Connection]:
     """An existing file, with transactions left to the caller. SQLite completes or undoes a killed one."""
     try:
-        uri = f"{path.resolve().as_uri()}?mode=rw"
+        uri = sqlite_uri(path, "rw")
         with closing(sqlite3.connect(uri, WAIT_S, isolation_level=None, uri=True)) as database:
             yield database
     except (sqlite3.Error, shapely.errors.ShapelyError) as error:

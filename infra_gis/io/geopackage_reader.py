@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 import numpy as np
 import shapely
@@ -46,13 +47,18 @@ def read_survey(path: str | os.PathLike[str]) -> Survey:
         )
 
 
+def sqlite_uri(path: Path, mode: str) -> str:
+    """Not ``as_uri``, which gives a network drive's server as the host: SQLite refuses that."""
+    return f"file:{quote(os.fsencode(path.resolve()), safe='')}?mode={mode}"
+
+
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[sqlite3.Connection, Survey]]:
     """The file, read only, and its survey without distresses and components."""
     if not path.is_file():
         raise InputError(f"{path}: no such file; {_REMEDY}")
     try:
-        with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
+        with closing(sqlite3.connect(sqlite_uri(path, "ro"), uri=True)) as database:
             survey = _provenance(path, database)
             yield database, dataclasses.replace(survey, coverage=_coverage(path, database, survey))
     except (sqlite3.Error, shapely.errors.ShapelyError) as error:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from infra_gis.errors import OutputError
+from infra_gis.io.whole_file import check_replaceable, partial_folder
 
 PathLike = str | os.PathLike[str]
 
@@ -37,11 +37,12 @@ def staged_output(folder: Path, *, overwrite: bool) -> Iterator[Path]:
     created = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=folder) as name:
-            scratch = Path(name)
+        with partial_folder(folder) as scratch:
             yield scratch
             files = sorted(path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file())
             check_output(folder, [str(file) for file in files], overwrite=overwrite)
+            for file in files:
+                check_replaceable(folder / file)
             for parent in {file.parent for file in files}:
                 (folder / parent).mkdir(parents=True, exist_ok=True)
             for file in files:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import logging
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,6 +15,7 @@ from numpy.typing import NDArray
 from onnxruntime import quantization
 
 from infra_gis.inference.photos import CONTEXT_WEIGHT, context_path, load_photo_model
+from infra_gis.io.whole_file import partial_folder
 from infra_gis.learn.export import export_onnx
 from infra_gis.learn.loop import Batch
 from infra_gis.learn.photo_networks import PhotoNetwork, SurfaceUNet
@@ -86,8 +86,8 @@ def export_photo_model(
     export_onnx(network, 3, classes, path, side=side)
     if not isinstance(network.body, SurfaceUNet):
         return False
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        small = Path(scratch) / path.name
+    with partial_folder(path.parent) as scratch:
+        small = scratch / path.name
         quantise(path, small, batches)
         if kept := mean_iou(small) >= mean_iou(path) - QUANTISATION_LOSS:
             small.replace(path)
