@@ -9,13 +9,17 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from pye57 import libe57
 
-from infra_gis.errors import InputError
+from infra_gis.errors import InputError, MissingExtraError
 from infra_gis.io.scan_crs import Stated
 from infra_gis.io.scan_part import REMEDY, Batch, Part, columns, gps_date, lost_pulses
 from infra_gis.io.scan_units import METRE
 from infra_gis.model.frame import Floats
+
+try:
+    from pye57 import libe57
+except ModuleNotFoundError:  # It has no wheel for Intel Macs or for Linux on Arm, and is left out there.
+    raise MissingExtraError("E57 files need pye57; build it with pip, or export the scan as LAZ") from None
 
 CARTESIAN = ("cartesianX", "cartesianY", "cartesianZ")
 SPHERICAL = ("sphericalRange", "sphericalAzimuth", "sphericalElevation")

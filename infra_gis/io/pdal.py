@@ -39,7 +39,8 @@ def open_parts(path: Path) -> list[Part]:
         import pdal
     except ImportError:
         raise MissingExtraError(
-            "PDAL is not installed; run conda install -c conda-forge python-pdal in this environment"
+            "PDAL is not installed; run conda install -c conda-forge python-pdal, and install infra_gis "
+            "in that conda environment"
         ) from None
     dates = [part.surveyed_on for stage in stages for part in _checked(stage) if part.surveyed_on]
     scratch = tempfile.TemporaryFile()  # noqa: SIM115 - it lasts as long as the Scan

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from infra_gis.errors import InfraGisError, InputError, MissingExtraError
+from infra_gis.extras import install_command
 from infra_gis.io.whole_file import whole_file
 
 SILENCE = 60
@@ -75,8 +76,7 @@ def _file_system(url: str) -> tuple[Any, str]:
         import aiohttp
         import fsspec
     except ImportError:
-        remedy = 'run pip install ".[urls]" in the infra_gis folder'
-        raise MissingExtraError(f"fsspec[http] is not installed; {remedy}") from None
+        raise MissingExtraError(f"fsspec[http] is not installed; run {install_command('urls')}") from None
     *outer, last = re.split(r"::(?=\w+://)", _for_fsspec(url))
     scheme, options = urlsplit(last).scheme, {}
     if scheme and scheme not in fsspec.available_protocols():
@@ -129,8 +129,8 @@ def sidecar_endings(suffix: str) -> list[str]:
 
 
 def _place(path: str) -> Path:
-    """A path that stays inside the copy, whatever the store calls a file."""
-    return Path(*(part.replace(":", "_") for part in re.split(r"[/\\]", path) if part.strip(".")))
+    """A path that stays inside the copy, and that Windows takes, whatever the store calls a file."""
+    return Path(*(re.sub(r'[:*?"<>|]', "_", part) for part in re.split(r"[/\\]", path) if part.strip(".")))
 
 
 def _listing(url: str) -> tuple[Any, Path, list[_File]]:

@@ -11,8 +11,8 @@ from infra_gis.change.anomalies import survey_anomalies
 from infra_gis.change.paper import Anomalies, check_point_count, score_features
 from infra_gis.change.registration import lies_on
 from infra_gis.errors import InputError
+from infra_gis.extras import require_extra
 from infra_gis.jobs.epochs import Epochs, Outcome
-from infra_gis.jobs.extras import require_extra
 from infra_gis.model.scan import Points
 
 

@@ -12,8 +12,8 @@ import numpy as np
 import shapely
 
 from infra_gis.errors import InputError, UsageError
+from infra_gis.extras import require_extra
 from infra_gis.io.buckets import Buckets
-from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike
 from infra_gis.jobs.pavement_scan import CRACK, POTHOLE, Finder, Found
 from infra_gis.jobs.progress import tracked

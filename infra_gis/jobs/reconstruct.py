@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from infra_gis.errors import UsageError
+from infra_gis.extras import require_extra
 from infra_gis.io.lenses import lens_from_metadata, read_calibration
 from infra_gis.io.video import open_footage
-from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.survey import parse_date
 from infra_gis.jobs.units import parse_length

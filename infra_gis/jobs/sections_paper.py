@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from infra_gis.errors import UsageError
+from infra_gis.extras import require_extra
 from infra_gis.inference.segmenter import SECTION_WEIGHTS, load_predictor
-from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike
 from infra_gis.sections import CLASSES
 

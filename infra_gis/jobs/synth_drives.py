@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from infra_gis.errors import UsageError
+from infra_gis.extras import require_extra
 from infra_gis.io.crs import to_degrees
 from infra_gis.io.lenses import write_calibration
-from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.road_units import rate_survey

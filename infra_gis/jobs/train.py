@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 
 from infra_gis.errors import OutputError, UsageError
+from infra_gis.extras import require_extra
 from infra_gis.io.mask_set import MaskSet
-from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import Progress
 from infra_gis.sections import CLASSES

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from infra_gis.errors import InputError, OutputError, UsageError
+from infra_gis.extras import require_extra
 from infra_gis.inference.photos import context_path, load_photo_model
-from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.photo_sets import Folders, open_sets, parse_classes
 from infra_gis.jobs.progress import Progress

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from infra_gis.errors import InputError, OutputError, UsageError
+from infra_gis.extras import require_extra
 from infra_gis.io.box_labels import BoxedImage, read_box_labels, write_yolo_labels
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.mask_set import MaskSet
 from infra_gis.io.tables import write_table
-from infra_gis.jobs.extras import require_extra
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import Progress, tracked
 

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from infra_gis.errors import ClusterError
-from infra_gis.jobs.extras import require_extra
+from infra_gis.extras import require_extra
 
 if TYPE_CHECKING:
     from infra_gis.jobs.cluster import Cluster

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infra_gis.errors import MissingExtraError
+from infra_gis.extras import require_extra
 from infra_gis.model.frame import Floats, Frame
 
 if TYPE_CHECKING:
@@ -153,13 +154,12 @@ class Scan:
 
     def to_open3d(self) -> open3d.t.geometry.PointCloud:
         """All points, in metres from the frame's origin, with `intensity` and `colors` where it has them."""
+        require_extra("open3d", "open3d")
         try:
             import open3d
         except ImportError as error:
-            command = 'pip install ".[open3d]"'
-            raise MissingExtraError(
-                f"Open3D does not load ({error}); run {command} in the infra_gis folder"
-            ) from None
+            remedy = "install the system library that it names"
+            raise MissingExtraError(f"Open3D does not load ({error}); {remedy}") from None
         points = self.read()
         cloud = open3d.t.geometry.PointCloud(open3d.core.Tensor(points.xyz))
         if points.intensity is not None:
