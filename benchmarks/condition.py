@@ -177,7 +177,7 @@ def speed(folder, points):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("what", choices=["attach", "as-built", "speed"])
-    for name, default in (("seed", 2000), ("count", 42), ("points", 20_000_000)):
+    for name, default in (("seed", 3000), ("count", 42), ("points", 20_000_000)):
         parser.add_argument(f"--{name}", type=int, default=default)
     options, rows = parser.parse_args(), []
     with tempfile.TemporaryDirectory() as folder:

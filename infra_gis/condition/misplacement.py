@@ -25,11 +25,15 @@ REACH_M = 0.3
 """How far from its face a point counts in the fit."""
 
 EXPLAINED, LEFT_OVER = 2 / 3, 0.15
-"""A motion must lay this share of the surface on the model, to within this share of how far it moves it.
-A sag leaves more than that over."""
+"""A motion must lay this share of the surface, or of the deck, on the model, to within this share of how far
+it moves it. A sag leaves more than that over."""
 
 SPOILT = 0.08
 """A motion that takes this share of the surface off the model on which it lay is a change of shape."""
+
+DECK_M, DECK_WEIGHT = 0.6, 5.0
+"""Level faces within this of the top are the deck's. They count so much more for the height, since a girder's
+depth differs from its drawing by more than a slab's thickness does."""
 
 BOTH_WAYS = 0.1
 """The share of the faces that must look the other way for a shift to be told from a thickness."""
@@ -60,26 +64,29 @@ def _bearing(faces: Triangles, cloud: Cloud, bare: bool) -> Matches:
     return Matches(*(each[kept] for each in found))
 
 
+def _of_deck(faces: Triangles, found: Matches) -> np.ndarray:
+    return (np.abs(found.normals[:, 2]) > SLOPE) & (faces.highest(found.feet)[1] - found.feet[:, 2] < DECK_M)
+
+
 def _fit(faces: Triangles, cloud: Cloud, matrix: Floats, tolerance: float, bare: bool) -> Floats:
     scale = REACH_M / 2
     for _ in range(30):
         moved = cloud.moved(matrix)
-        points, _, normals, distances = _bearing(faces, moved, bare)
+        points, _, normals, distances = found = _bearing(faces, moved, bare)
         if len(points) < FEWEST:
             break
         # Height follows the faces that agree most. Sides keep their spread, to centre thick webs.
         sides, scales = np.abs(normals[:, 2]) < SLOPE, np.full(len(points), max(scale, tolerance / 2))
         scales[sides] = np.maximum(scales[sides], 2 * spread(distances[sides]))
-        step, length = fit_step(
-            moved.xyz[points], normals, -distances, 1 / (1 + (distances / scales) ** 2) ** 2
-        )
+        weights = np.where(_of_deck(faces, found), DECK_WEIGHT, 1) / (1 + (distances / scales) ** 2) ** 2
+        step, length = fit_step(moved.xyz[points], normals, -distances, weights)
         matrix, scale = step @ matrix, scale / 1.5
         if scale < tolerance / 2 and length < tolerance / 200:
             break
     return matrix
 
 
-def _explains(found: Matches, removed: Floats, tolerance: float) -> bool:
+def _explains(faces: Triangles, found: Matches, removed: Floats, tolerance: float) -> bool:
     """Whether a motion accounts for the distances of some faces, of which it has ``removed`` this much."""
     if len(removed) < FEWEST:
         return False
@@ -90,7 +97,9 @@ def _explains(found: Matches, removed: Floats, tolerance: float) -> bool:
         return True
     explained = after <= max(tolerance / 4, LEFT_OVER * float(np.median(np.abs(removed))))
     spoilt = (before < tolerance / 2) & (after > before + tolerance / 2)
-    return bool(explained.mean() >= EXPLAINED and spoilt.mean() < SPOILT)
+    deck = explained[_of_deck(faces, found)]
+    share = max(explained.mean(), deck.mean() if len(deck) >= FEWEST else 0)
+    return bool(share >= EXPLAINED and spoilt.mean() < SPOILT)
 
 
 def find_misplacement(
@@ -116,7 +125,7 @@ def find_misplacement(
     xyz = cloud.xyz[found.points]
     removed, level = dot(xyz - move(matrix, xyz), found.normals), np.abs(found.normals[:, 2]) > SLOPE
     height, plan = (
-        _explains(Matches(*(each[part] for each in found)), removed[part], tolerance)
+        _explains(faces, Matches(*(each[part] for each in found)), removed[part], tolerance)
         for part in (level, ~level)
     )
     rows = scaled_rows(xyz, found.normals)[0]

@@ -5,17 +5,31 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 import ifcopenshell
 
 from infra_gis.errors import InputError
+from infra_gis.io.files import LARGEST_MODEL, read_bytes
 
 SCHEMAS = {"IFC2X3": "IFC2X3", "IFC4X3": "IFC4X3_ADD2", "IFC4": "IFC4"}
 """What a file is read as, by how its header's schema starts. IfcOpenShell knows one release of each."""
 
 _SCHEMA = re.compile(rb"FILE_SCHEMA\s*\(\s*\(\s*'([^']*)'", re.IGNORECASE)
 _STATEMENT = re.compile(rb"/\*.*?\*/|'[^']*'|#(\d+)\s*=(?:[^;'/]++|'[^']*'|/\*.*?\*/|/)*+;(?:\r?\n)?", re.S)
+
+
+def _check_placements(model: ifcopenshell.file) -> None:
+    """IfcOpenShell follows a ring of placements until the process dies."""
+    parents = {
+        placement.id(): [one.id() for one in placement if isinstance(one, ifcopenshell.entity_instance)]
+        for placement in model.by_type("IfcObjectPlacement")
+    }
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        raise InputError(f"its placement #{error.args[1][0]} depends on itself; export it again") from None
 
 
 @dataclass(frozen=True)
@@ -31,10 +45,7 @@ class IfcText:
         cls, path: Path, release: str = "IFC", remedy: str = "export it as IFC2X3, IFC4 or IFC4X3"
     ) -> IfcText:
         """``release`` is how the schema must start, and ``remedy`` what to do if it does not."""
-        try:
-            data = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"it cannot be read ({error.strerror}); check its path") from None
+        data = read_bytes(path, LARGEST_MODEL)
         header = _SCHEMA.search(data)
         if not header or b"END-ISO-10303-21" not in data:
             raise InputError("it is not an IFC file, or is cut short; export it again as a plain .ifc")
@@ -46,6 +57,7 @@ class IfcText:
         model = ifcopenshell.file.from_string(renamed.decode("utf-8-sig", "replace"))
         if not model.good():
             raise InputError("its IFC syntax is damaged; export it again")
+        _check_placements(model)
         return cls(data, schema, model)
 
     @property
