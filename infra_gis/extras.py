@@ -18,7 +18,7 @@ def require_extra(extra: str, *modules: str) -> None:
 
 
 def install_command(extra: str) -> str:
-    """For this Python and from the same source, in any folder and whether or not the environment is active."""
+    """For this Python and from the same source. It works in any folder, with no environment active."""
     from importlib.metadata import distributions
     from urllib.request import url2pathname
 

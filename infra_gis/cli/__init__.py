@@ -5,6 +5,7 @@ Commands import their job when they run, so that ``--help`` loads no numerical l
 
 from __future__ import annotations
 
+import io
 import sys
 
 import typer
@@ -54,6 +55,8 @@ app.add_typer(learning.evaluate, name="evaluate")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the code page lacks must not fail a job.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         command = typer.main.get_command(app)
         sys.exit(command(accept_urls(command, sys.argv[1:]), prog_name="infra-gis", standalone_mode=False))

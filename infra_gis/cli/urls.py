@@ -1,4 +1,4 @@
-"""URLs in place of paths, for every command at once. Their copies last as long as the command."""
+"""URLs and wildcards in place of paths, for every command at once. A copy lasts as long as the command."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 
 from infra_gis.errors import InfraGisError, OutputError, UsageError
 from infra_gis.io.remote import fetch, is_url, shown
+from infra_gis.io.stamps import expanded
 
 
 def accept_urls(command: Any, arguments: Sequence[str]) -> list[str]:
@@ -23,8 +24,7 @@ def accept_urls(command: Any, arguments: Sequence[str]) -> list[str]:
             urls[stand_in := f"{shown(value)}#{len(urls) + 1}"] = value
             value = stand_in
         safe.append(option + sign + value)
-    if urls:
-        _wrap(command, urls)
+    _wrap(command, urls)
     return safe
 
 
@@ -54,6 +54,11 @@ def _remove_if_empty(folder: Path) -> None:
         folder.rmdir()
 
 
+def _matches(value: object) -> Sequence[object]:
+    """Windows' shells leave wildcards to the program."""
+    return expanded(str(value)) if isinstance(value, Path) and {"*", "?"} & set(str(value)) else [value]
+
+
 def _run(name: str, callback: Callable[..., Any], urls: dict[str, str], /, **values: Any) -> Any:
     paths, copies = {Path(stand_in): url for stand_in, url in urls.items()}, dict[str, str]()
     if (output := values.get("output")) in paths:
@@ -63,7 +68,7 @@ def _run(name: str, callback: Callable[..., Any], urls: dict[str, str], /, **val
 
     def local(value: Any) -> Any:
         if isinstance(value, list | tuple):
-            return type(value)(map(local, value))
+            return type(value)(local(each) for one in value for each in _matches(one))
         if isinstance(value, Path) and value in paths:
             copy = fetch(paths[value], scratch())
             copies[str(copy)] = shown(paths[value])
