@@ -120,7 +120,11 @@ def _settle(result: AssetResult, review: Review) -> Made:
             local_files([model], home)[0],
             findings.surveys,
             home,
-            photos={name: element for one in asset.visits for name, element in one.photo_elements.items()},
+            photos={
+                f"{one.date}/{name}": element
+                for one in asset.visits
+                for name, element in one.photo_elements.items()
+            },
             crs=asset.crs if asset.bridge.ifc else None,
             overwrite=True,
             **asset.bridge.given("elements", "tolerance", "height_offset", "crack_limits"),
