@@ -76,8 +76,8 @@ def limits_of_road(survey: Survey) -> list[str]:
         across = max(filmed.LEAST_ACROSS * facts["spacing_m"], LEAST_ACROSS)
         depth = max(filmed.SURE * facts["noise_m"], LEAST_DEPTH)
         notes.append(
-            f"This video shows potholes from about {across * 1e3:.0f} mm across and {depth * 1e3:.0f} mm deep, "
-            "and no crack's depth."
+            f"This video shows potholes from about {across * 1e3:.0f} mm across and {depth * 1e3:.0f} mm "
+            "deep, and no crack's depth."
         )
     return notes
 

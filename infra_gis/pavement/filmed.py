@@ -6,10 +6,10 @@ import numpy as np
 
 from infra_gis.model.scan import Points
 from infra_gis.pavement import grids
-from infra_gis.pavement.grids import Image, Mask, Window
-from infra_gis.pavement.rims import radius
+from infra_gis.pavement.grids import Image, Mask
+from infra_gis.pavement.rims import Patch, radius
 
-SURE = 6.0
+SURE = 5.0
 """Times the stated noise that a pothole is deep. Near points share their errors, so more are no help."""
 
 RIM_REACH = 1.2
@@ -17,6 +17,9 @@ RIM_REACH = 1.2
 
 LEAST_ACROSS = 10.0
 """Points across a pothole. A smaller hollow is one patch of grain, which may have been mismatched."""
+
+FLOOR = 0.7
+"""The share of that, and of its depth, which its lower half is seen to be across. A spike has no floor."""
 
 ABOUT, HIGHEST = 0.12, 0.45
 """Metres about a pothole, and the share of its depth that the ground there may rise. Mismatches go both
@@ -30,24 +33,28 @@ TONE_BLUR = 2.0
 """Points across the image of a hairline."""
 
 
-def within_rim(depths: Image, body: Mask, spacing: float) -> Mask:
-    """A hollow without the skirt that blur gives it. ``spacing`` is in pixels."""
+def within_rim(depths: Image, body: Mask, spacing: float, noise: float) -> Mask:
+    """A hollow without the skirt that blur and noise give it. ``spacing`` is in pixels."""
     deepest = float(np.quantile(depths[body], 0.98))
     lower = grids.without_holes(body & (depths > deepest / 2))
     fall = np.median(grids.slope(depths)[lower & ~grids.shrink(lower, 1)])
-    return grids.without_holes(grids.touching(body & (depths > RIM_REACH * spacing * fall), lower) | lower)
+    level = max(RIM_REACH * spacing * fall, 2 * noise)
+    return grids.without_holes(grids.touching(body & (depths > level), lower) | lower)
 
 
-def is_mismatch(depths: Image, body: Mask, road: Mask, size: float, spacing: float) -> bool:
-    """``depths`` are below the surface that the rim spans. No camera sees into a hole deeper than wide."""
-    deepest, thickest = float(depths[body].max()), 2 * float(grids.distance_to(~body).max()) * size
-    rise = -float(depths[grids.grow(body, ABOUT / size) & road].min(initial=0))
-    return thickest < max(LEAST_ACROSS * spacing, deepest) or rise > HIGHEST * deepest
+def is_mismatch(patch: Patch, depths: Image, body: Mask, spacing: float) -> bool:
+    """``depths`` are below the surface that the rim spans."""
+    size, deepest = patch.window.size, float(depths[body].max())
+    floor = 2 * float(grids.distance_to(~(body & patch.seen & (depths > deepest / 2))).max()) * size
+    rise = -np.quantile(depths[grids.grow(body, ABOUT / size) & ((patch.road & patch.known) | body)], 0.01)
+    narrow = floor < FLOOR * max(LEAST_ACROSS * spacing, deepest)
+    return bool(narrow or rise > HIGHEST * deepest or deepest < SURE * patch.shared)
 
 
-def is_paint(points: Points, window: Window, body: Mask, road: Mask, spacing: float) -> bool:
+def is_paint(patch: Patch, points: Points, body: Mask, spacing: float) -> bool:
     if points.colour is None:
         return False
+    window, road = patch.window, patch.road
     tone = np.full(window.shape, np.nan, np.float32)
     tone.flat[window.index(points.xyz)] = np.log(points.colour.mean(1) + 5)
     if not (about := road & np.isfinite(tone) & ~body).any():

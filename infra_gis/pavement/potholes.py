@@ -19,6 +19,7 @@ from infra_gis.pavement.covers import has_bars
 from infra_gis.pavement.grids import Image, Mask, Window
 from infra_gis.pavement.hollows import Hollow
 from infra_gis.pavement.rims import (
+    EVENED,
     FEWEST,
     RING,
     Patch,
@@ -107,7 +108,8 @@ def _walled_in(patch: Patch, mask: Mask, lower: Mask, deepest: float) -> bool:
     slopes = grids.slope(grids.blur(level, max(radius(lower) / 12, 0.5))) / size
     steep = np.interp(2 * radius(lower) * size, *WALLS)
     hull = cv2.contourArea(cv2.convexHull(pixels))
-    return bool(np.quantile(slopes[wall], 0.25) > steep and lower.sum() > SOLID * hull)
+    gentle = 0.5 if patch.shared else 0.25  # A camera does not see the near wall, which is filled as a ramp.
+    return bool(np.quantile(slopes[wall], gentle) > steep and lower.sum() > SOLID * hull)
 
 
 def _stands_out(patch: Patch, mask: Mask, lower: Mask, deepest: float, close_up: bool) -> bool:
@@ -120,7 +122,7 @@ def _stands_out(patch: Patch, mask: Mask, lower: Mask, deepest: float, close_up:
     by_road = (
         (CLEAR + CLEAR_PER_METRE * 2 * radius(mask) * size)
         * uneven
-        * (CLOSE_UP if close_up else np.clip(uneven / ROUGH, 1, 2))
+        * (CLOSE_UP if close_up else np.clip(uneven / max(ROUGH, patch.shared), 1, 2))
     )
     return bool(deepest > max(by_road, (SURE + SURE_OF_ONE / np.sqrt(points)) * noise))
 
@@ -173,8 +175,9 @@ def _measure(
     if not body.any():
         return None
     if blurred:
-        body = filmed.within_rim(own, body, spacing / window.size)
-        if filmed.is_mismatch(own, body, patch.road & patch.known, window.size, spacing):
+        own = depths if patch.shared > EVENED else own
+        body = filmed.within_rim(own, body, spacing / window.size, patch.shared)
+        if filmed.is_mismatch(patch, own, body, spacing):
             return None
     top = patch.plane + surface
     north, east = (float(np.mean(slope[body])) / window.size for slope in np.gradient(top))
@@ -217,6 +220,8 @@ def _measure(
 def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Pothole | None:
     """The pothole that a hollow is part of, if it is one. ``spacing`` is that of the points there."""
     low, high = hollow.xy.min(0) - hollow.cell / 2, hollow.xy.max(0) + hollow.cell / 2
+    if hollow.depth < filmed.SURE * (shared := road.heights.noise * road.filmed):
+        return None
     for reach in REACHES:
         margin = min(reach * float((high - low).max()), 0.5 * reach + 0.3) + 4 * RING + 6 * spacing
         size = max(spacing, FINEST, float((high - low).max() + 2 * margin) / PIXELS)
@@ -224,7 +229,8 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
         points, numbers = read(window.low, window.high)
         if len(points) < 2 * FEWEST:
             return None
-        patch, seed = read_patch(points.xyz, window, spacing, road.mask(window)), np.zeros(window.shape, bool)
+        patch = read_patch(points.xyz, window, spacing, road.mask(window), shared)
+        seed = np.zeros(window.shape, bool)
         seed.flat[window.index(hollow.xy)] = True
         seed = grids.grow(seed, 0.7 * hollow.cell / size)
         if _is_narrow(patch, seed, hollow.depth) or not (rounds := trace_rim(patch, seed)):
@@ -241,10 +247,7 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
     if (measured := _measure(patch, mask, surface, spacing, road.filmed)) is None:
         return None
     distress, body = measured
-    if road.filmed and (
-        (distress.depth_m or 0) < filmed.SURE * road.heights.noise
-        or filmed.is_paint(points, window, body, patch.road, spacing)
-    ):
+    if road.filmed and filmed.is_paint(patch, points, body, spacing):
         return None
     index = window.index(points.xyz)
     levelled = np.column_stack([points.xyz[:, :2], points.xyz[:, 2] - (patch.plane + surface).ravel()[index]])

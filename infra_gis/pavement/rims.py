@@ -36,6 +36,9 @@ SPIKE = 0.01
 BORDER = 3.5
 """Pixels along the edge of a scan that stay rim, so that a closely cropped pothole has one."""
 
+EVENED, MOST_EVENED = 0.001, 4.0
+"""Shared error is smoothed over one point for each so many metres of it, up to this many points."""
+
 FEWEST = 12
 """Pixels of rim that fix a surface."""
 
@@ -54,6 +57,8 @@ class Patch:
     ----------
     known, seen, within
         The pixels with a point; those and the small gaps between; and all inside the scan's edge.
+    shared
+        Metres of error that neighbouring points have in common, as in a surface from video.
     """
 
     window: Window
@@ -64,6 +69,7 @@ class Patch:
     within: Mask
     known: Mask
     road: Mask
+    shared: float
 
 
 def fit_plane(z: Image, known: Mask) -> Image:
@@ -77,7 +83,7 @@ def fit_plane(z: Image, known: Mask) -> Image:
     return (middle + level + north * (rows / len(z) - 0.5) + east * (columns / z.shape[1] - 0.5)).astype("f4")
 
 
-def read_patch(xyz: Floats, window: Window, spacing: float, road: Mask) -> Patch:
+def read_patch(xyz: Floats, window: Window, spacing: float, road: Mask, shared: float = 0.0) -> Patch:
     index, count = window.index(xyz), window.shape[0] * window.shape[1]
 
     def binned(values: Floats, chosen: Mask | slice) -> Image:
@@ -95,7 +101,8 @@ def read_patch(xyz: Floats, window: Window, spacing: float, road: Mask) -> Patch
     stray = np.abs(own - middle) > SPIKE + 2 * cv2.morphologyEx(middle, cv2.MORPH_GRADIENT, np.ones((3, 3)))
     own, seen = np.where(stray, middle, own), grids.close(known, 1.5 * reach)
     within = grids.shrink(grids.without_holes(grids.close(seen, 0.08 * min(window.shape))), BORDER)
-    return Patch(window, plane, own, grids.blur(own, 0.9 * reach), seen, within, known, road)
+    smooth = grids.blur(own, 0.9 * max(reach, min(shared / EVENED, MOST_EVENED) * spacing / window.size))
+    return Patch(window, plane, own, smooth, seen, within, known, road, shared)
 
 
 def ring_about(mask: Mask, size: float) -> tuple[Mask, float]:
@@ -155,7 +162,9 @@ def trace_rim(patch: Patch, mask: Mask) -> list[tuple[Mask, Image]]:
         before, depths = mask, (surface - patch.smooth) * patch.within
         if np.quantile(depths[mask], 0.98) < 2 * LEAST_EDGE:
             return []
-        mask = _edge(depths, mask, patch.within, patch.window.size, max(LEAST_EDGE, 3 * noise))
+        mask = _edge(
+            depths, mask, patch.within, patch.window.size, max(LEAST_EDGE, 3 * noise, 2 * patch.shared)
+        )
         rounds += [(mask, surface)] * bool(mask.any())
         if (mask != before).sum() < SETTLED * mask.sum():
             break
