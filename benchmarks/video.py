@@ -1,6 +1,7 @@
 """Measure `infra-gis reconstruct` on real frames, and its speed and memory on generated drives.
 
     python benchmarks/video.py real DATA [--keep FOLDER]
+    python benchmarks/video.py mounts [--keep FOLDER]
     python benchmarks/video.py speed [--lengths 25 100] [--keep FOLDER] [--colmap]
 
 DATA holds seq_fan_pothole_B, fan_laser_moulds and seq_vehicle_scene1.
@@ -21,6 +22,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import shapely
+from drives import compare
 from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
@@ -29,6 +31,13 @@ from infra_gis.io.video import open_footage
 from infra_gis.synth.drives import DEFAULT, LANE
 
 SEED = 8000
+
+MOUNTS = {
+    "rear": {},
+    "rear, rolling shutter": {"readout": 0.015},
+    "forward, bonnet": {"forward": True, "pitch": 25, "fov": 90, "bonnet": True},
+    "down": {"pitch": 90, "fov": 100},
+}
 
 
 def points(path):
@@ -74,6 +83,22 @@ def real(options, folder):
     camera, out = Camera(1.5, fov=90), folder / "vehicle"
     result = reconstruct_road(options.data / "seq_vehicle_scene1", out, camera=camera, overwrite=True)
     print("Vehicle:", *result.findings(), f"Reprojection error {result.reprojection_px} px.")
+
+
+def mounts(_, folder):
+    road = replace(LANE, length=8, wear=10, distresses=("pothole",), clutter=("marking", "shadow"))
+    for name, changes in MOUNTS.items():
+        setting, drive = replace(DEFAULT, road=road, **changes), folder / name
+        if not drive.exists():
+            generate_drive(drive, setting, seed=SEED)
+        camera = Camera(setting.camera_height, fov=setting.fov)
+        result = reconstruct_road(
+            drive / "drive.mp4", drive / "out", camera=camera, track=drive / "track.gpx", overwrite=True
+        )
+        way = np.array(json.loads((drive / "truth.json").read_text())["poses"])[:, :2, 3]
+        error = result.length_m / np.hypot(*np.diff(way, axis=0).T).sum() - 1
+        print(f"{name}: {result.cell_m * 1e3:g} mm cells, length {error:+.1%}")
+        compare(drive, result.scan, drive / "pavement")
 
 
 def colmap_poses(video, folder, count=40):
@@ -133,11 +158,13 @@ def speed(options, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("task", choices=["real", "speed"])
+    parser.add_argument("task", choices=["real", "mounts", "speed"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--lengths", type=float, nargs="+", default=[25, 100])
     parser.add_argument("--keep", type=Path, help="a folder for the drives and results")
     parser.add_argument("--colmap", action="store_true", help="also time COLMAP's own pipeline")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        {"real": real, "speed": speed}[arguments.task](arguments, arguments.keep or Path(scratch))
+        {"real": real, "mounts": mounts, "speed": speed}[arguments.task](
+            arguments, arguments.keep or Path(scratch)
+        )

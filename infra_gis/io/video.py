@@ -84,7 +84,7 @@ def _upright(path: Path) -> Rgb:
     with _opened(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I;16"):
-            return cv2.cvtColor((np.asarray(image) >> 8).astype(np.uint8), cv2.COLOR_GRAY2RGB)
+            return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)
         return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
@@ -96,14 +96,18 @@ def _photo(path: Path, size: Size) -> Rgb:
             f"{path}: at {width} x {height} pixels it is not the shape of the first photo; "
             "keep only the frames of one camera, held one way, in the folder"
         )
-    return rgb if (width, height) == size else cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)
+    return (
+        rgb
+        if (width, height) == size
+        else np.asarray(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA), np.uint8)
+    )
 
 
 def _open_video(path: Path) -> Footage:
     import av
 
     try:
-        with path.open("rb") as file, av.open(file) as video:
+        with path.open("rb") as file, av.open(file, "r") as video:
             if not video.streams.video:
                 raise InputError(f"{path}: holds no picture; give a video or a folder of frames")
             stream = video.streams.video[0]
@@ -125,7 +129,7 @@ def _decode(path: Path, size: Size, turns: int, notes: list[str]) -> Iterator[Sh
     import av
 
     number, when = 0, 0.0
-    with path.open("rb") as file, av.open(file) as video:
+    with path.open("rb") as file, av.open(file, "r") as video:
         stream = video.streams.video[0]
         stream.codec_context.thread_type = "AUTO"
         start, interval = (stream.start_time or 0) * stream.time_base, 1 / float(stream.guessed_rate or 30)

@@ -24,6 +24,9 @@ STRAY = 4.0
 STIFFNESS = 3.0
 """Sightings' worth of pull on each term of a view's warp towards none."""
 
+LANE = 0.6
+"""Camera heights to either side of its way within which the wheels stand."""
+
 ROUGHNESS = 0.01
 """Camera heights off the plane beyond which a point counts for less and less as road."""
 
@@ -86,7 +89,8 @@ class Bundle:
         options = pycolmap.BundleAdjustmentOptions(
             print_summary=False, **{f"refine_{part}": part in refine for part in PARTS}
         )
-        options.ceres.loss_function_type, options.ceres.loss_function_scale = "CAUCHY", ROBUST
+        options.ceres.loss_function_type = pycolmap.LossFunctionType.CAUCHY
+        options.ceres.loss_function_scale = ROBUST
         solver = options.ceres.solver_options
         solver.max_num_iterations, solver.function_tolerance = (5, 1e-3) if fixed else (25, 1e-4)
         solver.num_threads = 1
@@ -102,8 +106,8 @@ class Bundle:
 
     def tidy(self, lens: Lens, start: int) -> float:
         """From this member on, drop stray sightings and fit ground and warp. Gives the median error."""
-        medians = []
-        for member in self.members[start:]:
+        medians, ways = [], np.gradient([member.view.centre for member in self.members], axis=0)
+        for member, way in zip(self.members[start:], ways[start:], strict=True):
             if not len(member.ids):
                 continue
             errors = self.errors(member, lens)
@@ -115,7 +119,9 @@ class Bundle:
             normal = basis.T @ basis + STIFFNESS * np.eye(basis.shape[1])
             member.view.warp = np.linalg.solve(normal, basis.T @ errors[kept]).astype(np.float32)
             member.view.lens = lens
-            member.view.ground = fit_ground(self.points(member), member.view.ground)
+            member.view.ground = fit_ground(
+                self.points(member), member.view.ground, member.view.pose[:3, :3] @ way
+            )
         return float(np.median(medians))
 
     def retire(self) -> View:
@@ -127,10 +133,13 @@ class Bundle:
         return view
 
 
-def fit_ground(xyz: Floats, ground: Floats) -> Floats:
-    """The plane through most points. Near ones count most: they are the surest, and by the wheels."""
-    plane, near = ground / (ground @ ground), np.einsum("ij,ij->i", xyz, xyz) ** -2
-    for slack in (8, 4, 2, 1, 1):
-        weighted = xyz.T * near / (1 + ((xyz @ plane - 1) / (slack * ROUGHNESS)) ** 2)
+def fit_ground(xyz: Floats, ground: Floats, way: Floats) -> Floats:
+    """The plane through the near points on the camera's ``way``. A verge may well have more points."""
+    side = np.cross(ground, way) / (np.linalg.norm(np.cross(ground, way)) + 1e-12)
+    aside = (xyz @ side) ** 2 / (LANE**2 * (ground @ ground))
+    counts = np.einsum("ij,ij->i", xyz, xyz) ** -2 / (1 + aside**2)
+    plane = ground / (ground @ ground)
+    for slack in (16, 8, 4, 2, 1, 1):
+        weighted = xyz.T * counts / (1 + ((xyz @ plane - 1) / (slack * ROUGHNESS)) ** 2)
         plane = np.linalg.lstsq(weighted @ xyz, weighted.sum(1))[0]
     return plane / (plane @ plane)

@@ -69,7 +69,8 @@ class Album:
         np.save(self.folder / f"{number}.npy", free)
 
     def rgb(self, number: int) -> Rgb:
-        return cv2.imdecode(np.fromfile(self.folder / f"{number}.jpg", np.uint8), cv2.IMREAD_COLOR)
+        stored = np.fromfile(self.folder / f"{number}.jpg", np.uint8)
+        return np.asarray(cv2.imdecode(stored, cv2.IMREAD_COLOR), np.uint8)
 
     def free(self, number: int) -> Grey:
         return np.load(self.folder / f"{number}.npy")

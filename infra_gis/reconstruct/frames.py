@@ -9,7 +9,7 @@ import numpy as np
 
 from infra_gis.model.footage import Shot
 from infra_gis.model.raster import Rgb
-from infra_gis.reconstruct.views import Grey
+from infra_gis.reconstruct.views import Grey, Image
 
 DARK = 20
 """Grey levels that the middle of the picture's lower half must reach. Below, noise drowns the grain."""
@@ -48,7 +48,8 @@ def sharpness(grey: Grey) -> float:
 
     The finest detail is left out, since noise and compression put some there in any picture.
     """
-    level, energies = cv2.pyrDown(grey[len(grey) // 3 :]).astype(np.float32), []
+    level: Image = cv2.pyrDown(grey[len(grey) // 3 :]).astype(np.float32)
+    energies = []
     for _ in range(3):
         detail = np.abs(level - cv2.GaussianBlur(level, (5, 5), 1))
         energies.append(cv2.resize(detail, (8, 4), interpolation=cv2.INTER_AREA))

@@ -71,7 +71,7 @@ class Relief:
     heights
         Everywhere, but only those that are ``sure`` are measured.
     ground
-        Where the views agree at least roughly, so that they show the ground and no passing car.
+        The sure cells and the small holes among them, where the views show the ground and no passing car.
     trust
         For each view, how well it agrees with the others.
     noise
@@ -124,6 +124,10 @@ def _whole(mask: np.ndarray) -> np.ndarray:
     return (opened > 0) & (sizes[:, cv2.CC_STAT_AREA] >= ISLAND)[labels]
 
 
+def _closed(mask: np.ndarray) -> np.ndarray:
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_CLOSE, np.ones((ENCLOSED, ENCLOSED), np.uint8)) > 0
+
+
 def _possible(heights: Image, support: Image, lines: np.ndarray, scatter: float) -> np.ndarray:
     """A false match puts ground where no two cameras could see it, on a spike, or off its level by a line."""
 
@@ -164,7 +168,7 @@ def find_heights(sights: Sequence[Sight], near: np.ndarray) -> Relief:
     places, alike, bends = sweep.peak(scores, scores)
     heights = _calmed(cv2.medianBlur(heights + (places - 2) * step, 3), scatter)
     errors = step * np.sqrt(np.maximum(1 - alike, 0.02) / (SAMPLES * window**2 * _smooth(bends, 1.5)))
-    ground = near & (cv2.morphologyEx(ground.view(np.uint8), cv2.MORPH_CLOSE, np.ones((ENCLOSED,) * 2)) > 0)
+    ground = near & _closed(ground)
     sure = _whole(
         ground
         & _possible(heights, support, lines, scatter)
@@ -174,4 +178,4 @@ def find_heights(sights: Sequence[Sight], near: np.ndarray) -> Relief:
     noise = _scatter(heights, sure)
     if noise > BLURRED[0] and np.median(alike[ground]) < BLURRED[1]:
         sure[:] = False
-    return Relief(heights, sure, ground, trust, noise)
+    return Relief(heights, sure, ground & _closed(sure), trust, noise)

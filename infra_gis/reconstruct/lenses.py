@@ -16,7 +16,7 @@ ROUNDS = (5, 9, 21)
 USUAL_FOV = 75.0
 """Degrees: where the search for an unknown lens starts."""
 
-LEAST_TURN = 20.0
+LEAST_TURN = 45.0
 """Degrees that the camera must turn for the pictures to tell its focal length and its centre."""
 
 SURE = 0.03

@@ -11,11 +11,20 @@ from scipy.spatial.transform import Rotation
 from infra_gis.model.frame import Floats
 from infra_gis.reconstruct.views import FARTHEST, View, stance
 
-LEVEL_OVER = 2.5
+LEVEL_OVER = 4.0
 """Camera heights: the Gaussian over which the road is made level. Longer waves are drift as much as road."""
 
-SCALE_OVER = 6.0
+SCALE_OVER = 8.0
 """Camera heights: the Gaussian over which the camera's height is averaged, so that bouncing cancels."""
+
+BLEND_OVER = 1.2
+"""Camera heights: the Gaussian over which the anchors of neighbouring views are mixed."""
+
+DAMPING = 0.3
+"""Views' worth of pull on a local slope towards none, so that a few stills about a pothole show no drift."""
+
+STARTING = 10.0
+"""Camera heights from the start at which the camera is on the y axis."""
 
 REACH = 4.0
 """Gaussians beyond which a view counts for nothing."""
@@ -49,24 +58,28 @@ class Course:
 
     def about(self, first: int, last: int) -> Course:
         """The views that bear on the level of the ground that these see."""
-        reach = (REACH * LEVEL_OVER + 4) * self.camera_height
+        reach = (REACH * BLEND_OVER + FARTHEST) * self.camera_height
         part = slice(*np.searchsorted(self.path, [self.path[first] - reach, self.path[last] + reach]))
         return Course(self.views[part], self.anchors[part], self.path[part], self.camera_height)
 
     def blend(self, xy: Floats) -> Floats:
         """(m, 4, 4): the anchor of each place, which changes smoothly from one place to the next."""
         feet = self.cameras[:, :2]
-        closeness = (2 * xy @ feet.T - (feet * feet).sum(1)) / (2 * (LEVEL_OVER * self.camera_height) ** 2)
+        closeness = (2 * xy @ feet.T - (feet * feet).sum(1)) / (2 * (BLEND_OVER * self.camera_height) ** 2)
         weights = np.exp(closeness - closeness.max(1, keepdims=True))
         return (weights @ self.anchors.reshape(-1, 16) / weights.sum(1)[:, None]).reshape(-1, 4, 4)
 
 
-def _smoothed(values: Floats, path: Floats, over: float) -> Floats:
+def _smoothed(values: Floats, path: Floats, over: float, degree: int) -> Floats:
+    """By a local polynomial, which follows a steady drift right to the ends."""
     starts, ends = (np.searchsorted(path, path + side * REACH * over) for side in (-1, 1))
-    return np.array([
-        np.average(values[start:end], 0, np.exp(-0.5 * ((path[start:end] - here) / over) ** 2))
-        for here, start, end in zip(path, starts, ends, strict=True)
-    ])  # fmt: skip
+    smoothed, damping = np.empty_like(values), np.diag([0.0, *[DAMPING] * degree])
+    for number, (start, end) in enumerate(zip(starts, ends, strict=True)):
+        away = (path[start:end] - path[number]) / over
+        powers = np.vander(away, degree + 1, increasing=True)
+        weighted = powers.T * np.exp(-0.5 * away**2)
+        smoothed[number] = np.linalg.solve(weighted @ powers + damping, weighted @ values[start:end])[0]
+    return smoothed
 
 
 def level(views: list[View], camera_height: float) -> Course:
@@ -78,10 +91,14 @@ def level(views: list[View], camera_height: float) -> Course:
     downs = np.array([view.pose[:3, :3].T @ view.ground for view in views])
     feet = np.array([view.centre for view in views]) + downs
     path = np.cumsum([0, *np.linalg.norm(np.diff(feet, axis=0), axis=1) / heights[1:]])
-    ups, sizes = _smoothed(-downs, path, LEVEL_OVER), _smoothed(heights, path, SCALE_OVER) / camera_height
+    ups, sizes = (
+        _smoothed(-downs, path, LEVEL_OVER, 1),
+        _smoothed(heights, path, SCALE_OVER, 1) / camera_height,
+    )
     ups /= np.linalg.norm(ups, axis=1, keepdims=True)
+    feet += ups * np.einsum("ij,ij->i", _smoothed(feet, path, LEVEL_OVER, 2) - feet, ups)[:, None]
     axes = views[0].pose[:3, :3].T @ stance(views[0].ground)[:3, :3]
-    x, y, _ = (feet[min(np.searchsorted(path, 10), len(path) - 1)] - feet[0]) @ axes
+    x, y, _ = (feet[min(int(np.searchsorted(path, STARTING)), len(path) - 1)] - feet[0]) @ axes
     axes = axes @ Rotation.from_rotvec([0, 0, np.arctan2(-x, y)]).as_matrix()
     anchors, place = np.tile(np.eye(4), (len(views), 1, 1)), np.zeros(3)
     for number, (foot, up, size) in enumerate(zip(feet, ups, sizes, strict=True)):

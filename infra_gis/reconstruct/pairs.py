@@ -26,8 +26,8 @@ PLENTY = 120
 STILL = 1.5
 """Pixels. What moves less is fixed to the camera, as a bonnet or a time stamp is, or the camera stands."""
 
-OFF_PLANE = 4.0
-"""Pixels by which relief, and a lens that is not yet refined, may put a match off the road's plane."""
+OFF_PLANE = 1 / 320
+"""The share of the picture by which relief, and a lens not yet refined, may put a match off the plane."""
 
 WINDOW = 15
 """Cells across the patch about a corner."""
@@ -53,7 +53,7 @@ class Above:
     def of(cls, grey: Grey, grid: Overhead, lens: Lens, to_camera: Floats) -> Above:
         return cls(grid, lens, to_camera, *grid.draw(grey, lens, to_camera))
 
-    def pixels(self, cells: Floats) -> Floats:
+    def pixels(self, cells: np.ndarray) -> Floats:
         return self.grid.pixels(cells.astype(float), self.lens, self.to_camera)
 
     def inner(self) -> Grey:
@@ -86,8 +86,9 @@ def locate(first: Above, cells: Floats, pixels: Floats, lens: Lens) -> tuple[Flo
     """The way from the grid to the camera that sees these cells at these pixels, and which of them agree."""
     if len(cells) < LEAST_MATCHES:
         return None
-    options = {"ransac": {"max_error": OFF_PLANE * max(lens.size) / 1280, "random_seed": 0}}
-    options["ransac"] |= {"min_num_trials": 20, "max_num_trials": 500}
+    options = pycolmap.AbsolutePoseEstimationOptions()
+    options.ransac.max_error, options.ransac.random_seed = OFF_PLANE * max(lens.size), 0
+    options.ransac.min_num_trials, options.ransac.max_num_trials = 20, 500
     places = first.grid.places(cells.astype(float))
     found = pycolmap.estimate_and_refine_absolute_pose(pixels + 0.5, places, to_camera(lens), options)
     if not found or found["num_inliers"] < LEAST_MATCHES:
@@ -122,7 +123,7 @@ def follow(first: Above, second: Above, cells: Floats, levels: int) -> tuple[np.
     return tried[kept], second.pixels(end[kept])
 
 
-def at(image: np.ndarray, cells: Floats) -> np.ndarray:
+def at(image: np.ndarray, cells: np.ndarray) -> np.ndarray:
     """The nearest cell's value, or 0 outside."""
     column, row = np.moveaxis(np.rint(np.nan_to_num(cells, nan=-1)).clip(-1, 1e6).astype(int), -1, 0)
     inside = (column >= 0) & (column < image.shape[1]) & (row >= 0) & (row < image.shape[0])
@@ -166,7 +167,7 @@ def _plane(above: Above, here: Floats, there: Floats) -> tuple[int, tuple[Floats
     homography *= np.sign(np.median(np.einsum("ij,ij->i", rays @ homography.T, rays)))
     guess, best, least = above.to_camera[:3, 3], None, np.inf
     for turn, step, normal in zip(*cv2.decomposeHomographyMat(homography, np.eye(3))[1:], strict=True):
-        ground = normal.ravel() if normal.any() else guess
+        ground = np.asarray(normal.ravel() if normal.any() else guess, float)
         if (rays @ ground > 0).mean() < 0.95 or abs(ground[0]) > MOST_ROLL:
             continue
         odd = np.linalg.norm(turn @ ground - ground) + abs(step.ravel() @ turn @ ground)

@@ -66,7 +66,7 @@ def exposure(heights: Image, rims: Image, eye: Image, slack: float) -> Image:
                 x, y = int(column + 0.5 + k * east * per), int(row + 0.5 + k * north * per)
                 if 0 <= x < columns and 0 <= y < rows:
                     worst = max(worst, heights[y, x] - own - F(k * GRAZING) * rise)
-            shares[row, column] = max(1 - worst / slack, 0)
+            shares[row, column] = 1 - worst / slack if worst < slack else 0
     return shares
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -13,8 +14,11 @@ from infra_gis.geometry.rigid import move
 from infra_gis.model.frame import Floats
 from infra_gis.model.lens import Lens
 
-Grey = NDArray[np.uint8]
-Image = NDArray[np.float32]
+Grey = NDArray[Any]
+"""8 bits."""
+
+Image = NDArray[Any]
+"""32-bit floats. OpenCV's stubs keep neither type."""
 
 STRIDE = 8
 """Cells between the places that are projected exactly. Between them the error is below 0.1 px."""
@@ -158,7 +162,7 @@ class Overhead:
         source = cv2.resize(mesh, None, fx=STRIDE, fy=STRIDE)[STRIDE:-STRIDE, STRIDE:-STRIDE]
         fine = cv2.remap(grey, source, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
         image = cv2.resize(fine.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
-        inside = ((mesh >= 0) & (mesh < lens.size)).all(-1).astype(np.uint8)
+        inside = np.asarray(((mesh >= 0) & (mesh < lens.size)).all(-1), np.uint8)
         seen = cv2.resize(inside * 255, None, fx=step, fy=step)[step:-step, step:-step] == 255
         detail = grain(image, seen.astype(np.float32), 21)
         return cv2.convertScaleAbs(np.maximum(detail, -3.2), alpha=40, beta=128), seen.astype(np.uint8)
