@@ -96,7 +96,7 @@ def test_a_lone_class_of_any_name_is_the_most_general_template(tmp_path):
     [
         ({"a.json": coco("b.png")}, r"a.json: names b.png, which is not in"),
         ({"a.json": coco(bbox=(50, 10, 300, 20))}, "outside its image"),
-        ({"a.json": coco()[:-9]}, "is not JSON"),
+        ({"a.json": coco()[:-9]}, "is not valid JSON"),
         ({"a.json": '{"annotations": []}'}, "'categories' is missing"),
         ({"classes.txt": "slab\npier\n"}, "'pier' is no template"),
         ({"classes.txt": NAMES, "labels/a.txt": LINE + "1 100 20 100 20"}, "a.txt: line 2 is no box"),

@@ -208,7 +208,7 @@ def test_scale_tables_as_they_are_saved(tmp_path, text, size):
     [
         ("photo,pixel_size\na.jpg,1mm", "line 2 fits both"),
         ("photo,pixel_size\nx/a.jpg,1mm\nx/a,2mm", "lines 2 and 3 differ"),
-        ("photo,pixel_size_mm\nx/a.jpg,1,5", "line 2 has more cells"),
+        ("photo,pixel_size_mm\nx/a.jpg,1,5", "row 2: has more cells"),
         ("x/a.jpg,1mm", "head them"),
         ("", "head them"),
         ("photo,pixel size (µm)\nx/a.jpg,500", "head them"),

@@ -6,6 +6,7 @@ Commands import their job when they run, so that ``--help`` loads no numerical l
 from __future__ import annotations
 
 import io
+import signal
 import sys
 
 import typer
@@ -54,17 +55,38 @@ app.add_typer(learning.train, name="train")
 app.add_typer(learning.evaluate, name="evaluate")
 
 
+def _run() -> int | str | None:
+    """The exit status, or the message of an error."""
+    try:
+        command = typer.main.get_command(app)
+        return command(accept_urls(command, sys.argv[1:]), prog_name="infra-gis", standalone_mode=False)
+    except InfraGisError as error:
+        return f"error: {' '.join(str(error).splitlines())}"
+    except MemoryError:
+        return "error: there is too little memory; close other programs, or split the input"
+    except typer.TyperException as error:
+        message = error.format_message()
+        return message if message.startswith("Usage:") else f"error: {message} See --help."
+
+
 def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the code page lacks must not fail a job.
         sys.stdout.reconfigure(errors="backslashreplace")
+    stops: list[int] = []
+
+    def stop(number: int, _: object) -> None:
+        stops.append(number)
+        raise KeyboardInterrupt
+
+    for number in (signal.SIGINT, signal.SIGTERM):
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, stop)
     try:
-        command = typer.main.get_command(app)
-        sys.exit(command(accept_urls(command, sys.argv[1:]), prog_name="infra-gis", standalone_mode=False))
-    except InfraGisError as error:
-        message = f"error: {' '.join(str(error).splitlines())}"
-    except typer.TyperException as error:
-        message = error.format_message()
-        if not message.startswith("Usage:"):
-            message = f"error: {message} See --help."
-    print(message, file=sys.stderr)
-    sys.exit(2)
+        ending = _run()
+    finally:
+        if stops:  # A library may have turned the interruption into an error of its own.
+            print("error: stopped on request; no file is left half written", file=sys.stderr)
+            sys.exit(128 + stops[0])
+    if isinstance(ending, str):
+        print(ending, file=sys.stderr)
+    sys.exit(2 if isinstance(ending, str) else ending)

@@ -11,11 +11,10 @@ from typing import Any
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from onnxruntime.capi import onnxruntime_pybind11_state as failures
 from scipy.special import expit, logit
 
 from infra_gis.errors import InputError
-from infra_gis.inference.segmenter import STRIDE, open_session
+from infra_gis.inference.segmenter import FAILURES, STRIDE, open_session
 from infra_gis.model.classes import CLASS_KINDS, class_named
 from infra_gis.model.labelled import Photo
 
@@ -36,8 +35,6 @@ CONTEXT_STRETCH = 2.0
 SPALL_EDGE, SPALL_CORE = 0.15, 25
 """The shipped network is sure only of the most broken parts of a spall. So one reaches out to this
 probability from at least so many sure pixels. A model that was calibrated on a user's labels does not."""
-
-_RUN_FAILURES = (failures.InvalidArgument, failures.Fail, failures.RuntimeException, failures.NotImplemented)
 
 _REMEDY = "make one with `infra-gis train defects`, or see docs/training-defects.md"
 
@@ -143,7 +140,7 @@ class PhotoModel:
         image = np.multiply(rgb.transpose(2, 0, 1)[None], np.float32(1 / 255), order="C")
         try:
             masks = np.asarray(self._session.run(None, {self._input: image})[0], np.float32)
-        except _RUN_FAILURES as error:
+        except FAILURES as error:
             raise self._misfit(f"fails on an image of {rgb.shape[1]} x {rgb.shape[0]} pixels") from error
         if masks.shape != (1, len(self.classes), *rgb.shape[:2]):
             raise self._misfit(f"does not give {len(self.classes)} masks at the size of its image")

@@ -21,7 +21,14 @@ SECTION_WEIGHTS = Path(__file__).with_name("weights") / "sections.onnx"
 STRIDE = 32
 """A network takes images whose sides are multiples of this."""
 
-_LOAD_FAILURES = (failures.InvalidProtobuf, failures.InvalidGraph, failures.InvalidArgument, failures.Fail)
+LARGEST = 2**31
+"""Bytes: the most that ONNX's format holds."""
+
+FAILURES = (
+    *(failures.InvalidProtobuf, failures.InvalidGraph, failures.InvalidArgument),
+    *(failures.Fail, failures.RuntimeException, failures.NotImplemented),
+)
+"""What ONNX Runtime raises for a model that it cannot load or run."""
 
 _kept: Callable[[Path, int], onnxruntime.InferenceSession] | None = None
 
@@ -44,20 +51,29 @@ def _open_session(path: Path, threads: int) -> onnxruntime.InferenceSession:
     options.enable_mem_pattern = False  # every image has its own size
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     try:
+        if path.stat().st_size > LARGEST:
+            raise InputError(f"{path}: is larger than any ONNX model; check that it is the right file")
         return onnxruntime.InferenceSession(path.read_bytes(), options, ["CPUExecutionProvider"])
-    except (OSError, *_LOAD_FAILURES) as error:
+    except (OSError, *FAILURES) as error:
         raise InputError(f"{path}: is not a readable ONNX model; make one with `infra-gis train`") from error
 
 
 def load_predictor(path: Path, classes: Sequence[str]) -> Predictor:
     """Open a model that `infra-gis train` wrote, and check that it gives these classes."""
     session = open_session(path)
+    misfit = InputError(f"{path}: does not predict {', '.join(classes)}; make one with `infra-gis train`")
     if session.get_modelmeta().custom_metadata_map.get("classes") != ",".join(classes):
-        raise InputError(f"{path}: does not predict {', '.join(classes)}; make one with `infra-gis train`")
+        raise misfit
 
     def predict(image: NDArray[np.float32]) -> NDArray[np.float32]:
         height, width = image.shape
         padded = np.pad(image, ((0, -height % STRIDE), (0, -width % STRIDE)))
-        return np.asarray(session.run(None, {"image": padded[None, None]})[0][0, :, :height, :width])
+        try:
+            masks = np.asarray(session.run(None, {"image": padded[None, None]})[0])
+        except (ValueError, *FAILURES) as error:
+            raise misfit from error
+        if masks.shape != (1, len(classes), *padded.shape) or np.isnan(masks).any():
+            raise misfit
+        return masks[0, :, :height, :width]
 
     return predict

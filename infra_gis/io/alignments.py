@@ -6,9 +6,10 @@ from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
-from infra_gis.errors import InfraGisError, InputError
+from infra_gis.errors import InputError
 from infra_gis.io.alignment_choice import choose
 from infra_gis.io.crs import parse_crs
+from infra_gis.io.files import naming
 from infra_gis.model.alignment import Alignment
 
 READERS = {
@@ -42,13 +43,9 @@ def read_alignment(path: str | Path, *, name: str | None = None, crs: str | None
     if path.suffix.lower() not in READERS:
         raise InputError(f"{path}: not a format that holds an alignment; give one of {', '.join(READERS)}")
     reader = import_module(f"infra_gis.io.{READERS[path.suffix.lower()]}")
-    try:
+    with naming(path):
         label, candidate = choose(reader.find_alignments(path), name)
         alignment = candidate.read(label, given)
-    except InfraGisError as error:
-        raise type(error)(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}; check that the file can be read") from None
     if alignment.profile_fault:
         return replace(alignment, profile_fault=f"in {path}, {alignment.profile_fault}")
     return alignment

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ import numpy as np
 
 from infra_gis.errors import InputError
 from infra_gis.geometry.templates.paper import PAPER_TEMPLATES
+from infra_gis.io.files import LARGEST_MODEL, read_json, read_text
 from infra_gis.model.section import Box
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
@@ -50,13 +50,6 @@ def templates_named(names: Sequence[str], source: Path) -> list[str]:
     if unknown and len(names) > 1:
         raise InputError(f"{source}: the class {unknown[0]!r} is no template; use slab, t and tapered_t")
     return [known.get(key, "tapered_t") for key in keys]
-
-
-def _text(path: Path) -> str:
-    try:
-        return path.read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise InputError(f"{path}: cannot be read ({error}); save it as UTF-8 text") from error
 
 
 def _split_of(name: Path) -> str | None:
@@ -109,19 +102,12 @@ def _read_coco(path: Path, data: Any, split: str | None) -> list[BoxedImage]:
     return list(images.values())
 
 
-def _json(path: Path) -> Any:
-    try:
-        return json.loads(_text(path))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}: is not JSON (line {error.lineno}); export it again") from error
-
-
 def _yolo_boxes(image: Path, templates: Sequence[str]) -> Iterator[tuple[str, Box]]:
     """The boxes in an image's text file, which lies in ``labels`` or beside it. A polygon gives its box."""
     before, found, after = image.absolute().as_posix().rpartition("/images/")
     places = [Path(before, "labels", after), image] if found else [image]
     file = next(filter(Path.is_file, (place.with_suffix(".txt") for place in places)), None)
-    for number, line in enumerate(_text(file).splitlines() if file else [], 1):
+    for number, line in enumerate(read_text(file).splitlines() if file else [], 1):
         if not (words := line.split()):
             continue
         try:
@@ -141,10 +127,10 @@ def _read_yolo_yaml(path: Path) -> list[BoxedImage]:
     import yaml
 
     try:
-        data = yaml.safe_load(_text(path))
+        data = yaml.safe_load(read_text(path))
         names = data["names"]
         names = [names[index] for index in range(len(names))]
-    except (yaml.YAMLError, KeyError, TypeError) as error:
+    except (yaml.YAMLError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise InputError(f"{path}: is not a YOLO data file; it needs names, numbered from 0") from error
     templates, roots = templates_named(names, path), [path.parent / str(data.get("path") or ""), path.parent]
     splits: dict[Path, str] = {}
@@ -157,7 +143,7 @@ def _read_yolo_yaml(path: Path) -> list[BoxedImage]:
                 if split == "test":  # Roboflow names this split even where a set has none
                     continue
                 raise
-            lines = [] if place.is_dir() else filter(str.strip, _text(place).splitlines())
+            lines = [] if place.is_dir() else filter(str.strip, read_text(place).splitlines())
             for image in _images(place) or [_find(line, [place.parent, *roots], place) for line in lines]:
                 splits.setdefault(image, str(split))
     return [BoxedImage(image, list(_yolo_boxes(image, templates)), split) for image, split in splits.items()]
@@ -167,14 +153,15 @@ def _read_folder(folder: Path) -> list[BoxedImage]:
     if settings := [path for name in ("data*.yaml", "data*.yml") for path in sorted(folder.glob(name))]:
         return _read_yolo_yaml(settings[0])
     if lists := [path for name in ("classes.txt", "*.names", "*/classes.txt") for path in folder.glob(name)]:
-        templates = templates_named(_text(lists[0]).strip().splitlines(), lists[0])
+        templates = templates_named(read_text(lists[0]).strip().splitlines(), lists[0])
         return [
             BoxedImage(
                 image, list(_yolo_boxes(image, templates)), _split_of(image.parent.relative_to(folder))
             )
             for image in _images(folder)
         ]
-    files = ((path, _json(path)) for name in ("*.json", "*/*.json") for path in sorted(folder.glob(name)))
+    paths = (path for name in ("*.json", "*/*.json") for path in sorted(folder.glob(name)))
+    files = ((path, read_json(path, LARGEST_MODEL)) for path in paths)
     return [
         image
         for path, data in files
@@ -190,7 +177,7 @@ def read_box_labels(path: Path) -> list[BoxedImage]:
     elif path.suffix.lower() in (".yaml", ".yml"):
         images = _read_yolo_yaml(path)
     else:
-        images = _read_coco(path, _json(path), None)
+        images = _read_coco(path, read_json(path, LARGEST_MODEL), None)
     if not any(image.boxes for image in images):
         raise InputError(
             f"{path}: holds no labelled boxes; give a COCO file, YOLO labels with their data.yaml or"

@@ -18,10 +18,11 @@ from ifcopenshell.util.unit import calculate_unit_scale
 from pyproj import CRS
 from shapely.ops import substring
 
-from infra_gis.errors import InfraGisError, InputError
+from infra_gis.errors import InputError
 from infra_gis.geometry.rigid import move
 from infra_gis.geometry.solids import long_axis
 from infra_gis.io.crs import parse_crs
+from infra_gis.io.files import naming
 from infra_gis.io.ifc_alignment import alignments_in
 from infra_gis.io.ifc_alignment_frame import Entity, read_placement
 from infra_gis.io.ifc_defects import is_defect
@@ -29,7 +30,7 @@ from infra_gis.io.ifc_text import IfcText
 from infra_gis.model.alignment import Alignment
 from infra_gis.model.bridge import Mesh
 from infra_gis.model.elements import Element, Structure
-from infra_gis.model.frame import Floats, Frame
+from infra_gis.model.frame import FARTHEST, Floats, Frame
 from infra_gis.model.road import STEP_M, Road
 from infra_gis.model.stationing import Stationing
 
@@ -60,10 +61,9 @@ def read_elements(path: str | os.PathLike[str], crs: str | None = None) -> Struc
 def open_structure(path: Path, crs: str | None) -> tuple[IfcText, Structure]:
     given = None if crs is None else parse_crs(crs)
     try:
-        text = IfcText.read(path)
-        return text, _structure(path, text, given)
-    except InfraGisError as error:
-        raise type(error)(f"{path}: {error}") from None
+        with naming(path):
+            text = IfcText.read(path)
+            return text, _structure(path, text, given)
     except (AttributeError, TypeError, ValueError, IndexError, RuntimeError) as error:
         raise InputError(f"{path}: it lacks a value that IFC requires of a model; export it again") from error
 
@@ -153,7 +153,7 @@ def _meshes(products: list[Entity]) -> Iterator[tuple[Entity, Mesh]]:
         except RuntimeError:
             continue
         mesh = Mesh(np.reshape(shape.geometry.verts, (-1, 3)), np.reshape(shape.geometry.faces, (-1, 3)))
-        if len(mesh.triangles) and mesh.area > 0:
+        if len(mesh.triangles) and np.abs(mesh.points).max() < FARTHEST and mesh.area > 0:
             yield product, mesh if mesh.volume >= 0 else Mesh(mesh.points, mesh.triangles[:, ::-1])
 
 

@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infra_gis.errors import InputError, UsageError
+from infra_gis.io.files import naming
 from infra_gis.io.las import label_fields, read_dimension
 from infra_gis.io.scan_crs import Stated
-from infra_gis.io.scan_part import Batch, Part, naming
+from infra_gis.io.scan_part import Batch, Part
 from infra_gis.io.scan_units import parse_unit
 from infra_gis.io.scans import Paths, open_parts, scan_of
 from infra_gis.model.scan import Scan

@@ -16,6 +16,7 @@ from infra_gis.errors import InputError
 from infra_gis.io.alignment_choice import Candidate
 from infra_gis.io.alignment_crs import Georeference, georeference, height_system
 from infra_gis.io.crs import SAME_UNIT, stated_crs
+from infra_gis.io.files import LARGEST_MODEL, check_size
 from infra_gis.io.landxml_plan import REMEDY, Points, attribute, numbers, plan_elements, read_plan
 from infra_gis.model.alignment import Alignment
 from infra_gis.model.frame import Floats
@@ -64,6 +65,7 @@ def find_alignments(path: Path) -> list[Candidate]:
 
 
 def _parse(path: Path) -> Element:
+    check_size(path, LARGEST_MODEL)
     try:
         root: Element = parse(path).getroot()
     except DefusedXmlException:

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import laspy
 import lazrs
@@ -17,10 +18,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from infra_gis.errors import InputError, OutputError
-from infra_gis.io.las_checks import check_count, check_points
+from infra_gis.io.files import naming
+from infra_gis.io.las_checks import check_count, check_points, check_records
 from infra_gis.io.las_crs import read_crs, to_wkt
 from infra_gis.io.las_fields import STANDARD, other_fields, says_nothing
-from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, gps_date, naming
+from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, gps_date
 from infra_gis.model.frame import EARTH_RADIUS, Frame
 from infra_gis.model.scan import FromVideo, Points
 
@@ -51,9 +53,11 @@ Chunk = tuple[Points, Mapping[str, NDArray[np.generic]]]
 
 
 @contextmanager
-def _decoding() -> Iterator[None]:
+def _opened(path: Path, **options: Any) -> Iterator[laspy.LasReader]:
     try:
-        yield
+        check_records(path)
+        with laspy.open(path, **options) as reader:
+            yield reader
     except BaseException as error:
         faults = (
             laspy.LaspyException,
@@ -70,7 +74,7 @@ def _decoding() -> Iterator[None]:
 
 
 def open_parts(path: Path) -> list[Part]:
-    with _decoding(), laspy.open(path, laz_backend=laspy.LazBackend.Lazrs) as reader:
+    with _opened(path, laz_backend=laspy.LazBackend.Lazrs) as reader:
         header = reader.header
         check_count(path, header)
         records = _sample(reader)
@@ -107,7 +111,7 @@ def _sample(reader: laspy.LasReader) -> laspy.PackedPointRecord:
 
 def _batches(path: Path, size: int, *, others: bool = False) -> Iterator[Batch]:
     layers = Layers.all() if others else NEEDED
-    with _decoding(), laspy.open(path, read_evlrs=False, decompression_selection=layers) as reader:
+    with _opened(path, read_evlrs=False, decompression_selection=layers) as reader:
         for records in reader.chunk_iterator(size):
             batch = _batch(records, reader.header)
             check_points(records.array, batch.xyz, reader.header)
@@ -129,13 +133,13 @@ def _batch(records: laspy.PackedPointRecord, header: laspy.LasHeader) -> Batch:
 
 def label_fields(path: Path) -> list[str]:
     """The dimensions in which programs keep labels."""
-    with naming(path), _decoding(), laspy.open(path) as reader:
+    with naming(path), _opened(path) as reader:
         return [*reader.header.point_format.extra_dimension_names, "classification", "user_data"]
 
 
 def read_dimension(path: Path, name: str) -> NDArray[np.generic]:
     """One extra dimension of every point."""
-    with naming(path), _decoding(), laspy.open(path) as reader:
+    with naming(path), _opened(path) as reader:
         if name not in reader.header.point_format.dimension_names:
             raise InputError(f"its points have no `{name}`; add it as an extra dimension")
         return np.concatenate([np.array(chunk[name]) for chunk in reader.chunk_iterator(1_000_000)])

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from pathlib import Path
 
 import laspy
@@ -19,9 +20,23 @@ SPARE_RECORDS = 100
 BLANK_RECORDS = 10
 """So many records of nothing but zeros are a hole that a broken copy left."""
 
+RECORD_HEADER = 54
+"""Bytes before each record between the header and the points."""
 
 EXTENDED_HEADER = 60
 """Bytes before an extended record, whose length stands in the 21st to 28th."""
+
+
+def check_records(path: Path) -> None:
+    """laspy reads as many records as the header announces, even past the end of the file."""
+    with path.open("rb") as file:
+        head, size = file.read(247), path.stat().st_size
+    if not head.startswith(b"LASF"):
+        return
+    start, records = struct.unpack_from("<II", head, 96)
+    extended = struct.unpack_from("<I", head, 243)[0] if head[25] >= 4 else 0
+    if start > size or records * RECORD_HEADER > start or extended * EXTENDED_HEADER > size:
+        raise ValueError("its header announces more than it holds")
 
 
 def check_count(path: Path, header: laspy.LasHeader) -> None:

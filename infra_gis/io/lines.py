@@ -40,14 +40,20 @@ SHORTEST_WITHOUT_CRS = 1.0
 
 def find_alignments(path: Path) -> list[Candidate]:
     """One candidate for each line. Features of a layer that share a name and join up are one line."""
+    with _fine_arcs(), reading_gis(path, "export the line again from your GIS"):
+        layers = [name for name, geometry_type in pyogrio.list_layers(path) if geometry_type]
+        return [candidate for layer in layers for candidate in _layer(path, layer)]
+
+
+@contextmanager
+def reading_gis(path: Path, remedy: str) -> Iterator[None]:
+    """Without GDAL's and Shapely's warnings on broken features, which each reader counts or leaves out."""
     try:
-        with _fine_arcs(), warnings.catch_warnings():
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             warnings.filterwarnings("ignore", "Measured .* geometry types are not supported")
-            warnings.simplefilter("ignore", RuntimeWarning)  # GDAL's, on features that the notes count
-            layers = [name for name, geometry_type in pyogrio.list_layers(path) if geometry_type]
-            return [candidate for layer in layers for candidate in _layer(path, layer)]
+            yield
     except (DataSourceError, DataLayerError, UnicodeDecodeError):
-        raise InputError("it is damaged or is not a GIS file; export the line again from your GIS") from None
+        raise InputError(f"{path}: is missing, damaged or not a GIS file; {remedy}") from None
 
 
 @contextmanager

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 
 from infra_gis.errors import InputError, MissingExtraError
 from infra_gis.io import las
+from infra_gis.io.files import naming, read_json
 from infra_gis.io.scan_crs import Stated, same_crs
-from infra_gis.io.scan_part import CHUNK, Batch, Part, columns, naming
+from infra_gis.io.scan_part import CHUNK, Batch, Part, columns
 from infra_gis.io.scan_units import METRE
 
 RUNS_CODE = (
@@ -67,10 +68,7 @@ def open_parts(path: Path) -> list[Part]:
 
 def _stages(path: Path) -> list[Stage]:
     """The stages, with a file that is not in the working folder looked for beside the pipeline."""
-    try:
-        content = json.loads(path.read_bytes())
-    except ValueError as error:
-        raise InputError(f"it is not valid JSON ({error}); correct it") from None
+    content = read_json(path)
     listed = content.get("pipeline") if isinstance(content, dict) else content
     if not (isinstance(listed, list) and listed and all(isinstance(stage, str | dict) for stage in listed)):
         raise InputError("it is not a PDAL pipeline, which is a list of stages; give a scan or a pipeline")

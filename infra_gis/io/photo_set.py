@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +13,7 @@ from PIL import Image as Pillow
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from infra_gis.errors import InputError
+from infra_gis.io.files import read_json
 from infra_gis.io.photo_labels import Annotation, read_mask, read_photo
 from infra_gis.model.classes import CLASSES, class_named
 from infra_gis.model.labelled import LabelledPhoto, Mask
@@ -37,13 +37,11 @@ class Source(BaseModel):
 
 def _read_json(path: Path, shape: type[T]) -> T:
     try:
-        return TypeAdapter(shape).validate_python(json.loads(path.read_bytes()))
+        return TypeAdapter(shape).validate_python(read_json(path))
     except ValidationError as error:
         first = error.errors()[0]
         fault = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
         raise InputError(f"{path}: {fault}; docs/training-defects.md has the format") from error
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: is not readable JSON ({error}); save it again") from error
 
 
 def _files(folder: Path, suffixes: Collection[str]) -> dict[str, Path]:

@@ -75,6 +75,9 @@ class _Layout:
 def open_parts(path: Path) -> list[Part]:
     layout = _read_header(path)
     vertices, sample = layout.vertices, None
+    listed = [element for element in [*layout.before, vertices] if element.lists]
+    if sum(element.count * len(element.types) for element in listed) > path.stat().st_size:
+        raise InputError(f"it is cut off, with fewer rows than its header lists; {REMEDY}")
     if layout.order and vertices.count and not any(element.lists for element in [*layout.before, vertices]):
         start = layout.start + sum(
             element.count * element.dtype(layout.order).itemsize for element in layout.before

@@ -16,6 +16,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from infra_gis.errors import InputError
+from infra_gis.io.files import read_bytes
 from infra_gis.io.remote import is_url
 from infra_gis.model.project import Asset, Bridge, Project, Road, Table, Visit, plain_key
 
@@ -36,14 +37,8 @@ _TABLES: dict[str, type[Table]] = {
 def read_project(path: Path) -> Project:
     """Its files' paths are made absolute. Whether they exist is left to each asset's run."""
     try:
-        if path.stat().st_size > LARGEST:
-            raise InputError(f"{path}: is over {LARGEST / 1e6:.0f} MB; check that it is the project file")
-        text = path.read_text(encoding="utf-8-sig")
+        text = read_bytes(path, LARGEST).decode("utf-8-sig")
         content = tomllib.loads(text)
-    except OSError as error:
-        raise InputError(
-            f"{path}: cannot be read ({error.strerror}); name the project's .toml file"
-        ) from None
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:

@@ -15,11 +15,11 @@ from rasterio.io import DatasetReader
 
 from infra_gis.errors import InputError
 from infra_gis.io import photos
+from infra_gis.io.files import naming
 from infra_gis.io.raster_pixels import is_picture, open_pixels, opened_dataset
 from infra_gis.io.scan_crs import Stated, settle
-from infra_gis.io.scan_part import naming
 from infra_gis.io.scan_units import METRE, Unit
-from infra_gis.model.frame import Floats, Frame
+from infra_gis.model.frame import FARTHEST, Floats, Frame
 from infra_gis.model.raster import Raster, Reader, Window
 from infra_gis.model.scan import FromVideo
 
@@ -102,8 +102,10 @@ def read_header(path: Path) -> Header:
         ]
     in_pixels = (grid.a, grid.b, grid.d, abs(grid.e)) == (1, 0, 0, 1) and abs(grid.c) <= 0.5 and not wkt
     if not (grid.is_identity or in_pixels):
-        if not (np.isfinite(grid).all() and grid.determinant):
-            raise InputError(f"{path}: its georeference gives pixels no size; correct it or remove it")
+        if not (np.abs(grid).max() < FARTHEST and grid.determinant):
+            raise InputError(
+                f"{path}: its georeference gives pixels no size or no place; correct it or remove it"
+            )
         header = replace(header, raster=replace(raster, transform=tuple(grid)[:6], in_light=photographed))
         stated = Stated.written(wkt or _sidecar_crs(path)).checked(_centre(header))
         # GDAL leaves the heights out of the CRS of a GeoTIFF 1.0, and gives their unit only as the band's.

@@ -8,30 +8,28 @@ import numpy as np
 import pyogrio
 import pyogrio.raw
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
 
 from infra_gis.errors import InputError
 from infra_gis.io.crs import project
-from infra_gis.io.lines import describes
-from infra_gis.model.frame import Frame
+from infra_gis.io.lines import describes, reading_gis
+from infra_gis.model.frame import FARTHEST, Frame
 
 
 def read_region(path: Path, frame: Frame) -> shapely.Geometry:
     """The plan of every polygon in the file. Where either has no CRS, their coordinates are taken alike."""
     frame, parts = frame.for_maps(), []
-    try:
+    with reading_gis(path, "give polygons or a scan"):
         layers = [name for name, kind in pyogrio.list_layers(path) if kind]
-        read = [pyogrio.raw.read(path, layer=name, columns=[], force_2d=True) for name in layers]
-    except (DataSourceError, DataLayerError):
-        raise InputError(f"{path}: is missing, damaged or no GIS file; give polygons or a scan") from None
-    for meta, _, wkb, _ in read:
-        shapes = shapely.get_parts(shapely.get_parts(shapely.from_wkb(wkb, on_invalid="ignore")))
+        tables = (pyogrio.raw.read(path, layer=name, columns=[], force_2d=True) for name in layers)
+        read = [(meta, shapely.from_wkb(wkb, on_invalid="ignore")) for meta, _, wkb, _ in tables]
+    for meta, shapes in read:
+        shapes = shapely.get_parts(shapely.get_parts(shapes))
         shapes = shapes[(shapely.get_dimensions(shapes) == 2) & ~shapely.is_empty(shapes)]
         xy, crs = shapely.get_coordinates(shapes), CRS.from_user_input(meta["crs"]) if meta["crs"] else None
         if len(xy) and crs and frame.crs and describes(crs, xy):
             xy = project(xy, crs, frame.crs)
-        if len(xy) and np.isfinite(xy := frame.from_source(xy)).all():
+        if len(xy) and np.abs(xy := frame.from_source(xy)).max() < FARTHEST:
             parts += list(shapely.make_valid(shapely.set_coordinates(shapes, xy)))
     if not parts:
         raise InputError(f"{path}: holds no polygon; draw one around the part that stayed put")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from infra_gis.errors import InputError
+from infra_gis.io.spreadsheets import read_sheets
 
 _PHOTO = re.compile(r"photo|image|source|name|file(name)?|path")
 _SIZE = re.compile(r"(?:pixelsize|gsd)(mm|cm|m|in|ft|)(?:(?:per)?(?:px|pix|pixel))?")
@@ -28,41 +28,29 @@ def _plain(text: str) -> str:
     return unicodedata.normalize("NFKC", text).casefold()
 
 
-def _header(path: Path, lines: Sequence[str]) -> tuple[int, str, list[str]]:
-    """The number of the first line that heads a column of sizes, its delimiter, and its names."""
-    for number, line in enumerate(lines, 1):
-        delimiter = max(",;\t", key=line.count)
-        names = [re.sub(r"[\W_]", "", _plain(name)) for name in next(csv.reader([line], delimiter=delimiter))]
-        if any(map(_PHOTO.fullmatch, names)) and sum(bool(_SIZE.fullmatch(name)) for name in names) == 1:
-            return number, delimiter, names
-    raise InputError(
-        f"{path}: needs one column of photos and one of sizes; head them photo and pixel_size_mm"
-    )
+def _header(headings: Sequence[str]) -> tuple[int, int, str] | None:
+    """The column of photos, the one column of sizes, and the unit in its heading."""
+    names = [re.sub(r"[\W_]", "", _plain(name)) for name in headings]
+    photos = [column for column, name in enumerate(names) if _PHOTO.fullmatch(name)]
+    sizes = [(column, match[1]) for column, name in enumerate(names) if (match := _SIZE.fullmatch(name))]
+    return (photos[0], *sizes[0]) if photos and len(sizes) == 1 else None
 
 
 def read_scales(path: Path) -> list[Scale]:
-    """Read a CSV with the columns ``photo`` and ``pixel_size``. A row with no size is left out."""
-    try:
-        lines = path.read_text("utf-8-sig").splitlines()
-        first, delimiter, header = _header(path, lines)
-        rows = list(csv.reader(lines[first:], delimiter=delimiter, skipinitialspace=True))
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    except (UnicodeError, csv.Error) as error:
-        raise InputError(f"{path}: is not a CSV table in UTF-8; save it as CSV UTF-8") from error
-    photo = next(index for index, name in enumerate(header) if _PHOTO.fullmatch(name))
-    column, unit = next(
-        (index, match[1]) for index, name in enumerate(header) if (match := _SIZE.fullmatch(name))
-    )
+    """Read a table with the columns ``photo`` and ``pixel_size``. A row with no size is left out."""
+    if not (sheets := read_sheets(path, _header)):
+        raise InputError(
+            f"{path}: needs one column of photos and one of sizes; head them photo and pixel_size_mm"
+        )
     scales = []
-    for line, row in enumerate(rows, first + 1):
-        cells = [cell.strip() for cell in row] + [""] * len(header)
-        if any(cells[len(header) :]):
-            raise InputError(
-                f"{path}: line {line} has more cells than the header; write decimals with a point"
-            )
-        if size := cells[column]:
-            scales.append(Scale(line, cells[photo], size + unit if size[-1].isdigit() else size))
+    for sheet in sheets:
+        photo_column, size_column, unit = sheet.header
+        photos, sizes = (sheet.parse(sheet.columns[at], str) for at in (photo_column, size_column))
+        scales += [
+            Scale(line, photo, size + unit if size[-1].isdigit() else size)
+            for line, photo, size in zip(sheet.rows, photos, sizes, strict=True)
+            if size
+        ]
     return scales
 
 

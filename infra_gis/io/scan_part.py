@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from infra_gis.errors import InfraGisError, InputError
+from infra_gis.errors import InputError
+from infra_gis.io.files import naming
 from infra_gis.io.scan_crs import Stated
-from infra_gis.model.frame import Floats
+from infra_gis.model.frame import FARTHEST, Floats
 from infra_gis.model.scan import FromVideo
 
 CHUNK = 1_000_000
@@ -65,8 +65,10 @@ class Batch:
         return 0.0 if self.colour is None else float(np.nan_to_num(self.colour).max())
 
     def valid(self) -> Batch:
-        """The points that have a position."""
-        return self if np.isfinite(self.xyz).all() else self.only(np.isfinite(self.xyz.sum(axis=1)))
+        """The points that have a position. Some programs give the others the greatest number there is."""
+        if self.xyz.min(initial=0) > -FARTHEST and self.xyz.max(initial=0) < FARTHEST:
+            return self
+        return self.only((np.abs(self.xyz) < FARTHEST).all(axis=1))
 
     def usable(self) -> Batch:
         """The valid points, without withheld ones and lost pulses."""
@@ -167,14 +169,3 @@ def gps_date(seconds: float) -> datetime.date | None:
 
 def cut_off(seen: int, count: int) -> InputError:
     return InputError(f"it is cut off, with {seen:,} of its {count:,} points; {REMEDY}")
-
-
-@contextmanager
-def naming(path: Path) -> Iterator[None]:
-    """Put the file's name before any error."""
-    try:
-        yield
-    except InfraGisError as error:
-        raise type(error)(f"{path}: {error}") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}; check that the file can be read") from None

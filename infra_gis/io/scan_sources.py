@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from infra_gis.errors import InputError
+from infra_gis.io.files import naming
 from infra_gis.io.scan_crs import Settled, Stated, settle
-from infra_gis.io.scan_part import Batch, Part, naming
+from infra_gis.io.scan_part import Batch, Part
 from infra_gis.io.scan_placing import Placing, heights_differ, place
 from infra_gis.model.frame import Frame
 from infra_gis.model.scan import Points, to_bytes

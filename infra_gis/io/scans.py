@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io.crs import parse_crs
+from infra_gis.io.files import naming
 from infra_gis.io.scan_crs import Stated
-from infra_gis.io.scan_part import Part, naming
+from infra_gis.io.scan_part import Part
 from infra_gis.io.scan_placing import seen_from
 from infra_gis.io.scan_sources import Placed, Source, place_sources
 from infra_gis.io.scan_units import parse_unit

@@ -17,6 +17,7 @@ from pydantic import ValidationError
 from infra_gis.errors import InputError
 from infra_gis.geometry.templates import count_webs, scale_shape
 from infra_gis.geometry.templates.parameters import is_length, kind_of
+from infra_gis.io.files import read_json
 from infra_gis.io.sections_edits import derived_fields, section_from
 from infra_gis.io.sections_schema import SCHEMA_VERSION, SectionsFile
 from infra_gis.model.section import Scale, Section, Shape
@@ -97,12 +98,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _load(path: Path) -> SectionsFile:
-    try:
-        content = json.loads(path.read_bytes(), object_pairs_hook=_without_repeats)
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
-    except ValueError as error:
-        raise InputError(f"{path}: is not valid JSON ({error}); correct it, and save it as UTF-8") from error
+    content = read_json(path, object_pairs_hook=_without_repeats)
     if not isinstance(content, dict) or "sections" not in content:
         raise InputError(f"{path}: has no list of sections; give a file that `infra-gis sections` wrote")
     version = content.get("schema_version")

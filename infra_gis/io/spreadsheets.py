@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from infra_gis.errors import InputError
+from infra_gis.io.files import read_bytes, read_text
 
 T = TypeVar("T")
 H = TypeVar("H")
@@ -98,18 +99,12 @@ def _number(cell: str, mark: str) -> float:
 
 def read_sheets(path: Path, find_header: Callable[[Sequence[str]], H | None]) -> list[Sheet[H]]:
     """Every visible sheet of a file that has a row which ``find_header`` takes for a header."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from error
     if path.suffix.lower() in WORKBOOKS:
-        sheets = (_under_header(name, iter(rows), find_header, ".") for name, rows in _workbook(path, data))
+        sheets = (_under_header(name, iter(rows), find_header, ".") for name, rows in _workbook(path))
         return [sheet for sheet in sheets if sheet]
-    from charset_normalizer import from_bytes
-
-    text = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    text = read_text(path)
     for delimiter in ",;\t|":
-        lines = io.StringIO(str(text or ""), newline="")
+        lines = io.StringIO(text, newline="")
         reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
         try:
             if sheet := _under_header(str(path), reader, find_header, "." if delimiter == "," else None):
@@ -143,22 +138,18 @@ def _under_header(
     else:
         return None
     body = {at: row for at, row in enumerate(rows, number + 1) if row != headings and "".join(row).strip()}
-    columns: list[Sequence[str]] = [
-        column[1:] for column in zip_longest(headings, *body.values(), fillvalue="")
-    ]
-    sheet = Sheet(name, header, list(body), columns[: len(headings)], mark)
-    for column in columns[len(headings) :]:
-        if stray := [index for index, cell in enumerate(column) if cell.strip()]:
-            remedy = "put quotes around a cell that holds a comma, or add the heading"
-            raise InputError(f"{sheet.place(stray[0])}: has more cells than the header; {remedy}")
-    return sheet
+    if stray := next((at for at, row in body.items() if "".join(row[len(headings) :]).strip()), None):
+        remedy = "put quotes around a cell that holds a comma, or add the heading"
+        raise InputError(f"{name}: row {stray}: has more cells than the header; {remedy}")
+    columns = islice(zip_longest(headings, *body.values(), fillvalue=""), len(headings))
+    return Sheet(name, header, list(body), [column[1:] for column in columns], mark)
 
 
-def _workbook(path: Path, data: bytes) -> list[tuple[str, list[list[str]]]]:
+def _workbook(path: Path) -> list[tuple[str, list[list[str]]]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
         sheets = {
             sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(False)
             for sheet in book.sheets_metadata

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,15 +11,14 @@ import numpy as np
 import pyogrio
 import pyogrio.raw
 import shapely
-from pyogrio.errors import DataLayerError, DataSourceError
 from pyproj import CRS
 
 from infra_gis.errors import InputError
 from infra_gis.io.crs import project
-from infra_gis.io.lines import describes
+from infra_gis.io.lines import describes, reading_gis
 from infra_gis.io.pci_words import squeeze
 from infra_gis.io.spreadsheets import cell_text
-from infra_gis.model.frame import Frame
+from infra_gis.model.frame import FARTHEST, Frame
 
 LINES, POLYGONS = 1, 2
 _SHAPES = {LINES: ("lines", "LineString|Curve(?!P)"), POLYGONS: ("polygons", "Polygon|Surface")}
@@ -61,7 +59,7 @@ class Features:
         if self.crs and frame.crs and not frame.crs.is_engineering:
             xy = project(xy, self.crs, frame.crs)
         xy = frame.from_source(xy)
-        lost = ~np.isfinite(xy.sum(1))
+        lost = ~(np.abs(xy) < FARTHEST).all(axis=1)
         shapes = shapely.set_coordinates(self.shapes.copy(), np.where(lost[:, None], 0, xy))
         shapes[owners[lost]] = None
         return shapes
@@ -70,19 +68,12 @@ class Features:
 def read_features(path: Path, layer: str | None, dimension: int) -> Features:
     """Read the one layer of lines or of polygons, or the named one."""
     source = path.parent if path.parent.suffix.lower() == ".gdb" else path
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Measured .* geometry types are not supported")
-            warnings.simplefilter("ignore", RuntimeWarning)
-            name = _layer(source, layer, dimension)
-            meta, numbers, wkb, columns = pyogrio.raw.read(
-                source, layer=name, force_2d=True, return_fids=True
-            )
-    except (DataSourceError, DataLayerError, UnicodeDecodeError):
-        remedy = "give a Shapefile, a .gdb folder or a GeoPackage"
-        raise InputError(f"{path}: is missing, damaged or no GIS file; {remedy}") from None
-    shapes = shapely.from_wkb(wkb, on_invalid="ignore")
-    kept = (shapely.get_dimensions(shapes) == dimension) & (shapely.length(shapes) > 0)
+    with reading_gis(path, "give a Shapefile, a .gdb folder or a GeoPackage"):
+        name = _layer(source, layer, dimension)
+        meta, numbers, wkb, columns = pyogrio.raw.read(source, layer=name, force_2d=True, return_fids=True)
+        key = pyogrio.read_info(source, layer=name)["fid_column"]
+        shapes = shapely.from_wkb(wkb, on_invalid="ignore")
+        kept = (shapely.get_dimensions(shapes) == dimension) & (shapely.length(shapes) > 0)
     if not kept.any():
         raise InputError(
             f"{path}: layer {name} holds no {_SHAPES[dimension][0]}; choose another with --layer"
@@ -92,7 +83,7 @@ def read_features(path: Path, layer: str | None, dimension: int) -> Features:
         str(field): [cell_text(value) for value in column[kept].tolist()]
         for field, column in zip(meta["fields"], columns, strict=True)
     }
-    if key := pyogrio.read_info(source, layer=name)["fid_column"]:
+    if key:
         values.setdefault(key, [str(number) for number in numbers[kept]])
     crs = crs if describes(crs, shapely.get_coordinates(shapes[kept])) else None
     return Features(path, crs, numbers[kept], shapes[kept], values)

@@ -14,11 +14,11 @@ import rasterio
 
 from infra_gis.errors import InputError
 from infra_gis.io.crs import label
+from infra_gis.io.files import naming
 from infra_gis.io.raster_pixels import opened_dataset, valid_pixels
 from infra_gis.io.raster_tiles import without_collar
 from infra_gis.io.rasters import Header, read_header, read_raster
 from infra_gis.io.scan_crs import Stated, same_crs, settle
-from infra_gis.io.scan_part import naming
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Mask, Raster, Reader, Rgb, Window
 from infra_gis.model.scan import FromVideo, Points, Scan

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
-import charset_normalizer
 import gpxpy
 import numpy as np
 import srt
@@ -23,10 +22,8 @@ from mapillary_tools.mp4.simple_mp4_parser import ParsingError
 from pyosmogps.dji_pb2 import GenericMessage
 
 from infra_gis.errors import InputError
+from infra_gis.io.files import read_text
 from infra_gis.model.frame import Floats
-
-LARGEST = 100_000_000
-"""Bytes of a track or of subtitles: over a week of fixes."""
 
 WORST_DILUTION = 1000
 """A hundred times the dilution of precision. Beyond 10, a fix is commonly thrown away."""
@@ -59,15 +56,9 @@ def utc_seconds(time: datetime.datetime) -> float:
     return time.replace(tzinfo=time.tzinfo or datetime.UTC).timestamp()
 
 
-def _text(path: Path) -> str:
-    if path.stat().st_size > LARGEST:
-        raise InputError(f"{path}: is larger than {LARGEST // 10**6} MB; cut the track to the drive")
-    return str(charset_normalizer.from_path(path).best() or "").strip()
-
-
 def read_gpx(path: Path) -> Fixes:
     try:
-        file = gpxpy.parse(_text(path))
+        file = gpxpy.parse(read_text(path).strip())
     except (gpxpy.gpx.GPXException, ValueError) as error:
         raise InputError(f"{path}: is not GPX, or is cut off ({error}); export the track as GPX") from None
     points: list[Any] = list(file.walk(only_points=True))
@@ -78,7 +69,7 @@ def read_gpx(path: Path) -> Fixes:
 
 
 def read_subtitles(path: Path) -> Fixes:
-    subtitles = srt.parse(_text(path), ignore_errors=True)
+    subtitles = srt.parse(read_text(path).strip(), ignore_errors=True)
     return _fixes(((one.start.total_seconds(), *_position(one.content)) for one in subtitles), on_video=True)
 
 

@@ -17,10 +17,10 @@ from infra_gis.defects.plan import make_plan
 from infra_gis.errors import InputError, UsageError
 from infra_gis.inference.photos import PhotoModel, load_photo_model
 from infra_gis.io.crs import parse_crs
+from infra_gis.io.files import naming
 from infra_gis.io.image_files import ImageFile, list_images
 from infra_gis.io.rasters import read_raster
 from infra_gis.io.scale_table import match_scales, read_scales
-from infra_gis.io.scan_part import naming
 from infra_gis.io.survey_tables import text
 from infra_gis.jobs import defects_notes as words
 from infra_gis.jobs import survey as surveys
@@ -98,10 +98,12 @@ class _Batch:
                 self.pictures[shot.file.name] = small_jpeg(picture)
 
     def check(self) -> None:
-        """A batch of which nothing could be read is bad input."""
-        if not self.images:
-            more = [f"and {len(self.failures) - LISTED} more"] * (len(self.failures) > LISTED)
-            raise InputError(" | ".join([*self.failures[:LISTED], *more]))
+        """A batch of which nothing could be read, or only rasters of nodata, is bad input."""
+        if all(image.shot.raster.transform and image.is_blank for image in self.images):
+            blank = "holds nothing but nodata; check the export, and its alpha band or nodata value"
+            faults = [*self.failures, *(f"{image.shot.file.path}: {blank}" for image in self.images)]
+            more = [f"and {len(faults) - LISTED} more"] * (len(faults) > LISTED)
+            raise InputError(" | ".join([*faults[:LISTED], *more]))
 
 
 def _look(model: PhotoModel, masks: Path | None, shot: Shot) -> Looked | InputError:

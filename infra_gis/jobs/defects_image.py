@@ -72,14 +72,13 @@ class Surveyed:
         return () if self.findings.seen.is_empty else self.shot.plan.looked_for
 
     @property
+    def is_blank(self) -> bool:
+        return bool(self.shot.plan.looked_for) and not self.looked_for
+
+    @property
     def reason(self) -> str | None:
         """Why some kinds, or all, were not looked for."""
-        plan = self.shot.plan
-        return (
-            "it is blank, or holds nothing but nodata"
-            if plan.looked_for and not self.looked_for
-            else plan.reason
-        )
+        return "it is blank, or holds nothing but nodata" if self.is_blank else self.shot.plan.reason
 
 
 class _InTurn:

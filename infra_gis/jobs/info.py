@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from importlib import import_module
 from pathlib import Path
@@ -12,8 +11,8 @@ import numpy as np
 
 from infra_gis.errors import InfraGisError, InputError
 from infra_gis.io import alignments, scans
+from infra_gis.io.files import naming, read_json
 from infra_gis.io.scan_crs import Stated
-from infra_gis.io.scan_part import naming
 from infra_gis.io.scan_units import Unit
 
 Info = dict[str, Any]
@@ -53,10 +52,7 @@ def read_info(path: str | os.PathLike[str]) -> Info:
 def _kind(path: Path) -> str:
     suffix = path.suffix.lower()
     if suffix == ".json":
-        try:
-            content = json.loads(path.read_bytes())
-        except ValueError as error:
-            raise InputError(f"it is not valid JSON ({error}); correct it, and save it as UTF-8") from None
+        content = read_json(path)
         if not isinstance(content, dict) or "pipeline" in content:
             return "scan"
         return "sections" if "sections" in content else "alignment"

@@ -28,6 +28,11 @@ def check_output(folder: Path, names: Sequence[str], *, overwrite: bool) -> None
         raise OutputError(f"{folder}: already holds {listed}; add --overwrite or choose another folder")
 
 
+def _move(files: Sequence[Path], scratch: Path, folder: Path) -> None:
+    for file in files:
+        (scratch / file).replace(folder / file)
+
+
 @contextmanager
 def staged_output(folder: Path, *, overwrite: bool) -> Iterator[Path]:
     """Yield a scratch folder whose files move into ``folder`` once the block has ended without error.
@@ -45,8 +50,11 @@ def staged_output(folder: Path, *, overwrite: bool) -> Iterator[Path]:
                 check_replaceable(folder / file)
             for parent in {file.parent for file in files}:
                 (folder / parent).mkdir(parents=True, exist_ok=True)
-            for file in files:
-                (scratch / file).replace(folder / file)
+            try:
+                _move(files, scratch, folder)
+            except KeyboardInterrupt:  # or new results would lie among old ones
+                _move([file for file in files if (scratch / file).exists()], scratch, folder)
+                raise
             created = []
     except OSError as error:
         cause = error.strerror or error

@@ -50,6 +50,9 @@ FEWEST = 100
 SPARSEST = 1.0
 """Metres between points. A sparser scan with no CRS is in millimetres, and would be kilometres wide."""
 
+SPARSEST_ON_A_MAP = 10.0
+"""Metres between points, which is wider than a road. Airborne scans are far denser."""
+
 LEAST_ROAD = 0.03
 """Square metres: a small pothole with its rim."""
 
@@ -163,8 +166,8 @@ def _ground_in(buckets: Buckets, step: int, tile: Window) -> tuple:
 
 def _read_ground(buckets: Buckets, scan: Scan) -> Ground:
     squares, counts = buckets.squares()
-    lone = scan.frame.crs is None and np.median(counts) == 1
-    if lone and (apart := point_spacing([squares[:SAMPLE] * SIDE])) > SPARSEST:
+    sparsest = SPARSEST if scan.frame.crs is None else SPARSEST_ON_A_MAP
+    if np.median(counts) == 1 and (apart := point_spacing([squares[:SAMPLE] * SIDE])) > sparsest:
         fault = f"its points are {apart:.1f} m apart, which shows no road"
         raise InputError(f"{scan.name}: {fault}; give --unit if it is not in metres, or a denser scan")
     filled = squares[counts >= 0.1 * np.median(counts.repeat(1 + counts * PATCHES // counts.sum()))]

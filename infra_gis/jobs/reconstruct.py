@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import datetime
+import signal
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -135,6 +138,7 @@ def reconstruct_road(
         Apply the paper's width correction, which takes the road to be equally wide all along.
     """
     require_extra("video", "av", "pycolmap", "gpxpy", "mapillary_tools", "pyosmogps", "srt")
+    _import_pycolmap()
     from infra_gis.io.tracks import filmed_on, read_track
     from infra_gis.jobs.reconstruct_report import write_reconstruction_report
     from infra_gis.jobs.reconstruct_surface import follow_road, write_surface
@@ -174,6 +178,14 @@ def reconstruct_road(
         )
         write_reconstruction_report(scratch / REPORT, result, road, surface)
     return result
+
+
+def _import_pycolmap() -> None:
+    """Its logger takes over SIGTERM as a crash, which would leave the scratch folder behind."""
+    handler = signal.getsignal(signal.SIGTERM)
+    import_module("pycolmap")
+    with suppress(ValueError, TypeError):  # Only the main thread may set one, and only one of Python's.
+        signal.signal(signal.SIGTERM, handler)
 
 
 def _height(camera: Camera) -> float:

@@ -17,6 +17,9 @@ Floats = NDArray[np.floating]
 EARTH_RADIUS = 6.371e6
 """Metres, the mean."""
 
+FARTHEST = 1e11
+"""No place on Earth has a larger coordinate, even in millimetres and with a zone's number before it."""
+
 
 @dataclass(frozen=True)
 class Frame:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import math
 from collections.abc import Mapping
 
 import shapely
@@ -13,6 +12,7 @@ from infra_gis.errors import GeometryError
 from infra_gis.geometry.profile import Part, Profile
 from infra_gis.geometry.templates.catalogue import TEMPLATES
 from infra_gis.geometry.templates.parameters import PARAMETERS, PER_GIRDER, Values, kind_of, map_lengths
+from infra_gis.model.frame import FARTHEST
 from infra_gis.model.section import TRACED, Shape
 
 MAX_COUNT = 60
@@ -47,8 +47,8 @@ def accepted_names(template: str, girders: int = 1) -> list[str]:
 def _check_values(values: Mapping[str, float]) -> None:
     for name, value in values.items():
         kind = kind_of(name)
-        if not math.isfinite(value):
-            raise GeometryError(f"{name} is {value}; give a number")
+        if not abs(value) < FARTHEST:
+            raise GeometryError(f"{name} is {value}; give a number of a real size")
         if kind == "count" and (value != int(value) or not 1 <= value <= MAX_COUNT):
             raise GeometryError(f"{name} is {value:g}; give a whole number from 1 to {MAX_COUNT}")
         if kind == "percent" and abs(value) > MAX_SLOPE_PERCENT:
