@@ -64,6 +64,10 @@ def _run() -> int | str | None:
         return f"error: {' '.join(str(error).splitlines())}"
     except MemoryError:
         return "error: there is too little memory; close other programs, or split the input"
+    except RuntimeError as error:
+        if "no locator available" not in str(error):  # numba's words
+            raise
+        return "error: there is no folder to keep compiled code in; set NUMBA_CACHE_DIR to one you can write"
     except typer.TyperException as error:
         message = error.format_message()
         return message if message.startswith("Usage:") else f"error: {message} See --help."

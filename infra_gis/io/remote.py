@@ -189,7 +189,7 @@ def fetch(url: str, folder: str | os.PathLike[str]) -> Path:
         system, place, files = _listing(url)
     copy, current = Path(folder, _digest(url)), _stamp(files)
     record, wanted = copy.with_suffix(".stamp"), {copy / file.place: file for file in files}
-    if record.is_file() and record.read_text() == current and all(path.is_file() for path in wanted):
+    if record.is_file() and record.read_text("ascii") == current and all(path.is_file() for path in wanted):
         return copy / place
     for path, file in wanted.items():
         with _asking(url):
@@ -199,5 +199,5 @@ def fetch(url: str, folder: str | os.PathLike[str]) -> Path:
     for path in copy.rglob("[!.]*"):
         if path.is_file() and path not in wanted and not path.parent.name.startswith(".partial-"):
             path.unlink(missing_ok=True)
-    record.write_text(current)
+    record.write_text(current, "ascii")
     return copy / place
