@@ -159,3 +159,13 @@ def test_a_girder_under_a_broken_off_slab_is_measured_alone(predict):
 @pytest.mark.parametrize(("width", "depth"), [(12, 0.25), (4, 2), (0.3, 3)], ids=["layer", "block", "wall"])
 def test_a_plain_rectangle_of_no_deck_shape_is_no_section(width, depth, predict):
     assert found(scan(shapely.box(-width / 2, -depth, width / 2, 0)), predict) == []
+
+
+def test_a_box_whose_blank_walls_end_under_the_slab_may_be_steel(predict):
+    sheet = scan(BOX.outline)
+    (poured,) = found(sheet, predict)
+    soffit = SIZE[1] - TOP[1] + round(CELL["top_slab_thickness"] / PX)
+    cv2.line(sheet.image, (TOP[0] - 300, soffit), (TOP[0] + 300, soffit), 0, 2)
+    (plated,) = found(sheet, predict)
+    assert poured.status == "ok"
+    assert review.PLATED in plated.reasons

@@ -282,3 +282,59 @@ def test_a_trace_is_sized_only_if_it_is_as_wide_as_printed(tmp_path, right, widt
     part = section.drawn.outline & shapely.box(-1e4, -1e4, right * section.drawn.width / 2, 1e4)
     (found,) = read_printed(sheet, [replace(section, drawn=Shape(TRACED, {}, part))])
     assert (found.shape and round(found.shape.width, 3)) == width
+
+
+def narrower(plan, sheet, reasons, **values):
+    """The section with an outline that has other values than are drawn, in metres."""
+    fitted = replace(plan, shape=build_shape("t", {**plan.shape.parameters, **values}))
+    return replace(fitted.section(sheet), reasons=reasons)
+
+
+@pytest.mark.parametrize(("reasons", "width"), [(("unclear",), 9.0), ((), 8.76)])
+def test_a_doubtful_outline_is_widened_along_its_soffit_to_the_printed_width(tmp_path, reasons, width):
+    plan = Plan({name: numbers()[name] for name in ("width", "bay", "depth")})
+    sheet = Sheet("a", 1, next(read_sheets(write_pdf(tmp_path / "a.pdf", plan))[1]).image)
+    (section,) = read_printed(
+        sheet, [narrower(plan, sheet, reasons, cantilever_left=1.58, cantilever_right=1.58)]
+    )
+    assert section.shape.width == pytest.approx(width, abs=0.01)
+    assert section.shape.parameters["web_width"] == pytest.approx(0.6, abs=0.04)
+
+
+def test_a_tip_with_no_thickness_takes_the_printed_one(tmp_path):
+    shape = build_shape("t", {**DECK.parameters, "depth": 1.6, "flange_thickness": 0.38})
+    lines = LINES | {"depth": (1, -1.6, 0, -5.5), "tip": (1, -0.38, 0, 5.0)}
+    plan = Plan({"width": "9000", "bay": "4400", "depth": "1600", "tip": "380"}, shape=shape, lines=lines)
+    sheet = Sheet("a", 1, next(read_sheets(write_pdf(tmp_path / "a.pdf", plan))[1]).image)
+    thin = narrower(plan, sheet, (), flange_thickness=0.001, flange_root_thickness=0.3)
+    (section,) = read_printed(sheet, [thin])
+    assert (section.shape.parameters["flange_thickness"], section.status) == (0.38, "review")
+
+
+def test_a_chain_that_is_nearly_to_scale_governs(read):
+    lines = LINES | {"a": (0, -4.5, -1, 0.6), "b": (0, -1, 4.5, 0.6)}
+    section = read(
+        Plan({"a": "3590", "b": "5500", "bay": "4400", "depth": "1400"}, lines=lines), scanned=True
+    )
+    assert section.shape.width == pytest.approx(9.09, abs=2e-4)
+
+
+def test_a_scanned_number_that_is_not_to_scale_is_still_a_conflict(read):
+    section = read(Plan(numbers(bay="4900")), scanned=True)
+    assert "4900" in {one.text for one in section.dimensions if one.role == "conflict"}
+
+
+def test_one_number_a_little_off_does_not_overrule_a_given_scale(read):
+    section = read(Plan({"depth": "1350"}), scanned=True, scale=Scale(METRES_A_PIXEL, "--scale 1:50"))
+    assert section.shape.depth == pytest.approx(1.4, abs=0.015)
+
+
+def test_the_rounding_of_eighths_does_not_add_up_on_vector_paths(read):
+    texts = {
+        "left": "5'-6 7/8",
+        "web": "23 5/8",
+        "bay": "14'-5 1/4",
+        "right": "5'-6 7/8",
+        "width": "29'-6 3/8",
+    }
+    assert_is_the_deck(read(Plan(texts)), 0.0007)
