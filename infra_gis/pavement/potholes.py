@@ -65,6 +65,9 @@ SLENDER, SLENDER_AT_EDGE = 6.0, 2.5
 LIP, LIP_SHARE = 0.005, 0.2
 """The outline keeps close to where the wall is this many metres deep, or this share of the whole depth."""
 
+SUNK = 0.5
+"""Times the noise by which a point in the outline's last pixels lies low, if it is the pothole's."""
+
 COVER_ACROSS, COVER_DEPTH, COVER_FIT = (0.4, 1.0), 0.025, 0.93
 """A sunken cover is this many metres across and at most this deep. It fills this share of its circle or
 rectangle, and its floor is flat."""
@@ -255,4 +258,5 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
     # A phone's close-up may hold two layers over a deep hole, and nobody takes one of a grate.
     if not road.close_up and has_bars(levelled[inside], levelled[about], distress.depth_m or 0):
         return Pothole(Distress("pothole", distress.geometry.convex_hull), numbers[:0], cover=True)
-    return Pothole(distress, numbers[inside & (levelled[:, 2] < LEAST_DEPTH)])
+    top = np.where(grids.shrink(body, 1).ravel()[index], LEAST_DEPTH, -SUNK * spread(levelled[about, 2]))
+    return Pothole(distress, numbers[inside & (levelled[:, 2] < top)])
