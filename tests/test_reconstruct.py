@@ -149,6 +149,25 @@ def test_footage_that_shows_no_surface_is_refused(drive, tmp_path, spoil, messag
     assert not (tmp_path / "out").exists()
 
 
+def test_a_place_with_no_grain_is_a_hole(drive, tmp_path):
+    """A puddle of 0.6 m is painted onto the road, beneath the second camera."""
+    poses = np.array(json.loads((drive / "truth.json").read_text())["poses"])
+    angles = np.linspace(0, 2 * np.pi, 40)
+    rim = poses[1, :3, 3] + np.column_stack([0.3 * np.cos(angles), 0.3 * np.sin(angles), 0 * angles - 1.5])
+    frames = [rgb.copy() for rgb in frames_of(drive)[:7]]
+    for rgb, pose in zip(frames, poses, strict=False):
+        cv2.fillPoly(
+            rgb, [SETTING.lens.project((rim - pose[:3, 3]) @ pose[:3, :3]).astype(np.int32)], (90, 90, 99)
+        )
+    result = reconstruct_road(
+        write_frames(tmp_path / "wet", noisy(frames)), tmp_path, camera=CAMERA, even_width=True
+    )
+    scan = read_scan(result.scan)
+    away = np.hypot(*(scan.frame.to_source(scan.read().xyz)[:, :2] - (0, metres_driven(drive, 0, 1))).T)
+    assert away.min() > 0.15
+    assert np.sum((away > 0.4) & (away < 0.5)) * result.cell_m**2 > 0.8 * np.pi * (0.5**2 - 0.4**2)
+
+
 def test_a_straight_drive_cannot_tell_its_lens(drive, tmp_path):
     with pytest.raises(InputError, match="straight drive cannot tell the focal length; give --fov"):
         reconstruct_road(drive / "drive.mp4", tmp_path / "out", camera=Camera(1.5))

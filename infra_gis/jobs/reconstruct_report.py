@@ -25,6 +25,8 @@ LIMITS = (
 
 NOMINAL = "The lens is not calibrated. An error in its angle goes into lengths along the road."
 
+CAMERA = "#1f6fb2"
+
 
 def write_reconstruction_report(path: Path, result: Reconstruction, road: Road, surface: Surface) -> None:
     lens, side, (low, heights, rgba) = result.lens, SIDE * surface.cell, surface.shown
@@ -32,9 +34,10 @@ def write_reconstruction_report(path: Path, result: Reconstruction, road: Road, 
     covered = shapely.union_all(shapely.box(*corners.T * side, *(corners.T + 1) * side))
     shapes = [Shape("Tiles that hold heights", covered, "Surface")]
     for number, course in enumerate(road.courses, 1):
-        shapes.append(Shape(f"Stretch {number}", shapely.LineString(course.cameras[:, :2]), "Camera"))
+        shapes.append(Shape(f"Stretch {number}", shapely.LineString(course.cameras[:, :2]), "Camera", CAMERA))
     photo = np.where(rgba[::-1, :, 3:] > 0, rgba[::-1, :, 2::-1], np.uint8(255))
     high, height = low + np.multiply(heights.shape[::-1], surface.cell), road.courses[0].camera_height
+    relief, key = draw_road(heights - np.nanmedian(heights), low, high, [])
     write_report(
         path,
         title=f"Road surface from {road.footage.path.resolve().name}",
@@ -43,7 +46,7 @@ def write_reconstruction_report(path: Path, result: Reconstruction, road: Road, 
         figures=[Map(None, "Where the surface is", shapes=shapes, frame=result.frame)],
         pictures={
             "The orthophoto about the deepest hollow": cv2.imencode(".jpg", photo)[1].tobytes(),
-            "Its relief": draw_road(heights[::2, ::2] - np.nanmedian(heights[::2, ::2]), low, high, [])[0],
+            f"Its relief: {key}": relief,
         },
         facts={
             "Lens": f"{lens.fov:.1f}° across, {'fisheye' if lens.fisheye else 'rectilinear'}; {lens.source}",

@@ -12,7 +12,7 @@ from infra_gis.model.raster import Rgb
 from infra_gis.reconstruct.views import Grey, Image
 
 DARK = 20
-"""Grey levels that the middle of the picture's lower half must reach. Below, noise drowns the grain."""
+"""Grey levels that a fifth of the picture's lower half must reach. Below, noise drowns the grain."""
 
 BLURRED = 0.5
 """`sharpness` below which a frame is not used. Real roads have 1.2 or more, and this at a blur of 3 px."""
@@ -39,7 +39,7 @@ class Picture:
         rgb = shot.read()
         grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
         sharp = sharpness(grey)
-        dark = np.median(grey[len(grey) // 2 :: 8, ::8]) < DARK
+        dark = np.quantile(grey[len(grey) // 2 :: 8, ::8], 0.8) < DARK
         return cls(shot, rgb, grey, sharp, "dark" if dark else "blurred" if sharp < BLURRED else None)
 
 

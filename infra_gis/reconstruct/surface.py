@@ -44,7 +44,10 @@ class Tile:
 
 
 def _colours(sights: Sequence[Sight], relief: Relief) -> Rgb:
-    shape, halved = relief.heights.shape, cv2.pyrUp(cv2.medianBlur(reduced(relief.heights, 4), 5))
+    shape, halved = (
+        relief.heights.shape,
+        cv2.pyrUp(cv2.blur(cv2.medianBlur(reduced(relief.heights, 4), 5), (3, 3))),
+    )
     images, weights = (
         np.zeros((len(sights), *shape, 3), np.uint8),
         np.zeros((len(sights), *shape), np.float32),
