@@ -65,6 +65,13 @@ def test_a_decision_whose_distress_vanished_is_reported_and_spares_the_neighbour
     assert len(project.survey(deck(FOUND)).run().rows()) == 3 and not project.notes
 
 
+def test_a_neighbour_that_moves_into_a_rejected_cracks_place_is_spared(project):
+    project.paste("reject", 1)
+    project.run().survey(deck(shifted(FOUND, 0, -0.07))).run()
+    assert len(project.rows()) == 4 and "may be its neighbour" in project.notes[0]
+    assert len(project.survey(deck([FOUND[0], *FOUND[2:]])).run().rows()) == 2 and not project.notes
+
+
 def test_a_decision_stays_with_its_asset_and_date(tmp_path):
     project = Project(tmp_path).survey(deck(FOUND), date=EARLIER).run()
     project.draw("reject", Point(5, 6))

@@ -47,6 +47,7 @@ MOST_SAMPLES = 5000
 
 NOTHING = "it matches no distress of its asset and date; move it onto one, or delete it"
 SEVERAL = "it fits several distresses; set its kind, or paste the one that is meant"
+NEIGHBOUR = "what lies there now may be its neighbour; delete it, and decide on that one anew"
 
 
 class Match(NamedTuple):
@@ -83,6 +84,12 @@ def _gaps(points: Floats, shape: shapely.Geometry, step: float) -> Floats:
 def _off(shape: shapely.Geometry, other: shapely.Geometry, step: float) -> float:
     """The distance from ``other`` within which half of a shape lies."""
     return float(np.quantile(_gaps(samples(shape, step), other, step), HALF))
+
+
+def _is_alike(shape: shapely.Geometry, other: shapely.Geometry) -> bool:
+    """Whether it is long enough to pass for the other."""
+    same_sort = shapely.get_dimensions(shape) == shapely.get_dimensions(other)
+    return bool(same_sort and shape.length >= HALF * other.length)
 
 
 def _unit(distress: Distress) -> float:
@@ -137,17 +144,23 @@ class Candidates:
     def target(self, index: int) -> Target:
         """A distress as a target, with a reach that ends well short of its nearest neighbour of the kind."""
         one, size = self.distresses[index], _size(self.distresses[index])
-        reach = SAME_SIZE if is_placeless(one) else reach_of(one)
+        reach, farthest = SAME_SIZE if is_placeless(one) else reach_of(one), REACH_M[1] * _unit(one)
         others = [
             self.distresses[other]
-            for other in self._near(one, one.geometry, one.kind, APART * reach)
+            for other in self._near(one, one.geometry, one.kind, APART * reach + farthest)
             if other != index
         ]
         if is_placeless(one):
             gaps = [_size_gap(size, _size(other)) for other in others]
         else:
             gaps = [_off(other.geometry, one.geometry, reach / 4) for other in others]
-        return Target(one.geometry, one.kind, size, max(min([APART * reach, *gaps]) / APART, SAME_M))
+        reach = max(min([APART * reach, *gaps]) / APART, SAME_M)
+        beside = tuple(
+            other.geometry
+            for other, gap in zip(others, gaps, strict=True)
+            if not is_placeless(one) and gap <= reach + farthest and _is_alike(other.geometry, one.geometry)
+        )
+        return Target(one.geometry, one.kind, size, reach, beside)
 
     def find(self, decision: Decision) -> Match:
         """The distress, or the pieces of it, that a decision in the survey's frame is about."""
@@ -161,7 +174,7 @@ class Candidates:
             }
             return _clear({index: gap for index, gap in gaps.items() if gap <= reach}, 0.0)
         if target:
-            return self.same(drawn, target.geometry, kind, target.reach)
+            return self._among_neighbours(drawn, target)
         if is_marker(decision):
             return self._under(drawn, kind)
         shape = (
@@ -173,6 +186,16 @@ class Candidates:
         match = self.same(drawn, shape, kind, reach)
         redrawn = match == Match() and (decision.copy_of is None or decision.original is None)
         return self._redrawn(drawn, kind, reach) if redrawn else match
+
+    def _among_neighbours(self, like: Distress, target: Target) -> Match:
+        """What has moved to a target's place is that one only if its look-alikes are still at theirs."""
+        match = self.same(like, target.geometry, target.kind, target.reach)
+        if match.found and match.distance > SAME_M:
+            for shape in target.beside:
+                theirs = self.same(like, shape, target.kind, target.reach).found
+                if not theirs or set(theirs) & set(match.found):
+                    return Match((), match.distance, NEIGHBOUR)
+        return match
 
     def same(self, like: Distress, shape: shapely.Geometry, kind: str, reach: float) -> Match:
         """The distress that has this shape, or else those that it fell into."""

@@ -20,9 +20,9 @@ from infra_gis.io import survey_tables as tables
 from infra_gis.io.crs import label, vertical_part
 from infra_gis.io.geopackage import Content, Ratings, survey_contents, write_contents
 from infra_gis.io.geopackage_edits import keep_as_written
-from infra_gis.io.geopackage_frames import Item, Move, file_frame, geometries
 from infra_gis.io.geopackage_provenance import provenance_values
 from infra_gis.io.scan_crs import height_name
+from infra_gis.io.survey_placing import Item, Move, file_frame, geometries
 from infra_gis.model.frame import Frame
 from infra_gis.model.survey import NOWHERE, Survey
 

@@ -15,11 +15,12 @@ from pyproj import CRS
 
 from infra_gis.errors import InputError
 from infra_gis.io.geopackage_edits import as_written, features
-from infra_gis.io.geopackage_frames import Move, file_frame
 from infra_gis.io.geopackage_provenance import bare_survey
 from infra_gis.io.geopackage_reader import read_layer
 from infra_gis.io.geopackage_schema import COVERAGE, DISTRESS_LAYERS, PROJECT_LAYERS, SURVEYED
 from infra_gis.io.review_schema import IDENTIFYING
+from infra_gis.io.scan_placing import Placing
+from infra_gis.io.survey_placing import Move, file_frame
 from infra_gis.model.frame import Frame
 from infra_gis.model.review import EDITABLE
 from infra_gis.model.survey import Distress
@@ -82,7 +83,7 @@ class ProjectMap:
         if number not in self._read:
             query = "SELECT topic, key, value, sha256 FROM provenance WHERE survey = ?"
             frame = bare_survey(self.database.execute(query, (number,)).fetchall()).frame
-            move = Move.between(self.frame, frame) or Move(self.frame, self.frame, None)
+            move = Move.between(self.frame, frame) or Move(self.frame, Placing(self.frame))
             found = [
                 one
                 for layer in (PROJECT_LAYERS[layer.name] for layer in DISTRESS_LAYERS)

@@ -22,10 +22,10 @@ from infra_gis.errors import InputError
 from infra_gis.io import pci_words as words
 from infra_gis.io.geopackage import OPTIONAL_Z, as_multi, write_contents
 from infra_gis.io.geopackage_edits import Feature, connected, features
-from infra_gis.io.geopackage_frames import Move, file_frame
 from infra_gis.io.geopackage_reader import read_shapes, stated_layer
 from infra_gis.io.geopackage_schema import Layer
 from infra_gis.io.review_schema import IDENTIFYING, REVIEW_FIELDS, REVIEW_LAYERS
+from infra_gis.io.survey_placing import Move, file_frame
 from infra_gis.io.survey_tables import columns
 from infra_gis.model.frame import Frame
 from infra_gis.model.review import ACTIONS, EDIT, EDITABLE, Decision, Target
@@ -123,8 +123,8 @@ class ReviewFile:
         """Store a decision's asset, date and target."""
         stored = None
         if target := decision.target:
-            shape = _wkt(target.geometry, decision.frame)
-            stored = json.dumps(target._asdict() | {"geometry": shape, "for": _pointing(decision)})
+            written = target.mapped(lambda shape: _wkt(shape, decision.frame))
+            stored = json.dumps(written._asdict() | {"for": _pointing(decision)})
         update = f"UPDATE {decision.layer} SET asset = ?, surveyed_on = ?, target = ? WHERE rowid = ?"
         self.database.execute(update, (decision.asset, str(decision.date), stored, decision.number))
 
@@ -203,9 +203,7 @@ def _decision(layer: Layer, frame: Frame, row: Feature) -> Decision:
             raise ValueError(f"set its action to {', '.join(ACTIONS)}")
         stored = json.loads(row["target"] or "{}")
         if stored.pop("for", None) == _pointing(decision):
-            return replace(
-                decision, target=Target(**stored | {"geometry": _from_wkt(stored["geometry"], frame)})
-            )
+            return replace(decision, target=Target(**stored).mapped(lambda text: _from_wkt(text, frame)))
     except (ValueError, shapely.errors.ShapelyError) as error:
         return replace(decision, fault=str(error))
     return decision
@@ -246,5 +244,5 @@ def moved(decision: Decision, frame: Frame) -> Decision:
         frame=frame,
         drawn=replace(decision.drawn, geometry=place(decision.drawn.geometry)),
         original=None if original is None else place(original),
-        target=target and target._replace(geometry=place(target.geometry)),
+        target=target and target.mapped(place),
     )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from infra_gis.condition.history import Look, Verdict, compare, is_located
-from infra_gis.io.geopackage_frames import Move
+from infra_gis.io.survey_placing import Move
 from infra_gis.model.survey import ADDED, GONE, NEW, UNDETERMINED, Distress
 
 FARTHEST_M = 100.0

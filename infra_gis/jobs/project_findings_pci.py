@@ -18,10 +18,10 @@ from infra_gis.condition.quantities import in_plan, inspect_units, seen_surface
 from infra_gis.condition.years import ONE_SURVEY_DAYS, survey_years
 from infra_gis.errors import InputError
 from infra_gis.io import pci_results as results
-from infra_gis.io.geopackage_frames import Move
 from infra_gis.io.geopackage_roads import RoadFile
 from infra_gis.io.paver import PAVER, paver_date, write_paver
 from infra_gis.io.pci_table import read_inspections
+from infra_gis.io.survey_placing import Move
 from infra_gis.io.tables import guarded, write_rows
 from infra_gis.jobs.pci_scores import Scores, score
 from infra_gis.jobs.project_findings_types import Findings, Visit

@@ -20,10 +20,10 @@ from infra_gis.condition.targets import Candidates, best_match, is_placeless
 from infra_gis.errors import InputError, OutputError
 from infra_gis.io import geopackage_edits as edits
 from infra_gis.io.geopackage_edits import Change, Feature
-from infra_gis.io.geopackage_frames import file_frame
 from infra_gis.io.geopackage_shown import ProjectMap, Shown
 from infra_gis.io.review import REVIEW, create_review, moved, reviewing
 from infra_gis.io.review_schema import COPIED
+from infra_gis.io.survey_placing import file_frame
 from infra_gis.jobs.survey import GEOPACKAGE
 from infra_gis.model.review import ACCEPT, ADD, EDIT, EDITABLE, REJECT, Decision
 from infra_gis.model.survey import Distress

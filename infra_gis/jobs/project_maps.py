@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import zip_longest
 from typing import Any
 
-from infra_gis.io.geopackage_frames import Move
+from infra_gis.io.survey_placing import Move
 from infra_gis.jobs import pci_report as pci
 from infra_gis.jobs.project_asset import AssetResult
 from infra_gis.jobs.project_findings_types import CHANGE, IMAGERY, ROAD, Findings

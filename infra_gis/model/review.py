@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,13 +23,18 @@ class Target(NamedTuple):
     """The distress that a decision is about, as the user saw it.
 
     ``size`` tells it from others where its geometry cannot, as at a camera's position. Another distress is
-    the same one if it differs by less than ``reach``: metres, or else a share of that size.
+    the same one if it differs by less than ``reach``: metres, or else a share of that size. ``beside`` holds
+    the neighbours that are so near that one of them could move into its place.
     """
 
     geometry: Geometry
     kind: str
     size: float | None
     reach: float
+    beside: tuple[Geometry, ...] = ()
+
+    def mapped(self, change: Callable[[Geometry], Geometry]) -> Target:
+        return self._replace(geometry=change(self.geometry), beside=tuple(map(change, self.beside)))
 
 
 @dataclass(frozen=True)
