@@ -13,7 +13,7 @@ from infra_gis.change.findings import COARSEST_HINGE, find_changes
 from infra_gis.change.matches import Matches
 from infra_gis.change.motions import distortion, observe
 from infra_gis.change.sheets import cluttered, find_sheets
-from infra_gis.change.sides import face_the_air
+from infra_gis.change.sides import EITHER_SIDE, UNKNOWN, face_the_air
 from infra_gis.change.stable import Region, find_stable, free_directions, relative
 from infra_gis.errors import InputError
 from infra_gis.geometry.facets import Facets
@@ -130,8 +130,9 @@ def analyse(
         for part in still.moved
     ]
     resolved = findings.limits["across_m"] <= WIDEST
+    sided = ("spalling", "bulge") if side == UNKNOWN else ()
     return Analysis(
-        findings.distresses,
+        [replace(each, note=EITHER_SIDE) if each.kind in sided else each for each in findings.distresses],
         _coverage(cells, numbers >= 0, gaps, size),
         tuple(
             kind

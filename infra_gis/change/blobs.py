@@ -121,10 +121,9 @@ def _grow(
             image, error = chart.mean(depths, even, sigma)
             at = chart.at_points(image)
             peak, unrest = float(np.sort(at[core])[-max(2, core.sum() // 5) :].mean()), spread(at[ring])
-            if (
-                peak > CLARITY * np.median(chart.at_points(error)[ring])
-                or 2.5 * sigma * pixel > level.spacing
-            ):
+            # Noise that reaches the level of the edge would move the edge inward.
+            clear = peak > CLARITY * np.median(chart.at_points(error)[ring])
+            if (clear and (sigma or share * peak > 2 * unrest)) or 2.5 * sigma * pixel > level.spacing:
                 break
         labels = ndimage.label((image > max(share * peak, 2 * unrest)) & chart.seen)[0]
         votes = np.bincount(chart.at_points(labels)[core], at[core].clip(0), 2)[1:]

@@ -13,7 +13,12 @@ from infra_gis.geometry.rigid import dot, unit
 from infra_gis.geometry.voxels import Integers, means, sums
 from infra_gis.model.frame import Floats
 
-GUESSED = "the shape of the scene"
+GUESSED, UNKNOWN = "the shape of the scene", "nothing but that surfaces more often lose than gain"
+
+EITHER_SIDE = "nothing shows which side is air, so it may be the reverse; --scanner settles it"
+
+UNDECIDED = 0.3
+"""Of a vote. A lone smooth wall gets less by chance, and its greatest change is then taken to go inward."""
 
 SOFFIT = 6.0
 """Square metres. A smaller one is the top of something."""
@@ -69,6 +74,10 @@ def face_the_air(cells: Cells, found: Sheets, stations: Floats) -> tuple[Cells, 
         clear = (texture * np.sign(votes) > 0.5)[sheet]
         mostly = node_areas[clear].sum() > node_areas.sum() / 2
         basis = "the surface's texture" if mostly else GUESSED
+        areas = sums(sheet, node_areas, sheets)
+        if areas[main := areas.argmax()] > areas.sum() / 2 and abs(votes[main]) < UNDECIDED:
+            shifts = (signs * cells.shift)[sheet[node] == main]
+            votes[main], basis = -np.sum((shifts - np.median(shifts)) ** 3), UNKNOWN
     signs = (signs * np.where(votes < 0, -1, 1)[sheet][node]).astype(np.float32)
     kept = signs[:, None] > 0
     below, above = np.where(kept, cells.below, cells.above), np.where(kept, cells.above, cells.below)

@@ -17,6 +17,8 @@ from infra_gis.model.frame import Floats, Frame
 
 ELLIPSOIDAL = "ellipsoidal"
 
+NO_UNIT = "it states no unit, so metres are assumed; give --unit if that is wrong."
+
 NEAR_ZERO = 1000.0
 """Metres within which coordinates keep their origin, since even single precision serves there."""
 
@@ -153,7 +155,7 @@ def settle(stated: Stated, given: Stated, centre: Floats, extent: Floats) -> Set
             "its coordinates look like degrees but it states no CRS; give --crs, such as EPSG:4326"
         )
     if not known:
-        notes.append("it states no unit, so metres are assumed; give --unit if that is wrong.")
+        notes.append(NO_UNIT)
     unit = METRE if not known or (crs and crs.is_geographic) else known
     in_given_crs = given.crs is not None and known is not None and not known.differs(Unit.of(given.crs))
     vertical = stated.vertical_unit or (given.vertical_unit if in_given_crs else None)

@@ -14,7 +14,7 @@ from infra_gis.io.las import write_laz
 from infra_gis.io.scans import Paths
 from infra_gis.jobs import survey as surveys
 from infra_gis.jobs.change_default import run_default
-from infra_gis.jobs.change_notes import describe_change, limits_of_change
+from infra_gis.jobs.change_notes import check_unit, describe_change, limits_of_change
 from infra_gis.jobs.epochs import Epochs, Outcome, Placement, open_epochs, read_stable
 from infra_gis.jobs.output import PathLike, staged_output
 from infra_gis.jobs.workers import use_scheduler
@@ -153,6 +153,7 @@ def detect_change(
         else:
             with use_scheduler(scheduler, Path(tiles)):
                 outcome = run_default(epochs, Path(tiles), region, register)
+            check_unit(outcome.survey, epochs)
         inputs = [each for role, paths in roles.items() for each in surveys.hash_inputs(role, paths)]
         survey = replace(outcome.survey, inputs=inputs, surveyed_on=day or epochs.after.surveyed_on)
         notes = [*epochs.before.notes, *epochs.after.notes, *limits_of_change(survey, epochs)]

@@ -6,10 +6,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from infra_gis.change.analysis import KINDS
-from infra_gis.change.sides import GUESSED
+from infra_gis.change.sides import GUESSED, UNKNOWN
+from infra_gis.errors import InputError
+from infra_gis.io.scan_crs import NO_UNIT
 from infra_gis.jobs.epochs import Epochs
 from infra_gis.jobs.survey import count_kinds
 from infra_gis.model.survey import Survey
+
+UNLIKELY_M = 4.0
+"""Metres. A scan that shows no change smaller than this is likely in millimetres or centimetres."""
 
 LIMITS = {
     "depth_m": lambda metres: f"a spall or bulge {metres * 1e3:.0f} mm deep and {{across}} across",
@@ -51,6 +56,17 @@ def describe_change(survey: Survey) -> dict[str, str]:
     return lines
 
 
+def check_unit(survey: Survey, epochs: Epochs) -> None:
+    """Refuse finds that are too large for any damage, where metres were only assumed."""
+    limits: Any = survey.facts["limits"]
+    assumed = any(NO_UNIT in note for note in epochs.after.notes)
+    if assumed and survey.distresses and limits["across_m"] > UNLIKELY_M:
+        raise InputError(
+            f"{epochs.after.name}: in metres, only changes over {limits['across_m']:.0f} m across would show; "
+            "give --unit, such as mm, or m if that is right"
+        )
+
+
 def limits_of_change(survey: Survey, epochs: Epochs) -> list[str]:
     notes = ["Only change is shown: damage that both scans hold is not reported."]
     dates = epochs.before.surveyed_on, survey.surveyed_on
@@ -78,9 +94,10 @@ def limits_of_change(survey: Survey, epochs: Epochs) -> list[str]:
         notes.append(
             f"Neither shape nor texture shows a slide along {ways}, so none was measured or removed."
         )
-    if survey.facts["side"] == GUESSED and any(each.kind != "wet_spot" for each in survey.distresses):
+    side = survey.facts["side"]
+    if side in (GUESSED, UNKNOWN) and any(each.kind != "wet_spot" for each in survey.distresses):
         notes.append(
-            f"Which side faces the air, and so what is a spall or a bulge, follows from {GUESSED}; "
+            f"Which side faces the air, and so what is a spall or a bulge, follows from {side}; "
             "--scanner sets it."
         )
     return notes

@@ -17,6 +17,7 @@ from infra_gis.errors import InputError
 from infra_gis.geometry.rigid import move
 from infra_gis.io.buckets import MOST_POINTS, SIDE, Buckets
 from infra_gis.io.las import Chunk
+from infra_gis.io.scan_crs import NO_UNIT
 from infra_gis.jobs.epochs import on_a_map
 from infra_gis.jobs.progress import Progress, tracked
 from infra_gis.jobs.workers import mapped
@@ -52,6 +53,9 @@ SPARSEST = 1.0
 
 SPARSEST_ON_A_MAP = 10.0
 """Metres between points, which is wider than a road. Airborne scans are far denser."""
+
+SCATTERED = 9
+"""Points in a square of the scratch file. With no more anywhere, a scan shows nothing if it is in metres."""
 
 LEAST_ROAD = 0.03
 """Square metres: a small pothole with its rim."""
@@ -167,6 +171,8 @@ def _ground_in(buckets: Buckets, step: int, tile: Window) -> tuple:
 def _read_ground(buckets: Buckets, scan: Scan) -> Ground:
     squares, counts = buckets.squares()
     sparsest = SPARSEST if scan.frame.crs is None else SPARSEST_ON_A_MAP
+    if counts.max() <= SCATTERED and any(NO_UNIT in note for note in scan.notes):
+        sparsest = 0.0
     if np.median(counts) == 1 and (apart := point_spacing([squares[:SAMPLE] * SIDE])) > sparsest:
         fault = f"its points are {apart:.1f} m apart, which shows no road"
         raise InputError(f"{scan.name}: {fault}; give --unit if it is not in metres, or a denser scan")
