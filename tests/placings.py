@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import laspy
 import numpy as np
+import pytest
 from pyproj import CRS, Transformer
 
 GROUND = CRS("+proj=tmerc +lat_0=40.7 +lon_0=-73.9 +datum=NAD83")
@@ -66,7 +67,10 @@ PLACINGS = {
 }
 
 
-def sizes(distresses, *fields):
-    """By kind, and then from the largest."""
-    ordered = sorted(distresses, key=lambda one: (one.kind, -(one.area_m2 or one.length_m or 0)))
-    return [(one.kind, {field: getattr(one, field) for field in fields}) for one in ordered]
+def assert_alike(found, expected, **shares):
+    """The same kinds and severities, with each of the named sizes within its share."""
+    pair = [sorted(each, key=lambda one: (one.kind, one.width_m or 0)) for each in (found, expected)]
+    assert [(one.kind, one.severity) for one in pair[0]] == [(one.kind, one.severity) for one in pair[1]]
+    for field, share in shares.items():
+        own, other = ([getattr(one, field) or 0 for one in each] for each in pair)
+        assert own == pytest.approx(other, rel=share), f"{field}: {own} for {other}"
