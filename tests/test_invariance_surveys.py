@@ -35,7 +35,7 @@ def changed(tmp_path_factory):
 
 @anywhere
 def test_change(changed, placing):
-    """Cells are 26 mm. About a spall 0.3 m wide, a third of one is 12% of its area, and one 9% of its length."""
+    """Cells are 26 mm. For a spall 0.3 m wide, a third of one is 12% of the area, one 9% of the length."""
     run, expected = changed
     assert len(expected) == 4
     assert_alike(run(placing), expected, length_m=0.09, area_m2=0.12, depth_m=0.05, volume_m3=0.06)

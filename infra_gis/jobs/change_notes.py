@@ -62,7 +62,7 @@ def check_unit(survey: Survey, epochs: Epochs) -> None:
     assumed = any(NO_UNIT in note for note in epochs.after.notes)
     if assumed and survey.distresses and limits["across_m"] > UNLIKELY_M:
         raise InputError(
-            f"{epochs.after.name}: in metres, only changes over {limits['across_m']:.0f} m across would show; "
+            f"{epochs.after.name}: in metres, only changes over {limits['across_m']:.0f} m wide would show; "
             "give --unit, such as mm, or m if that is right"
         )
 
