@@ -35,7 +35,7 @@ SHORT = 2.6
 """Letter heights of length under which a word is no title, and matters only as a dimension."""
 
 LONG = 6.0
-"""Letter heights. A longer line is dear, and is not read again where much of it has been."""
+"""Letter heights. A longer line is dear, and is not read again where much of it is known to be prose."""
 
 MAX_PAGE_PIXELS = 2.5e6
 MAX_NOTES = 60
@@ -129,14 +129,16 @@ class Lettering:
     def read_nearest(self, boxes: list[Array], known: list[Word], cover: float = 0.85) -> list[Word]:
         """Read the boxes of which no known word covers a share, as many as there is time for."""
         shapes = shapely.polygons(np.reshape(boxes, (-1, 4, 2)))
-        taken = shapely.polygons(np.reshape([word.corners for word in known if word.confidence], (-1, 4, 2)))
+        known = [word for word in known if word.confidence]
+        taken = shapely.polygons(np.reshape([word.corners for word in known], (-1, 4, 2)))
         taken = shapely.buffer(taken, 0.3 * LETTER, quad_segs=1)
         own, other = shapely.STRtree(taken).query(shapes)
         new = np.ones(len(boxes), bool)
         lengths = np.array([Word("", box).length / LETTER for box in boxes])
         covers = shapely.area(shapes[own] & taken[other]) / shapely.area(shapes[own])
         new[own[covers > cover]] = False
-        new[(lengths > LONG) & (np.bincount(own, covers, len(boxes)) > cover / 2)] = False
+        prose = np.array([not re.search(r"\d", word.text) for word in known], bool)
+        new[(lengths > LONG) & (np.bincount(own, covers * prose[other], len(boxes)) > cover / 2)] = False
         heights = np.array([Word("", box).height / LETTER for box in boxes])
         new &= np.array([self.is_ours(shape) for shape in shapes], bool)
         lined = np.array(
