@@ -14,10 +14,12 @@ from types import SimpleNamespace
 from urllib.parse import unquote, urlsplit
 
 import pytest
+from pyproj import CRS
 
 from infra_gis import extras
 from infra_gis.errors import OutputError
 from infra_gis.io.geopackage_reader import sqlite_uri
+from infra_gis.io.raster_writer import create_geotiff
 from infra_gis.jobs.output import staged_output
 
 ROOT = Path(__file__).parents[1]
@@ -105,6 +107,13 @@ def test_a_result_that_windows_holds_open_leaves_all_as_they_were(tmp_path, monk
         for file in files:
             (scratch / file.name).write_text("later")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier", "earlier"]
+
+
+def test_an_accented_name_reaches_gdal_under_an_ascii_locale(tmp_path, cli, monkeypatch):
+    create_geotiff(tmp_path / "é.tif", (3, 8, 8), (1, 0, 5e5, 0, -1, 57e5), CRS("EPSG:25832")).close()
+    monkeypatch.setenv("LC_ALL", "C")
+    monkeypatch.setenv("PYTHONUTF8", "0")
+    assert "EPSG:25832" in cli("info", "é.tif").stdout
 
 
 def test_a_wildcard_that_no_shell_expanded_and_a_name_that_the_console_lacks(tmp_path, cli, monkeypatch):

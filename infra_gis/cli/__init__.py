@@ -6,6 +6,7 @@ Commands import their job when they run, so that ``--help`` loads no numerical l
 from __future__ import annotations
 
 import io
+import os
 import signal
 import sys
 
@@ -74,6 +75,9 @@ def _run() -> int | str | None:
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:  # Never so on Windows.
+        # GDAL and libE57 are given names in UTF-8, whatever the locale.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the code page lacks must not fail a job.
         sys.stdout.reconfigure(errors="backslashreplace")
     stops: list[int] = []

@@ -118,7 +118,9 @@ def _image(path: Path) -> Info | None:
         return None
     try:
         header = read_header(path)
-    except InputError:
+    except InputError as error:
+        if isinstance(error.__context__, UnicodeEncodeError):  # GDAL cannot be given its name.
+            raise
         return None
     raster = header.raster
     common = _reference(header.stated) | {"pixels": [raster.width, raster.height]}
