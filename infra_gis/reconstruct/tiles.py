@@ -17,7 +17,17 @@ from infra_gis.model.raster import Rgb
 from infra_gis.reconstruct import sweep
 from infra_gis.reconstruct.drive import Album
 from infra_gis.reconstruct.levelling import Course
-from infra_gis.reconstruct.views import FARTHEST, Grey, Image, View, lattice_rays, on_road, see, terms
+from infra_gis.reconstruct.views import (
+    FARTHEST,
+    OUTSIDE,
+    Grey,
+    Image,
+    View,
+    lattice_rays,
+    on_road,
+    see,
+    terms,
+)
 
 SIDE, MARGIN = 384, 32
 """Cells across a tile, and those about it that are worked on so that neighbours agree at their edge."""
@@ -33,6 +43,9 @@ CELL_IN_PIXELS = 1.2
 
 COARSEST, HELPING = 2.6, 7.0
 """Cells that one pixel may cover in a place's best view, and in any other that is used."""
+
+HALF_WEIGHT, UNSEEN = 1.5, 99.0
+"""Cells that a pixel covers where its view counts half, and the number that stands for no pixel."""
 
 LEAST_WEIGHT = 0.1
 """The share of the best view's weight at which another's fades to nothing."""
@@ -107,10 +120,11 @@ class Sight:
         )
 
 
-def _footprints(places: Floats, per: Floats) -> Floats:
-    """The longest that a pixel is on the ground, from a lattice's places and the pixels between its nodes."""
-    (a, c), (b, d) = (np.moveaxis(np.gradient(places, axis=axis), -1, 0) / per[1 - axis] for axis in (1, 0))
-    return (np.hypot(a + d, b - c) + np.hypot(a - d, b + c)) / 2
+def _stretches(mapped: Floats, apart: Floats) -> tuple[Floats, Floats]:
+    """The most and the least that a map stretches a length, from its values at nodes so far ``apart``."""
+    (a, c), (b, d) = (np.moveaxis(np.gradient(mapped, axis=axis), -1, 0) / apart[1 - axis] for axis in (1, 0))
+    turning, mirroring = np.hypot(a + d, b - c), np.hypot(a - d, b + c)
+    return (turning + mirroring) / 2, np.abs(turning - mirroring) / 2
 
 
 def _seen(course: Course, number: int, album: Album) -> tuple[Floats, Floats]:
@@ -118,7 +132,7 @@ def _seen(course: Course, number: int, album: Album) -> tuple[Floats, Floats]:
     view = course.views[number]
     to_camera, rays = view.pose @ course.anchors[number], lattice_rays(view.lens)
     places = on_road(rays, to_camera)
-    sizes = _footprints(places, np.divide(view.lens.size, rays.shape[1::-1]))
+    sizes = _stretches(places, np.divide(view.lens.size, rays.shape[1::-1]))[0]
     away = np.linalg.norm(places - np.linalg.inv(to_camera)[:2, 3], axis=-1)
     free = cv2.resize(album.free(view.number), rays.shape[1::-1]) > 0
     kept = free & (away < FARTHEST * course.camera_height) & (sizes > 0)
@@ -176,37 +190,39 @@ class Viewer:
         free[[0, -1]], free[:, [0, -1]] = 0, 0
         return np.clip(cv2.distanceTransform(free, cv2.DIST_L2, 3) / 5, 0, 1)
 
+    def _mesh(self, view: View, xyz: Floats, stride: float) -> tuple[Image, Image]:
+        """At each node, the pixel with its weight, and the cells that it covers."""
+        pixels = see(view.lens, xyz @ view.pose[:3, :3].T + view.pose[:3, 3]).astype(np.float32)
+        pixels += terms(view.lens, pixels) @ view.warp
+        fade = self._fading(view.number, view.lens.size)
+        small = ((pixels + 0.5) / view.lens.size * fade.shape[::-1] - 0.5).astype(np.float32)
+        fading = cv2.remap(fade, small, None, cv2.INTER_LINEAR)
+        covers = 1 / (_stretches(pixels, np.full(2, stride))[1] + 1e-3)
+        weight = fading * np.clip(HELPING - covers, 0, 1) / (1 + (covers / HALF_WEIGHT) ** 2)
+        sizes = np.where(fading > 0, covers, UNSEEN)
+        return np.dstack([pixels, weight]).astype(np.float32), sizes.astype(np.float32)
+
     def sights(self, key: Key, visit: Visit) -> tuple[list[Sight], Image]:
         """The best views, and for each cell of the tile and its margin whether two see it, one finely."""
-        lens, course, size = visit.views[0].lens, visit.course, SIDE + 2 * MARGIN
+        course, size = visit.course, SIDE + 2 * MARGIN
         stride = float(np.clip(NODES * course.camera_height / self.cell, 4, 16))
         nodes = np.arange(-PAD, size + PAD + stride, stride)
         corner = (np.multiply(key, SIDE) - MARGIN + 0.5) * self.cell
         xy = corner + np.stack(np.meshgrid(nodes, nodes), -1).reshape(-1, 2) * self.cell
         anchors = course.blend(xy)
         xyz = np.einsum("nij,nj->ni", anchors[:, :3, :2], xy) + anchors[:, :3, 3]
-        views, meshes, sizes = visit.views, [], []
-        for view in views:
-            pixels = see(lens, xyz @ view.pose[:3, :3].T + view.pose[:3, 3]).astype(np.float32)
-            pixels = (pixels + terms(lens, pixels) @ view.warp).reshape(len(nodes), -1, 2)
-            fade = self._fading(view.number, lens.size)
-            small = ((pixels + 0.5) / lens.size * fade.shape[::-1] - 0.5).astype(np.float32)
-            fading = cv2.remap(fade, small, None, cv2.INTER_LINEAR)
-            (a, c), (b, d) = (np.moveaxis(np.gradient(pixels, stride, axis=axis), -1, 0) for axis in (1, 0))
-            covers = 2 / (np.abs(np.hypot(a + d, b - c) - np.hypot(a - d, b + c)) + 1e-3)
-            weight = fading * np.clip(HELPING - covers, 0, 1) / (1 + (covers / 1.5) ** 2)
-            meshes.append(np.dstack([pixels, weight]).astype(np.float32))
-            sizes.append(np.where(fading > 0, covers, 99).astype(np.float32))
+        views, xyz = visit.views, xyz.reshape(len(nodes), -1, 3)
+        meshes, sizes = zip(*(self._mesh(view, xyz, stride) for view in views), strict=True)
         stack, inner = np.array(meshes), (nodes >= 0) & (nodes < size)
         ranked = np.sort(stack[..., 2], axis=0)[::-1]
         cut = np.maximum(
             LEAST_WEIGHT * ranked[0], np.minimum(ranked[USED:].max(0, initial=0), ALIKE * ranked[0])
         )
         stack[..., 2] = np.maximum(stack[..., 2] - cut, 0) / (ranked[0] - cut + 1e-6)
-        finest = np.where(ranked[1] > LEAST_WEIGHT * ranked[0], np.min(sizes, 0), np.float32(99))
+        finest = np.where(ranked[1] > LEAST_WEIGHT * ranked[0], np.min(sizes, 0), np.float32(UNSEEN))
         stack[..., 2] *= cv2.dilate((finest < COARSEST).view(np.uint8), np.ones((9, 9), np.uint8))
         worth = stack[:, inner][:, :, inner, 2].sum((1, 2))
-        stack[..., 2][stack[..., 0] < -lens.width] = -1
+        stack[..., 2][stack[..., 0] < OUTSIDE / 2] = -1
         back, sights = np.linalg.inv(anchors[np.abs(xy - xy.mean(0)).sum(1).argmin()]), []
         for number in np.sort(np.argsort(-worth)[: min(MOST_VIEWS, np.count_nonzero(worth))]):
             eye = ((back @ [*views[number].centre, 1])[:3] - [*corner, 0]) / self.cell
