@@ -76,7 +76,7 @@ def _regions(mask: Masks, level: float) -> list[Polygon]:
     left, top, width, height = cv2.boundingRect((mask > level).view(np.uint8))
     near = np.pad(mask, 1)[top : top + height + 2, left : left + width + 2]
     lines = contourpy.contour_generator(z=near, line_type="Separate").lines(level)
-    regions = [Polygon(np.add(line, (left, top)) - 0.5) for line in lines if len(line) > 12]
+    regions = [Polygon(np.asarray(line) + np.array([left, top]) - 0.5) for line in lines if len(line) > 12]
     return [region.buffer(0) for region in regions if region.exterior.is_ccw and region.area > 12]
 
 

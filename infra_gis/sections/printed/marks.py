@@ -185,6 +185,7 @@ def _uncrossed(runs: Array, others: Array, ink: np.ndarray) -> Array:
 def find_runs(image: Image, lettering: Image) -> tuple[Array, Array]:
     """Left, top, right and bottom of the level runs of marks, and of the upright ones."""
     level = _runs(image, lettering)
-    upright = _runs(cv2.transpose(image), cv2.transpose(lettering))[:, [1, 0, 3, 2]]
+    transposed = (np.asarray(cv2.transpose(one), np.uint8) for one in (image, lettering))
+    upright = _runs(*transposed)[:, [1, 0, 3, 2]]
     ink = lettering < INK
     return _uncrossed(level, upright, ink), _uncrossed(upright, level, ink)
