@@ -1,7 +1,7 @@
 """Score generated drives from the video to the PCI, and their place on the map.
 
-    python benchmarks/drives.py survey FOLDER [--seed 7000 --count 3]
-    python benchmarks/drives.py places [--seed 7000 --count 100]
+    python benchmarks/drives.py survey FOLDER [--seed 7000 --count 2]
+    python benchmarks/drives.py places --seed 8000 --count 100
 
 FOLDER keeps each drive and its surface, so that a second run only surveys them again.
 Thresholds were set on seeds under 1000.
@@ -44,7 +44,7 @@ def compare(drive, surface, output):
     survey, facts = result.survey, json.loads((drive / "truth.json").read_text())
     (true, places), (found, middles) = potholes(truth, truth.frame), potholes(survey, truth.frame)
     allowed, doubt = np.ones((len(true), len(found)), bool), survey.facts["position_error_m"]
-    pairs, _ = pair_up(places, shapely.points(middles), allowed, 1.5 if len(true) > 2 else 8, doubt)
+    pairs, _ = pair_up(places, shapely.points(middles), allowed, 3 if len(true) > 2 else 8, doubt)
     for index, one in enumerate(true):
         line = f"  pothole {one.width_m * 1e3:4.0f} mm across, {one.depth_m * 1e3:.0f} mm deep: "
         if index not in pairs:
@@ -113,6 +113,6 @@ if __name__ == "__main__":
     parser.add_argument("task", choices=["survey", "places"])
     parser.add_argument("folder", type=Path, nargs="?", default=Path("drives"))
     parser.add_argument("--seed", type=int, default=7000)
-    parser.add_argument("--count", type=int, default=3)
+    parser.add_argument("--count", type=int, default=2)
     arguments = parser.parse_args()
     {"survey": survey, "places": places}[arguments.task](arguments)

@@ -65,7 +65,7 @@ def read_field_table(path: Path) -> FieldTable:
     if not sheet.rows:
         raise InputError(f"{path}: has no rows under its headings; add the measurements")
     cells = {name: sheet.columns[column] for name, (column, _) in sheet.header.items()}
-    named = [name for name in ("id", "distress_id", "section", "kind") if name in cells]
+    named: list[str] = [name for name in ("id", "distress_id", "section", "kind") if name in cells]
     texts = {name: sheet.parse(cells.pop(name), _kind if name == "kind" else str) for name in named}
     stations = {"station": sheet.parse(cells.pop("station"), _station)} if "station" in cells else {}
     read = sheet.numbers(cells) | stations

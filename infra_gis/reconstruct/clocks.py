@@ -31,7 +31,7 @@ SCALE_DOUBT = 0.05
 UNCOVERED = 2.5
 """What a step without fixes costs, in negative log-likelihood. One that fits costs about 1."""
 
-CONVINCING = 4.0
+CONVINCING = 8.0
 """The same, by which another start must fit better than the camera's own to replace it."""
 
 MOST_STEPS, MOST_LEGS = 24, 12

@@ -205,7 +205,7 @@ def _clock_notes(start: Start, track: Track, facts: dict[str, Any]) -> list[str]
         return []
     ahead = facts["clock_offset_s"] = round(track.clock.stamped - start.time, 1)
     minutes, seconds = divmod(round(abs(ahead)), 60)
-    offset = f"{'-' if ahead < 0 else '+'}{minutes // 60:02d}:{minutes % 60:02d}:{seconds:02d}"
+    offset = f"{'-' if ahead < -0.5 else '+'}{minutes // 60:02d}:{minutes % 60:02d}:{seconds:02d}"
     if start.doubt_s <= 1:
         return [f"The camera's clock was {offset} from the track's."]
     return [
