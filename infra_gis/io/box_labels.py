@@ -112,6 +112,8 @@ def _yolo_boxes(image: Path, templates: Sequence[str]) -> Iterator[tuple[str, Bo
             continue
         try:
             points = np.array(words[1:], float).reshape(-1, 2)
+            if not np.isfinite(points).all():
+                raise ValueError(line)
             if len(points) == 2:
                 points = points[0] + np.outer((-0.5, 0.5), points[1])
             yield dict(enumerate(templates))[int(words[0])], _box(np.r_[points.min(0), points.max(0)])

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from infra_gis.errors import InputError, UsageError
+from infra_gis.io.pci_table import LARGEST
 from infra_gis.io.pci_words import squeeze, synonyms
 from infra_gis.io.spreadsheets import Sheet, read_sheets
 from infra_gis.model.frame import Floats
@@ -116,7 +117,10 @@ def _station(cell: str) -> float | None:
 
 def _check_sizes(sheet: Sheet[Header], numbers: dict[str, Floats]) -> None:
     for name in SIZES:
-        if name in numbers and (wrong := np.flatnonzero(numbers[name] <= 0)).size:
+        if (
+            name in numbers
+            and (wrong := np.flatnonzero((numbers[name] <= 0) | (numbers[name] > LARGEST))).size
+        ):
             raise InputError(
-                f"{sheet.place(wrong[0])}: the {name} is not positive; correct it or leave it empty"
+                f"{sheet.place(wrong[0])}: the {name} is not positive, or is vast; correct it or clear it"
             )

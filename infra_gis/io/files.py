@@ -16,8 +16,8 @@ LARGEST_TEXT = 100_000_000
 LARGEST_MODEL = 2_000_000_000
 """Bytes of IFC, LandXML or COCO labels, which take several times as much memory."""
 
-_BLANKS = b"\xef\xbb\xbf\xff\xfe\0 \t\r\n"
-"""All that an editor or a failed copy leaves in an empty file."""
+_MARKS = b"\xef\xbb\xbf\xff\xfe"
+"""An editor leaves a byte-order mark in an empty file."""
 
 
 @contextmanager
@@ -29,6 +29,8 @@ def naming(path: Path) -> Iterator[None]:
         raise type(error)(f"{path}: {str(error).removeprefix(f'{path}: ')}") from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}); check the path") from None
+    except MemoryError:
+        raise InputError(f"{path}: needs more memory than is free; check that it is the right file") from None
 
 
 def check_size(path: Path, largest: int) -> None:
@@ -47,7 +49,7 @@ def read_text(path: Path, largest: int = LARGEST_TEXT) -> str:
     """As its byte-order mark says, or else as UTF-8 or, failing that, as Windows saves Western text."""
     from bs4.dammit import UnicodeDammit
 
-    if not (data := read_bytes(path, largest)).lstrip(_BLANKS):
+    if not (data := read_bytes(path, largest)).lstrip(_MARKS):
         return ""
     return str(UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup)
 

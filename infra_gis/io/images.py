@@ -17,8 +17,11 @@ from infra_gis.model.sheet import Sheet
 
 FORMATS = ("TIFF", "PNG", "JPEG", "BMP", "GIF", "WEBP")
 
-MAX_PIXELS = 2 * (Pillow.MAX_IMAGE_PIXELS or 89_478_485)
-"""Pillow's own limit, 179 million: an A0 sheet at 330 dpi."""
+MAX_PIXELS = 300_000_000
+"""An A0 sheet at 400 dpi has 248 million, and the largest photo of a phone 200 million."""
+
+if Pillow.MAX_IMAGE_PIXELS:  # Pillow refuses twice this many.
+    Pillow.MAX_IMAGE_PIXELS = max(Pillow.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
 
 SCREEN_DPI = 100
 """Programs write 72 or 96 dpi into images that were never on paper, so less than this is no resolution."""

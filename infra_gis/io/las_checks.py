@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import io
 import struct
 from pathlib import Path
+from typing import BinaryIO
 
 import laspy
 import lazrs
@@ -12,13 +14,19 @@ from numpy.typing import NDArray
 
 from infra_gis.errors import InputError
 from infra_gis.io.scan_part import REMEDY, cut_off
-from infra_gis.model.frame import Floats
+from infra_gis.model.frame import FARTHEST, Floats
 
 SPARE_RECORDS = 100
 """Room for so many points after the last one is padding, or a program's own notes."""
 
 BLANK_RECORDS = 10
 """So many records of nothing but zeros are a hole that a broken copy left."""
+
+LARGEST_BLOCK = 10_000_000
+"""Points that LAZ may pack together in a file that has fewer. Programs write 50,000."""
+
+LAYERS = {6: 9, 7: 10, 8: 11, 9: 10, 10: 12}
+"""Into which LAZ packs each format of point. Each extra byte is one more."""
 
 RECORD_HEADER = 54
 """Bytes before each record between the header and the points."""
@@ -41,7 +49,7 @@ def check_records(path: Path) -> None:
 
 def check_count(path: Path, header: laspy.LasHeader) -> None:
     """Refuse a file that holds fewer points than it announces, or clearly more."""
-    if not (np.isfinite([header.scales, header.offsets]).all() and header.scales.all()):
+    if not (np.abs([header.scales, header.offsets]).max() < FARTHEST and header.scales.all()):
         raise InputError(f"its header has no valid scale and offset; {REMEDY}")
     _check_tail(path, header)
     count = header.point_count
@@ -76,15 +84,46 @@ def _packed(path: Path, header: laspy.LasHeader) -> tuple[int, int]:
         raise InputError(f"it is compressed but does not say how; {REMEDY}")
     layout = lazrs.LazVlr(records[0].record_data)
     varied = layout.uses_variable_size_chunks()
+    if not varied and layout.chunk_size() > max(header.point_count, LARGEST_BLOCK):
+        raise ValueError("its blocks are larger than it is")
     with path.open("rb") as file:
+        _check_table(file, header.offset_to_point_data)
         file.seek(header.offset_to_point_data)
         try:
-            sizes = [points for points, _ in lazrs.read_chunk_table(file, layout)]
+            table = lazrs.read_chunk_table(file, layout)
         except lazrs.LazrsError:
             if varied and header.point_count:
                 raise
             return 0, header.point_count
+        _check_blocks(file, header, [length for _, length in table])
+    sizes = [points for points, _ in table]
     return (sum(sizes), sum(sizes)) if varied else (sum(sizes[:-1]), header.point_count)
+
+
+def _check_table(file: BinaryIO, start: int) -> None:
+    """lazrs reserves room for every size that it reads, and ends the process if there is none."""
+    size = file.seek(0, io.SEEK_END)
+    file.seek(start)
+    if (table := int.from_bytes(file.read(8), "little", signed=True)) > size:
+        raise InputError(f"it is cut off; {REMEDY}")
+    if table > start:
+        file.seek(table + 4)
+        if int.from_bytes(file.read(4), "little") > size:
+            raise ValueError("it lists more blocks than it holds")
+
+
+def _check_blocks(file: BinaryIO, header: laspy.LasHeader, lengths: list[int]) -> None:
+    """From format 6 on, a block starts with a plain point, a count, and the length of each layer."""
+    start = header.offset_to_point_data + 8
+    if start + sum(lengths) > file.seek(0, io.SEEK_END):
+        raise ValueError("its blocks are larger than it is")
+    form = header.point_format
+    for length in filter(None, lengths) if form.id in LAYERS and header.point_count else ():
+        file.seek(start + form.size + 4)
+        layers = file.read(4 * (LAYERS[form.id] + form.num_extra_bytes))
+        if np.frombuffer(layers, "<u4").sum() > length:
+            raise ValueError("a block is damaged")
+        start += length
 
 
 def check_points(fields: NDArray[np.void], xyz: Floats, header: laspy.LasHeader) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +17,7 @@ from defusedxml import ElementTree
 from PIL.ExifTags import IFD, Base
 
 from infra_gis.errors import InputError
+from infra_gis.io.files import check_size, naming, read_text
 from infra_gis.io.images import _opened
 from infra_gis.model.lens import FOV_RANGE, Lens, Size
 
@@ -22,6 +25,17 @@ REMEDY = "give a calibration from OpenCV, COLMAP or Gyroflow, or JSON with fx, f
 
 LARGEST = 50_000_000
 """Bytes. A calibration that lists every corner that it saw is smaller."""
+
+MOST_PIXELS = 1e6
+"""No side or focal length is longer."""
+
+MOST_ALIASES = 20
+"""In YAML. Aliases of aliases let a few lines stand for billions of values."""
+
+_FAULTS = (
+    *(ValueError, TypeError, LookupError, ArithmeticError, SyntaxError, RecursionError, EOFError),
+    *(yaml.YAMLError, zipfile.BadZipFile, zlib.error),
+)
 
 MATRIX = ("cameramatrix", "k", "mtx", "intrinsicmatrix", "intrinsics")
 TERMS = (
@@ -55,6 +69,14 @@ Fields = Mapping[str, Any]
 class _Loader(yaml.SafeLoader):
     """Reads OpenCV's matrices and Python's tuples as plain mappings and lists."""
 
+    aliases = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.aliases += self.check_event(yaml.AliasEvent)
+        if self.aliases > MOST_ALIASES:
+            raise ValueError(f"it has more than {MOST_ALIASES} aliases")
+        return super().compose_node(parent, index)
+
 
 _Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)
 _Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_yaml_seq)
@@ -63,17 +85,15 @@ _Loader.add_constructor("tag:yaml.org,2002:python/tuple", _Loader.construct_yaml
 def read_calibration(path: str | Path, size: Size) -> Lens:
     """The lens that a file describes, for frames of this size."""
     path = Path(path)
+    check_size(path, LARGEST)
     try:
-        if path.stat().st_size > LARGEST:
-            raise ValueError("it is too large")
-        lens = _parse(path, size)
+        with naming(path):
+            lens = _parse(path, size)
         numbers = [lens.fx, lens.fy, lens.cx, lens.cy, *lens.coefficients]
-        if not np.isfinite(numbers).all() or min(lens.fx, lens.fy, *lens.size) <= 0:
+        if not np.abs([*numbers, *lens.size]).max() < MOST_PIXELS or min(lens.fx, lens.fy, *lens.size) <= 0:
             raise ValueError("its numbers describe no lens")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}); check the path") from None
-    except (ValueError, TypeError, LookupError, SyntaxError, yaml.YAMLError) as error:
-        cause = str(error).splitlines()[0][:80]
+    except _FAULTS as error:
+        cause = str(error).partition("\n")[0][:80]
         raise InputError(f"{path}: is no usable calibration ({cause}); {REMEDY}") from None
     if 2 * math.degrees(max(lens.size) / 2 / lens.fx) > 1.5 * FOV_RANGE[1]:
         raise InputError(f"{path}: a focal length of {lens.fx:g} is too short to be in pixels; {REMEDY}")
@@ -89,12 +109,12 @@ def _parse(path: Path, size: Size) -> Lens:
     suffix = path.suffix.lower()
     if suffix == ".npz":
         with np.load(path) as arrays:
-            return _from_tree({name: arrays[name].tolist() for name in arrays}, size)
+            return _from_tree({name: np.asarray(arrays[name]).tolist() for name in arrays}, size)
     if suffix == ".xml":
         return _from_tree(_unpacked(ElementTree.parse(path).getroot()), size)
     if suffix == ".json":
         return _from_tree(json.loads(path.read_bytes()), size)
-    lines = [line for line in path.read_text("utf-8-sig").splitlines() if not line.startswith(("%", "#"))]
+    lines = [line for line in read_text(path).splitlines() if not line.startswith(("%", "#"))]
     if suffix != ".txt":
         return _from_tree(yaml.load("\n".join(lines), _Loader), size)
     cameras = {tuple(line.split()[1:]) for line in lines if line.strip()}

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from PIL import Image as Pillow
 from PIL import ImageDraw, ImageOps
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, Field
 
 from infra_gis.errors import InputError
 from infra_gis.io.images import _opened
@@ -17,6 +18,9 @@ from infra_gis.model.labelled import Mask, Photo
 
 JPEG_NOISE = 32
 """Levels. A mask saved as JPEG rings by less than this."""
+
+Pixels = Annotated[float, Field(gt=-1e6, lt=1e6)]
+"""A place in a photo, none of which is a million pixels across."""
 
 
 def read_photo(path: Path) -> Photo:
@@ -50,7 +54,7 @@ def read_mask(path: Path, shape: tuple[int, ...]) -> Mask:
 
 class Shape(BaseModel):
     label: str
-    points: list[tuple[FiniteFloat, FiniteFloat]]
+    points: list[tuple[Pixels, Pixels]]
     shape_type: str | None = None
 
 

@@ -113,7 +113,7 @@ def _read_header(path: Path) -> _Layout:
         match line.split():
             case ["format", name, *_] if name in ORDERS:
                 order = ORDERS[name]
-            case ["element", name, count] if count.isdecimal():
+            case ["element", name, count] if count.isdecimal() and len(count) < 20:
                 elements.append(_Element(name, int(count)))
             case ["property", *kinds] if elements and (found := _property(kinds)):
                 name, code, length = found

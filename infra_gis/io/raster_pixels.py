@@ -116,15 +116,19 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: the image is broken or cut off; copy it again") from error
 
 
+def check_blocks(path: Path, dataset: DatasetReader) -> None:
+    if (
+        math.prod(dataset.block_shapes[0]) * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
+        > LARGEST_BLOCK
+    ):
+        raise InputError(f"{path}: is stored in one piece that is too large; save it as a tiled GeoTIFF")
+
+
 @contextmanager
 def open_pixels(path: Path) -> Iterator[Reader]:
     with opened_dataset(path) as dataset:
         bands = colour_bands(dataset)
-        if (
-            math.prod(dataset.block_shapes[0]) * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
-            > LARGEST_BLOCK
-        ):
-            raise InputError(f"{path}: is stored in one piece that is too large; save it as a tiled GeoTIFF")
+        check_blocks(path, dataset)
         palette = _palette(dataset, bands[0]) if len(bands) == 1 else None
         with _reading(path):
             gain = None if palette is not None or dataset.dtypes[0] == "uint8" else _gain(dataset, bands)

@@ -100,6 +100,8 @@ def read_header(path: Path) -> Header:
         notes = [
             text for text, holds in ((_CONTROL, dataset.gcps[0]), (_PAGES, dataset.subdatasets)) if holds
         ]
+    if raster.width * raster.height > MOST_PIXELS:
+        raise InputError(f"{path}: has more than {MOST_PIXELS / 1e9:.0f} gigapixels; cut it into parts")
     in_pixels = (grid.a, grid.b, grid.d, abs(grid.e)) == (1, 0, 0, 1) and abs(grid.c) <= 0.5 and not wkt
     if not (grid.is_identity or in_pixels):
         if not (np.abs(grid).max() < FARTHEST and grid.determinant):
@@ -134,8 +136,6 @@ def read_raster(path: Path, *, crs: CRS | None = None, pixel_size: float | None 
     header = read_header(path)
     if not header.is_picture:
         raise InputError(f"{path}: holds heights or other measurements, not a picture; give the orthophoto")
-    if header.raster.width * header.raster.height > MOST_PIXELS:
-        raise InputError(f"{path}: has more than {MOST_PIXELS / 1e9:.0f} gigapixels; cut it into parts")
     with naming(path):
         return scaled(header, crs, pixel_size)
 

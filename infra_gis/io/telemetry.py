@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import io
 import math
 import re
 import struct
@@ -13,11 +14,11 @@ from typing import Any, NamedTuple
 import av
 import gpxpy
 import numpy as np
-import srt
 from construct import ConstructError
 from google.protobuf.message import DecodeError
 from mapillary_tools.camm.camm_parser import extract_camm_info
 from mapillary_tools.gpmf.gpmf_parser import extract_gopro_info
+from mapillary_tools.mp4.construct_mp4_parser import BoxNotFoundError
 from mapillary_tools.mp4.simple_mp4_parser import ParsingError
 from pyosmogps.dji_pb2 import GenericMessage
 
@@ -27,6 +28,11 @@ from infra_gis.model.frame import Floats
 
 WORST_DILUTION = 1000
 """A hundred times the dilution of precision. Beyond 10, a fix is commonly thrown away."""
+
+_FAULTS = (
+    *(av.FFmpegError, ConstructError, DecodeError, ParsingError, BoxNotFoundError),
+    *(ValueError, LookupError, TypeError, ArithmeticError, MemoryError, struct.error),
+)
 
 _NUMBER = r"\s*(-?\d+\.\d+)\s*"
 _LATITUDE = re.compile(rf"latitude\s*:{_NUMBER}")
@@ -69,8 +75,11 @@ def read_gpx(path: Path) -> Fixes:
 
 
 def read_subtitles(path: Path) -> Fixes:
-    subtitles = srt.parse(read_text(path).strip(), ignore_errors=True)
-    return _fixes(((one.start.total_seconds(), *_position(one.content)) for one in subtitles), on_video=True)
+    try:
+        with av.open(io.BytesIO(read_text(path).encode()), format="srt") as file:
+            return _in_packets(file, list(file.streams.subtitles))
+    except av.FFmpegError as error:
+        raise InputError(f"{path}: holds no subtitles ({error.strerror}); copy it again") from None
 
 
 def _position(text: str) -> tuple[float, float]:
@@ -95,9 +104,10 @@ def read_embedded(path: Path) -> Fixes:
             if not len((found := _in_packets(video, [*own, *video.streams.subtitles])).rows) and kinds:
                 return _in_boxes(path)
             return found
-    except (av.FFmpegError, ConstructError, DecodeError, ParsingError, ValueError, struct.error) as error:
+    except _FAULTS as error:
+        cause = getattr(error, "strerror", None) or str(error) or "it is damaged"
         raise InputError(
-            f"{path}: its telemetry cannot be read ({error}); give a GPX file as --track"
+            f"{path}: its telemetry cannot be read ({cause}); give a GPX file as --track"
         ) from None
 
 

@@ -137,7 +137,7 @@ def reconstruct_road(
     even_width
         Apply the paper's width correction, which takes the road to be equally wide all along.
     """
-    require_extra("video", "av", "pycolmap", "gpxpy", "mapillary_tools", "pyosmogps", "srt")
+    require_extra("video", "av", "pycolmap", "gpxpy", "mapillary_tools", "pyosmogps")
     _import_pycolmap()
     from infra_gis.io.tracks import filmed_on, read_track
     from infra_gis.jobs.reconstruct_report import write_reconstruction_report

@@ -51,8 +51,8 @@ def parse_scale(scale: str | float) -> float:
     elif match := re.fullmatch(
         r"(?:(\d+)[ -])?(\d+)(?:/([1-9]\d*))?\s*(?:\"|in)\s*=\s*(\d+)\s*(?:'|ft)(?:\s*-?\s*0\"?)?", text
     ):
-        inches = int(match[1] or 0) + int(match[2]) / int(match[3] or 1)
-        ratio = 12 * int(match[4]) / inches if inches else 0.0
+        inches = float(match[1] or 0) + float(match[2]) / float(match[3] or 1)
+        ratio = 12 * float(match[4]) / inches if inches else 0.0
     if not 1 <= ratio < LONGEST:
         raise UsageError(f"--scale {scale}: give a ratio such as 1:50, or inches to feet as in 1/4in=1ft")
     return ratio

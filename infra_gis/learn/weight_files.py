@@ -10,6 +10,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 
 from infra_gis.errors import InputError
+from infra_gis.io.files import naming
 
 Weights = dict[str, torch.Tensor]
 
@@ -43,13 +44,12 @@ def _read_checkpoint(path: Path) -> tuple[Weights, dict[str, Any]]:
 def read_weights(path: Path) -> tuple[Weights, dict[str, Any]]:
     """The tensors of a safetensors file or a PyTorch checkpoint, and what the file says about them."""
     try:
-        if path.suffix.lower() == ".safetensors":
-            with safe_open(path, "pt") as file:
-                return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
-        weights, facts = _read_checkpoint(path)
+        with naming(path):
+            if path.suffix.lower() == ".safetensors":
+                with safe_open(path, "pt") as file:
+                    return {name: file.get_tensor(name) for name in file.keys()}, file.metadata() or {}  # noqa: SIM118
+            weights, facts = _read_checkpoint(path)
         return {name: value for name, value in weights.items() if isinstance(value, torch.Tensor)}, facts
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror or error}); check the path") from error
     except (
         SafetensorError,
         pickle.UnpicklingError,

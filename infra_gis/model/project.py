@@ -112,7 +112,9 @@ class Visit(Table):
     stable: File | None = key("The part that stayed put since the last scan.")
     scanners: Texts = key("Places from which the scan was taken, each as X,Y,Z.", [])
     height_offset: float | None = key("Metres to add to these scans' heights to match the scans before.")
-    position_error: float | None = Field(None, gt=0, description="Metres by which positions may be off.")
+    position_error: float | None = Field(
+        None, gt=0, lt=1000, description="Metres by which positions may be off."
+    )
     camera_height: Text | None = key("Of the video's camera above the road.")
     fov: Text | None = key("The video's field of view, in degrees.")
     fisheye: bool | None = key("Whether that is a fisheye's. By default, a wide one is.")

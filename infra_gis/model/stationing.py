@@ -9,7 +9,7 @@ from typing import NamedTuple
 from infra_gis.errors import UsageError
 from infra_gis.model.plan import ROUNDING_M, segment_index
 
-_STATION = re.compile(r"(-?)(?:(\d+)\s*\+\s*(?=\d{2,3}(?!\d)))?(\d+(?:[.,]\d*)?)")
+_STATION = re.compile(r"(-?)(?:(\d{1,9})\s*\+\s*(?=\d{2,3}(?!\d)))?(\d{1,12}(?:[.,]\d*)?)")
 _THOUSANDS_OR_DECIMALS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 

@@ -9,6 +9,8 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from infra_gis.model.frame import FARTHEST
+
 UNITS = {"mm": 0.001, "cm": 0.01, "m": 1.0, "in": 0.0254, "ft": 0.3048}
 """Metres in each unit that a bare number may have."""
 
@@ -114,7 +116,7 @@ def lengths(text: str, unit: str | None) -> tuple[float, ...]:
         values = values[:1] if own in ("m", "ft") else values  # no deck is thousands of these
         if unit == "m" and re.fullmatch(r"\d\d?[⁰¹²³⁴⁵⁶⁷⁸⁹]?", text):  # under a metre, many print centimetres
             values = [value * factor for value in values for factor in (UNITS["cm"], 1)]
-    return tuple(round(value, 7) for value in values if value > 0)
+    return tuple(round(value, 7) for value in values if 0 < value < FARTHEST)
 
 
 def is_imperial(text: str) -> bool:
