@@ -26,9 +26,10 @@ def watch(event, arguments):
         return
     for name, folder in places:
         path = Path(f"/proc/self/fd/{folder}" if folder >= 0 else "", os.fsdecode(name)).resolve()
-        ours = [frame for frame in traceback.extract_stack() if "/infra_gis/" in frame.filename]
+        frames = traceback.walk_stack(sys._getframe())
+        ours = [frame for frame, _ in frames if "/infra_gis/" in frame.f_code.co_filename]
         if ours and "__pycache__" not in path.parts and path.name != ".lock" and str(path) in held():
-            print(f"NOT PORTABLE: {event} of the open {path.name} at {ours[-1]}", file=sys.stderr)
+            print(f"NOT PORTABLE: {event} of the open {path.name} at {ours[0]}", file=sys.stderr)
 
 
 sys.addaudithook(watch)
