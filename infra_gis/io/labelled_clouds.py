@@ -233,7 +233,7 @@ def read_labelled(path: Path, labelling: Labelling = USUAL) -> LabelledCloud:
     batches = list(part.read())
     pairs = zip(batches, np.split(labels, np.cumsum([len(batch.xyz) for batch in batches])), strict=False)
     # The labels ride as intensity, to lose the same points as the scan does.
-    kept = [replace(batch, intensity=own).usable().intensity for batch, own in pairs]
+    kept = [np.asarray(replace(batch, intensity=own).usable().intensity) for batch, own in pairs]
     given = Stated(unit=None if labelling.unit is None else parse_unit(labelling.unit))
     scan = scan_of([replace(part, batches=lambda _: iter(batches))], [path], given)
     return LabelledCloud(scan, np.concatenate(kept), field)

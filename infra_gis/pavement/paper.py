@@ -56,12 +56,12 @@ def _mask(window: Window, xy: Floats) -> Mask:
 def connect(mask: Mask) -> Mask:
     """Dilate, close along lines and then with a smaller disc, and remove small holes."""
     image = grids.grow(mask, DILATION).view(np.uint8)
-    closed = image.copy()
+    closed = image > 0
     for turn in np.exp(1j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS):
         x, y, line = round(LINE * turn.real), round(LINE * turn.imag), np.zeros((2 * LINE + 1,) * 2, np.uint8)
         cv2.line(line, (LINE - x, LINE - y), (LINE + x, LINE + y), 1)
-        closed |= cv2.morphologyEx(image, cv2.MORPH_CLOSE, line | line[::-1, ::-1], borderValue=0)
-    return grids.without_holes(grids.close(closed > 0, DISC), SMALL_HOLE)
+        closed |= cv2.morphologyEx(image, cv2.MORPH_CLOSE, line | line[::-1, ::-1], borderValue=0) > 0
+    return grids.without_holes(grids.close(closed, DISC), SMALL_HOLE)
 
 
 def _creases(xyz: Floats, tile: Window, pixel: float, road: RoadMap) -> Creases:
@@ -73,7 +73,7 @@ def _creases(xyz: Floats, tile: Window, pixel: float, road: RoadMap) -> Creases:
     area, depth = np.zeros(count), np.zeros(count)
     if count:
         owner, spacing = KDTree(xy).query(xyz[:, :2])[1], road.spacing.at(xyz[:, :2])
-        area = np.bincount(owner, np.where(spacing > 0, spacing, pixel) ** 2, count)
+        area += np.bincount(owner, np.where(spacing > 0, spacing, pixel) ** 2, count)
         below = np.nan_to_num(road.surface(window).ravel()[window.index(xyz)] - xyz[:, 2])
         np.maximum.at(depth, owner, below)
     grooved, radii = depth > creases.LEAST_DEPTH + 3 * road.heights.noise, np.maximum(radii - DILATION, 0.5)

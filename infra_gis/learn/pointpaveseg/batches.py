@@ -36,7 +36,7 @@ def augment(channels: Cloud, random: np.random.Generator) -> Cloud:
     matrix = np.diag([cos, cos, scale, *gain * (1 + random.uniform(-TINT, TINT, 3)), gain])
     matrix[0, 1], matrix[1, 0] = sin, -sin
     shift = [*random.uniform(-1, 1, 3) * (SHIFT, SHIFT, LIFT), *[random.uniform(-OFFSET, OFFSET)] * 3, 0]
-    return np.asarray(channels @ matrix.astype(np.float32) + np.float32(shift))
+    return np.asarray(channels @ matrix.astype(np.float32) + np.array(shift, np.float32))
 
 
 class Blocks:

@@ -60,7 +60,7 @@ class DualStreamFusion(nn.Module):
 
     def __init__(self, width: int):
         super().__init__()
-        self.geometry, self.semantics = mlp(4, width), mlp(4, width)
+        self.width, self.geometry, self.semantics = width, mlp(4, width), mlp(4, width)
         self.by_geometry, self.by_semantics = Excitation(width, 2 * width), Excitation(width, 2 * width)
         self.shape = nn.Sequential(Conv(6, width // 2), nn.ReLU(inplace=True), Conv(width // 2, 1))
         self.spatial = Conv(3, 1)
@@ -78,10 +78,6 @@ class DualStreamFusion(nn.Module):
         spatial = self.spatial(torch.cat(pooled, -1)).sigmoid()
         weights = (attentions * channel).to(geometry.dtype) + ((1 - attentions) * spatial).to(geometry.dtype)
         return (torch.cat([geometry, semantics], -1) * weights).view(*offsets.shape[:2], -1)
-
-    @property
-    def width(self) -> int:
-        return int(self.geometry[0].out_channels)
 
 
 class EdgeConv(nn.Module):
@@ -134,7 +130,7 @@ class Propagation(nn.Module):
             features = self.edges(features, edges)
         if self.interaction is not None:
             features = self.interaction(features)
-        return features if self.gradient is None else self.gradient(features, blocks)  # type: ignore[no-any-return]
+        return features if self.gradient is None else self.gradient(features, blocks)
 
 
 class PointPaveSeg(nn.Module):
@@ -181,4 +177,4 @@ class PointPaveSeg(nn.Module):
                 pyramid.sources[level], features, mode="sum", per_sample_weights=shares
             )
             features = self.propagations[level](spread, levels[level], blocks, pyramid.edges[0])
-        return self.head(features)  # type: ignore[no-any-return]
+        return self.head(features)

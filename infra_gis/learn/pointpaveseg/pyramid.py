@@ -89,7 +89,7 @@ def build_pyramid(drawn: Sequence[Cloud], design: Design) -> Pyramid:
     channels = _joined([((block - middle) / spread).clip(-HIGHEST, HIGHEST) for block in drawn])
     channels[:, 6] *= design.has("colour-gradient")
     fine, place = [np.ascontiguousarray(block[:, :3]) for block in drawn], channels[:, :3]
-    places, groups, offsets, sources, shares, edges = ([] for _ in range(6))  # type: ignore[var-annotated]
+    places, groups, offsets, sources, shares, edges = ([] for _ in range(6))
     for level in range(LEVELS):
         size = len(fine[0])
         chosen = [farthest(xyz, size // THINNING) for xyz in fine]
