@@ -126,7 +126,8 @@ def score_history(seeds: range, error: float, count: int) -> Counter[tuple[str, 
     tally: Counter[tuple[str, str]] = Counter()
     for seed in seeds:
         pair = generated_pair(seed, error, count)
-        earlier, later = follow([Look(one, date, "imagery") for one, date in zip(pair, DATES, strict=True)])
+        looks = [Look(one, date, "imagery") for one, date in zip(pair, DATES, strict=True)]
+        earlier, later = follow(looks).distresses
         for one in (*later, *(one for one in earlier if GONE in (one.note, one.trend))):
             tally[str(one.note), one.trend or UNDETERMINED] += 1
     return tally

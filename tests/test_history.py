@@ -35,7 +35,7 @@ def trends(before, after, earlier=None, later=None, offset=(0.3, -0.4)):
         deck([*before, *STEADY], **earlier or {}),
         deck(shifted([*after, *STEADY], *offset), **later or {}),
     )
-    old, new = follow(
+    (old, new), _ = follow(
         [Look(one, date, "imagery") for one, date in zip(surveys, (EARLIER, LATER), strict=True)]
     )
     return [one.trend for one in old[: len(before)]], [one.trend for one in new[: len(after)]]
@@ -104,7 +104,7 @@ def test_a_survey_that_did_not_look_there_leaves_it_to_an_older_one():
         deck([], seen=shapely.box(-5, -5, 5, 15)),
         deck([crack((10, 3), (13, 3))]),
     )
-    first, _, (last,) = follow(
+    (first, _, (last,)), _ = follow(
         [Look(one, datetime.date(2023 + n, 5, 1), "imagery") for n, one in enumerate(surveys)]
     )
     assert (first[1].trend, last.trend, last.trend_note) == (

@@ -7,9 +7,12 @@ import time
 from contextlib import closing
 
 import ifcopenshell
+import numpy as np
 import pytest
+import trimesh
 from filelock import FileLock
 from project_cases import (
+    CRS,
     DAYS,
     HEAD,
     check_whole,
@@ -25,6 +28,9 @@ from project_cases import (
 from infra_gis import InfraGisError, draft_project, run_project
 from infra_gis.io.project_file import read_project
 from infra_gis.jobs import project_steps
+from infra_gis.jobs.epochs import open_epochs
+from infra_gis.model.project import Asset
+from infra_gis.synth.orthophotos import write_orthophoto
 
 
 @pytest.fixture(scope="module")
@@ -134,6 +140,53 @@ def test_other_results_are_not_replaced_unasked(folder, tmp_path):
         run_project(folder, overwrite=True)
 
 
+def test_a_project_may_change_its_title_and_its_folder(folder):
+    path = folder / "project.toml"
+    path.write_text(path.read_text().replace('name = "Trial"', ""))
+    assert run_project(folder).name == "moved"
+    assert run_project(folder.rename(folder.with_name("renamed"))).name == "renamed"
+
+
+def test_distress_stands_until_a_later_survey_looks_at_its_place(folder):
+    photograph(folder / "ramp.tif", 3, [0.0], place=0.02)
+    path, later = folder / "project.toml", '[[assets.surveys]]\ndate = 2026-09-01\nimagery = "ramp.tif"\n'
+    path.write_text(path.read_text().replace('[[assets]]\nid = "B1"', later + '[[assets]]\nid = "B1"'))
+    reject(folder / "results", "B0")
+    record = run_project(folder).assets[0]
+    assert (record["distresses"], record["trends"]) == (1, {})
+    query = "SELECT surveyed_on, surveys_ago FROM distress_lines WHERE asset = 'B0' ORDER BY surveyed_on"
+    assert rows(folder / "results/distress.gpkg", query) == [(DAYS[0], 2), (DAYS[1], 0)]
+    report = (folder / "results/report.html").read_text(encoding="utf-8")
+    assert "2 to look at first" in report and "1 distress still counts" in report
+
+
+def test_imagery_that_could_show_nothing_is_not_counted_as_clean(tmp_path):
+    image = np.random.default_rng(0).integers(90, 160, (64, 64, 3), np.uint8)
+    write_orthophoto(tmp_path / "air.tif", image, (0.3, 0, 412_000, 0, -0.3, 5_703_000), CRS)
+    survey = '[[assets.surveys]]\ndate = 2025-01-01\nimagery = "air.tif"\n'
+    (tmp_path / "project.toml").write_text(f'[[assets]]\nid = "W"\nkind = "structure"\n{survey}')
+    assert run_project(tmp_path).assets[0]["distresses"] is None
+
+
+def test_each_epoch_is_read_in_its_own_unit(tmp_path, monkeypatch):
+    points = np.random.default_rng(0).uniform(0, 10, (200, 3))
+    for name, unit in (("a.ply", 0.3048), ("b.ply", 1)):
+        trimesh.PointCloud(points / unit).export(tmp_path / name)
+    surveys = [{"date": "2025-01-01", "scans": str(tmp_path / "a.ply"), "unit": "ft"}]
+    surveys.append({"date": "2026-01-01", "scans": str(tmp_path / "b.ply"), "unit": "m"})
+
+    def opened(before, after, placement, **_):
+        epochs = open_epochs(before, after, placement)
+        earlier, later = (next(scan.chunks()).xyz for scan in (epochs.before, epochs.after))
+        assert earlier == pytest.approx(later, abs=1e-4)
+        raise InfraGisError("opened")
+
+    monkeypatch.setattr("infra_gis.detect_change", opened)
+    (step,) = project_steps.plan(Asset(id="W", kind="structure", surveys=surveys), tmp_path)
+    with pytest.raises(InfraGisError, match="opened"):
+        step.run()
+
+
 def test_a_second_run_on_the_folder_is_refused(folder, cli):
     with FileLock(folder / "results/.lock"):
         done = cli("run", folder)
@@ -171,7 +224,7 @@ def test_killed_runs_resume_and_lose_no_review(folder):
 
 def test_a_draft_runs_as_the_written_project_does(folder, first):
     (folder / "notes.docx").write_text("")
-    with pytest.raises(InfraGisError, match="already holds project.toml"):
+    with pytest.raises(InfraGisError, match=r"already holds project\.toml"):
         draft_project(folder)
     draft = draft_project(folder, overwrite=True)
     assert draft.assets == {"B0": "bridge", "B1": "bridge", "R0": "road"}

@@ -50,7 +50,7 @@ def run(
     done = f"{len(result.ran)} step(s) ran" if result.ran else "no step needed to run"
     lines = [
         f"{result.name}: {len(result.assets)} asset(s), {failed} failed, {done}.",
-        *(f"  {one['id']}: {'; '.join(_describe(one)) or 'not surveyed'}" for one in result.assets[:LISTED]),
+        *(f"  {one['id']}: {'; '.join(_describe(one)) or 'not assessed'}" for one in result.assets[:LISTED]),
         *result.notes,
         "Open the report in a browser, the GeoPackages in QGIS and each IFC in a BIM tool:",
         *(f"  {file}" for file in result.files[:LISTED]),
@@ -77,6 +77,7 @@ def init(
     lines = [
         f"Wrote {draft.path} with {len(draft.assets)} asset(s). {len(draft.unused)} file(s) are not used.",
         *(f"  To fill in: {blank}" for blank in draft.blanks[:LISTED]),
+        *(f"  To check: {guess}" for guess in draft.guesses[:LISTED]),
         f'Check it, then run: infra-gis run "{draft.path}"',
     ]
     print_summary(draft.summary(), lines, as_json)

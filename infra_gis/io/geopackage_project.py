@@ -31,7 +31,7 @@ KEYS = 2**30
 
 
 class Entry(NamedTuple):
-    """A survey, what it is in its project, and its PCI layers if it has any."""
+    """A survey, what it is in its project, its PCI layers, and the distresses not checked since."""
 
     asset: str
     kind: str
@@ -39,6 +39,7 @@ class Entry(NamedTuple):
     surveys_ago: int
     survey: Survey
     ratings: Ratings | None = None
+    unchecked: Sequence[int] = ()
 
 
 def project_frame(crs: CRS | None, frames: Sequence[Frame]) -> Frame:
@@ -89,6 +90,8 @@ def write_project(
                 }
             size = len(values[layer.fields[0].name])
             own = {name: np.full(size, value) for name, value in (shared | {"survey": number}).items()}
+            if layer in schema.DISTRESS_LAYERS:
+                own["surveys_ago"][np.isin(values["id_in_survey"] - 1, entry.unchecked)] = 0
             parts[layer.name].append((shapes, values | own))
         count += len(entry.survey.distresses)
     for asset, (own_frame, named) in outlines.items():

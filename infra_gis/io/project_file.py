@@ -5,6 +5,7 @@ from __future__ import annotations
 import difflib
 import json
 import os
+import re
 import tomllib
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
@@ -32,6 +33,9 @@ _TABLES: dict[str, type[Table]] = {
     "[assets.road]": Road,
     "[[assets.surveys]]": Visit,
 }
+
+_KEYS = {"element": "elements", "photo": "photo_elements", "scanner": "scanners", "model": "photo_model"}
+"""The options whose keys have other names."""
 
 
 def read_project(path: Path) -> Project:
@@ -116,6 +120,22 @@ def _line_of(text: str, place: Place) -> int:
         return True
 
     return bisect_left(range(len(lines) + 1), True, key=holds)
+
+
+def with_keys(message: str) -> str:
+    """A command's advice, with the project file's keys in place of its options.
+
+    >>> with_keys("add --accept-review, give --element or --crs; a--crs.tif, --json")
+    'add accept_review = true, give the key elements or the key crs; a--crs.tif, --json'
+    """
+    fields = {name: one for table in _TABLES.values() for name, one in table.model_fields.items()}
+
+    def worded(option: re.Match[str]) -> str:
+        if (name := _KEYS.get(option[1], plain_key(option[1]))) not in fields:
+            return option[0]
+        return f"{name} = true" if fields[name].annotation is bool else f"the key {name}"
+
+    return re.sub(r"(?<![^\s(])--([a-z][a-z-]*)", worded, message)
 
 
 def toml_line(name: str, value: object) -> str:

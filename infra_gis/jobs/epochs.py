@@ -40,12 +40,15 @@ class Placement:
         Metres to add to the later epoch's heights to bring them into the earlier's height system.
     scanners
         Places in the air from which the surface was seen, in the coordinates of the results.
+    earlier
+        The ``crs`` and ``unit`` of the earlier epoch, where they are not those of the later.
     """
 
     crs: str | None = None
     unit: str | None = None
     height_offset: float | None = None
     scanners: Sequence[str | Sequence[float]] = ()
+    earlier: Placement | None = None
 
 
 @dataclass(frozen=True)
@@ -101,9 +104,8 @@ def open_epochs(before: Paths | Scan, after: Paths | Scan, placement: Placement)
 
     def read(source: Paths | Scan, frame: Frame | None = None, offset: float | None = None) -> Scan:
         if not isinstance(source, Scan):
-            return read_scan(
-                source, crs=placement.crs, unit=placement.unit, frame=frame, height_offset=offset
-            )
+            own = placement.earlier if placement.earlier and source is before else placement
+            return read_scan(source, crs=own.crs, unit=own.unit, frame=frame, height_offset=offset)
         if frame is not None and source.frame != frame:
             raise UsageError(f"{source.name}: is in another frame; pass the other scan's frame to read_scan")
         return source
@@ -124,7 +126,8 @@ def open_epochs(before: Paths | Scan, after: Paths | Scan, placement: Placement)
 def read_stable(path: Path, frame: Frame, placement: Placement) -> Region:
     """From polygons in plan, or from a scan that was cut out of the earlier epoch."""
     if path.suffix.lower() in READERS.keys() - {".json"}:
-        chunks = read_scan(path, crs=placement.crs, unit=placement.unit, frame=frame).chunks()
+        own = placement.earlier or placement
+        chunks = read_scan(path, crs=own.crs, unit=own.unit, frame=frame).chunks()
         tree = KDTree(np.vstack([points.xyz[voxelise(points.xyz, BESIDE / 2)[1]] for points in chunks]))
         return lambda xyz: np.isfinite(tree.query(xyz, distance_upper_bound=BESIDE)[0])
     from infra_gis.io.regions import read_region

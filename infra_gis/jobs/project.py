@@ -74,15 +74,16 @@ def run_project(
     content, given = read_project(path), path.parent / FOLDER if output is None else Path(output)
     title, folder = content.name or path.resolve().parent.name, given.absolute()
     results_folder.check_apart(content, folder)
-    with results_folder.claimed(content, title, folder, overwrite=overwrite):
-        inputs, record = results_folder.state_of_inputs(content), Record.read(folder)
+    with results_folder.claimed(content, title, path, folder, overwrite=overwrite):
+        inputs, record = results_folder.state_of_inputs(content, title), Record.read(folder)
         if record.key == results_folder.state_of_results(folder, inputs):
             record.facts["ran"] = []
         else:
-            crs = _stated_crs(path, content)
-            Record(facts={"name": title}).write(folder)
+            crs, way = _stated_crs(path, content), results_folder.way_to(path, folder)
+            Record(facts={"name": title}, project=way).write(folder)
             results_folder.clear_leftovers(folder)
             record = _update(content, title, folder, crs, scheduler, inputs)
+            record.project = way
             record.write(folder)
     return ProjectResult(**record.facts, files=[given / name for name in record.outputs])
 
@@ -193,13 +194,12 @@ def _write(
 
 
 def _record(result: AssetResult) -> dict[str, Any]:
-    """An asset as the summary gives it. Distress is counted in the latest survey of each kind."""
+    """An asset as the summary gives it. Its distress is None if no survey could look for any."""
     record: dict[str, Any] = {"id": result.asset.id, "kind": result.asset.kind, "failed": bool(result.errors)}
     if findings := result.findings:
-        latest = [one for one, ago in zip(findings.surveys, findings.surveys_ago, strict=True) if not ago]
-        found = [distress for survey in latest for distress in survey.distresses]
+        found = findings.current
         record |= {
-            "distresses": len(found) if latest else None,
+            "distresses": len(found) if found or findings.looked else None,
             "trends": dict(Counter(distress.trend for distress in found if distress.trend)),
             "pci": [
                 {name: row[name] for name in ("section_id", "inspection_date", "pci", "pci_basis")}

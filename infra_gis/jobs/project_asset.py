@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from infra_gis.errors import InfraGisError
+from infra_gis.io.project_file import with_keys
 from infra_gis.io.saved_values import load_value, save_value
 from infra_gis.io.whole_file import whole_file
 from infra_gis.jobs.project_cache import Facts, cached
@@ -74,7 +75,7 @@ def _failing_alone(result: AssetResult, label: str) -> Iterator[None]:
     try:
         yield
     except InfraGisError as error:
-        result.errors.append(f"{label}: {' '.join(str(error).splitlines())}")
+        result.errors.append(f"{label}: {' '.join(with_keys(str(error)).splitlines())}")
     except Exception as error:  # noqa: BLE001 (a fault on one asset must not cost a network's night)
         cause = " ".join(f"{type(error).__name__} {error}".split())
         result.errors.append(f"{label}: stopped unexpectedly ({cause}); run that command alone on its files")

@@ -23,13 +23,17 @@ Facts = dict[str, Any]
 
 
 class Record(BaseModel):
-    """What a folder's results were made from. ``key`` is empty while they are being replaced."""
+    """What a folder's results were made from. ``key`` is empty while they are being replaced.
+
+    ``project`` leads from a project's folder of results to its file, whatever the project's title.
+    """
 
     key: str = ""
     inputs: Hashes = {}
     outputs: list[str] = []
     as_written: dict[str, str] = {}
     facts: Facts = {}
+    project: str = ""
 
     @classmethod
     def read(cls, folder: Path) -> Record:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from infra_gis.io.project_file import with_keys
 from infra_gis.jobs import attach_report
 from infra_gis.jobs import pci_report as pci
 from infra_gis.jobs.attach_report import Unattached
@@ -160,7 +161,10 @@ def _unattached(findings: Findings, every: Sequence[Unattached], first_id: int) 
         for at in range(len(findings.surveys))
     }
     return [
-        one._replace(survey=named[one.survey][0], id=named[one.survey][1] + one.id) for one in every[::-1]
+        one._replace(
+            survey=named[one.survey][0], id=named[one.survey][1] + one.id, reason=with_keys(one.reason)
+        )
+        for one in every[::-1]
     ]
 
 
@@ -180,10 +184,7 @@ def asset_chapter(
         figures += [attach_report.meshes(replace(result.attached, features=now))] if illustrated else []
         lost = _unattached(findings, result.attached.unattached, first_id)
         tables += attach_report.tables(replace(result.attached, features=[], unattached=lost))
-        notes += [
-            *result.attached.notes,
-            "The project file's keys elements and photo_elements are --element and --photo.",
-        ]
+        notes += result.attached.notes
     if findings.scores:
         scores = findings.scores[day := max(findings.scores)]
         said += [f"{day}: {line}" for line in pci.pci_findings(scores)] + _pci_fall(findings, day)
@@ -198,6 +199,9 @@ def asset_chapter(
         said.append(" ".join([f"{label}: {first}", *kinds, *_trends(findings, at, before)]))
         unknown.append(" ".join([f"{label}:", *survey_gaps(survey)]))
         tables[:0] = [] if before is None else [_beside(findings, at, before)]
+    for at, count in Counter(at for at, _ in findings.unchecked).items():
+        standing = counted(count, "distress still counts", "distresses still count")
+        said.append(f"{label_of(findings, at)}: {standing}, where no later survey has looked.")
     for step in (step for step in result.steps if step.job == "as_built"):
         facts, label = result.facts[step.label], f"{JOBS[step.job]}, {step.date}"
         said += [f"{label}: {' '.join(facts['findings'])}"] * bool(facts["findings"])
@@ -212,10 +216,10 @@ def asset_chapter(
     return Chapter(
         asset_title(result.asset),
         findings=[*said, *_reviewed(findings)],
-        not_assessed=unknown,
+        not_assessed=[with_keys(one) for one in unknown],
         figures=figures,
         pictures=_pictures(result) if illustrated else {},
         tables=tables,
         facts=jobs,
-        notes=list(dict.fromkeys(notes)),
+        notes=[with_keys(one) for one in dict.fromkeys(notes)],
     )

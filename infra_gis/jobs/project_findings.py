@@ -72,14 +72,15 @@ def settle(asset: str, visits: Sequence[Visit], review: Review) -> Findings:
     ]
     sensed = [Sensed(surveyed[index], road, looks[index]) for index, road in roads.items()]
     scores, history = rate_dates(asset, sensed, [one for one in visits if one.kind == TABLE])
-    followed = follow(looks)
+    followed, unchecked = follow(looks)
+    kept = [[at for at, one in enumerate(own) if one.review != REJECTED] for own in followed]
     every = [Sighting(index, one) for index, distresses in enumerate(followed) for one in distresses]
     return Findings(
         asset,
         surveyed,
         [
-            replace(look.survey, distresses=tuple(one for one in distresses if one.review != REJECTED))
-            for look, distresses in zip(looks, followed, strict=True)
+            replace(look.survey, distresses=tuple(distresses[at] for at in places))
+            for look, distresses, places in zip(looks, followed, kept, strict=True)
         ],
         rejected=[one for one in every if one.distress.review == REJECTED],
         gone=[one for one in every if one.distress.trend == GONE],
@@ -88,6 +89,12 @@ def settle(asset: str, visits: Sequence[Visit], review: Review) -> Findings:
         notes=[*outcome.unmatched, *outcome.notes, *notes],
         unmatched=outcome.unmatched,
         applied=outcome.applied,
+        unchecked=[
+            (index, place)
+            for index, places in enumerate(kept)
+            for place, at in enumerate(places)
+            if at in unchecked[index]
+        ],
     )
 
 
@@ -138,10 +145,11 @@ def write_findings(
     entries = []
     for one in findings:
         rated = dict(one.scores)
-        for visit, survey, ago in zip(one.visits, one.surveys, one.surveys_ago, strict=True):
+        for at, (visit, survey, ago) in enumerate(zip(one.visits, one.surveys, one.surveys_ago, strict=True)):
             scores = rated.pop(visit.date, None) if visit.kind == ROAD else None
             ratings = rated_layers(scores.rated_sections, scores.placed) if scores else None
-            entries.append(Entry(one.asset, visit.kind, visit.date, ago, survey, ratings))
+            standing = [place for index, place in one.unchecked if index == at]
+            entries.append(Entry(one.asset, visit.kind, visit.date, ago, survey, ratings, standing))
     frames = [*(entry.survey.frame for entry in entries), *(outline.frame for outline in outlines.values())]
     frame, applied = project_frame(crs, frames), [key for one in findings for key in one.applied]
     notes = write_project(scratch / GEOPACKAGE, frame, entries, outlines, applied)

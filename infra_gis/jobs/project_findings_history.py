@@ -4,20 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from infra_gis.condition.history import Look, Verdict, compare, is_located
 from infra_gis.io.survey_placing import Move
-from infra_gis.model.survey import ADDED, GONE, NEW, UNDETERMINED, Distress
+from infra_gis.model.survey import ADDED, GONE, NEW, ON_SURFACE, UNDETERMINED, Distress
 
 FARTHEST_M = 100.0
 """Surveys that may lie further apart than this are not compared."""
+
+AROUND_M = 0.01
+"""Gives a crack the area by which its share on a surveyed surface is measured."""
 
 _NO_PLACE = "its photo does not say where it is"
 _CHANGED = Verdict(NEW, "It shows as a change since the earlier scan.", final=False)
 
 
-def follow(looks: Sequence[Look]) -> list[list[Distress]]:
-    """The distresses of surveys that are in the order of their dates, with their trends.
+class Followed(NamedTuple):
+    """For each survey: its distresses with their trends, and the places of those not checked since."""
+
+    distresses: list[list[Distress]]
+    unchecked: list[set[int]]
+
+
+def follow(looks: Sequence[Look]) -> Followed:
+    """Follow the distresses of surveys that are in the order of their dates.
 
     Each is judged against the latest earlier survey that can tell. It is gone if the first later survey
     that can tell does not hold it.
@@ -33,13 +44,39 @@ def follow(looks: Sequence[Look]) -> list[list[Distress]]:
                     for index, verdict in verdicts.items():
                         if index not in known or (verdict.final and not known[index].final):
                             known[index] = verdict
-    return [
+    distresses = [
         [
             _with_trend(one, look, trend.get(index), fate.get(index))
             for index, one in enumerate(look.survey.distresses)
         ]
         for look, trend, fate in zip(looks, trends, fates, strict=True)
     ]
+    return Followed(
+        distresses, [_unchecked(look, fate, looks) for look, fate in zip(looks, fates, strict=True)]
+    )
+
+
+def _unchecked(look: Look, fates: dict[int, Verdict], looks: Sequence[Look]) -> set[int]:
+    """A later survey of another part says nothing of these, so they still stand."""
+    since = [one for one in looks if one.kind == look.kind and one.date > look.date]
+    if not since or look.survey.change_only:
+        return set()
+    places = set(range(len(look.survey.distresses))) - {index for index, one in fates.items() if one.final}
+    for later in since:
+        move = Move.between(look.survey.frame, later.survey.frame)
+        move = None if None in (look.error_m, later.error_m) else move
+        places = {index for index in places if not _may_show(later, look.survey.distresses[index], move)}
+    return places
+
+
+def _may_show(later: Look, distress: Distress, move: Move | None) -> bool:
+    """Where the places cannot be compared, photos stand for photos and a surface for a surface."""
+    if move and is_located(distress):
+        return later.saw(move(distress.geometry), distress.kind, AROUND_M) is not None
+    return any(
+        part.surveyed and (part.placed in (None, ON_SURFACE)) == is_located(distress)
+        for part in later.survey.coverage
+    )
 
 
 def _is_open(verdicts: dict[int, Verdict], look: Look) -> bool:

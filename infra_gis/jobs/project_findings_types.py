@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import datetime
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -61,6 +61,8 @@ class Findings:
         A sentence for each decision that was not applied. They are among the ``notes`` too.
     applied
         The keys of the decisions that were.
+    unchecked
+        The places of a survey and of a distress in it, where later surveys of its kind did not look.
     """
 
     asset: str
@@ -73,6 +75,7 @@ class Findings:
     notes: Sequence[str] = ()
     unmatched: Sequence[str] = ()
     applied: Sequence[str] = ()
+    unchecked: Sequence[tuple[int, int]] = ()
 
     @property
     def surveys_ago(self) -> list[int]:
@@ -81,3 +84,18 @@ class Findings:
             len({other.date for other in self.visits if other.kind == one.kind and other.date > one.date})
             for one in self.visits
         ]
+
+    @property
+    def latest(self) -> list[Survey]:
+        return [one for one, ago in zip(self.surveys, self.surveys_ago, strict=True) if not ago]
+
+    @property
+    def looked(self) -> bool:
+        """Whether a latest survey could look for any distress."""
+        return any(part.surveyed and one.looked_for for one in self.latest for part in one.coverage)
+
+    @property
+    def current(self) -> list[Distress]:
+        """What the latest surveys found, and with no trend what they did not look at again."""
+        standing = (replace(self.surveys[at].distresses[place], trend=None) for at, place in self.unchecked)
+        return [*(distress for one in self.latest for distress in one.distresses), *standing]

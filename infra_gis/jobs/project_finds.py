@@ -19,8 +19,9 @@ from infra_gis.io.stamps import files_in
 from infra_gis.jobs.info import read_info
 from infra_gis.jobs.project_cache import RECORD
 
-PAPER, BLANK = 190, 0.65
-"""An image of which this share is lighter than that grey is a drawing."""
+PAPER, BLANK, EVEN = 190, 0.75, 5
+"""A drawing's paper is lighter than this grey, and that share of the image lies within those levels of it.
+Pale concrete is as light, but not as even."""
 
 DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_. ]?)(0[1-9]|1[0-2])\2([0-3]\d)(?!\d)")
 
@@ -28,12 +29,16 @@ Seen = tuple[str, datetime.date | str | None]
 
 
 class Find(NamedTuple):
-    """``role`` is a key of the project file, or ``lines`` for GIS lines. If it is empty, see ``why``."""
+    """``role`` is a key of the project file, or ``lines`` for GIS lines, or ``heights`` for a surface model.
+
+    If it is empty, see ``why``. With ``tagged``, only the file's own tags give the day.
+    """
 
     path: Path
     role: str
     day: datetime.date | None = None
     why: str = ""
+    tagged: bool = False
 
 
 def _scan(path: Path) -> Seen:
@@ -43,13 +48,16 @@ def _scan(path: Path) -> Seen:
 
 
 def _image(path: Path) -> Seen:
-    raster = rasters.read_header(path).raster
+    raster = (header := rasters.read_header(path)).raster
+    if raster.transform and not header.is_picture:
+        return "heights", None
     if raster.transform or raster.camera or raster.taken_on:
         return "imagery" if raster.transform else "photos", raster.taken_on
     from infra_gis.io.drawings import read_sheets
 
     grey = next(read_sheets(path)[1]).image[::4, ::4]
-    return "drawing" if np.mean(grey > PAPER) > BLANK else "photos", None
+    paper = np.median(grey)
+    return "drawing" if paper > PAPER and np.mean(np.abs(grey - paper) <= EVEN) > BLANK else "photos", None
 
 
 def _table(path: Path) -> Seen:
@@ -104,7 +112,10 @@ def _day_in(text: str) -> datetime.date | None:
 
 
 def identify(path: Path, root: Path) -> Find:
-    """A day in a folder's name goes before one in the file's name, and that before the file's own tags."""
+    """A day in a folder's name goes before one in the file's name, and that before the file's own tags.
+
+    Tags do not count in the folder of another year: a clock was wrong, or the file is misplaced.
+    """
     name, reader = path.relative_to(root), _READERS.get(path.suffix.lower())
     if reader is None:
         return Find(name, "", why="not a format that infra-gis reads")
@@ -114,7 +125,9 @@ def identify(path: Path, root: Path) -> Find:
     except InfraGisError as error:
         return Find(name, "", why=str(error).replace(f"{path}: ", "").split(";")[0])
     named = _day_in(str(name.parent)) or _day_in(name.name)
-    return Find(name, role, named or _day_in(str(day)), "" if role else "it is empty")
+    years = [part for part in name.parts[:-1] if re.fullmatch(r"(19|20)\d\d([-_.]\d\d)?", part)]
+    tagged = _day_in(str(day)) if all(str(day).startswith(year[:4]) for year in years) else None
+    return Find(name, role, named or tagged, "" if role else "it is empty", tagged=not named)
 
 
 def candidates(root: Path) -> Iterator[Path]:

@@ -45,9 +45,17 @@ def check_apart(project: Project, folder: Path) -> None:
             raise UsageError(f"{folder}: lies inside the input {name}; give -o a folder outside it")
 
 
-def _check_ours(project: Project, title: str, folder: Path, overwrite: bool) -> None:
-    owner = Record.read(folder).facts.get("name")
-    if overwrite or owner == title:
+def way_to(path: Path, folder: Path) -> str:
+    """To a project file from its results, which stays the same when both move."""
+    try:
+        return Path(os.path.relpath(path.resolve(), folder.resolve())).as_posix()
+    except ValueError:  # On another drive.
+        return path.resolve().as_posix()
+
+
+def _check_ours(project: Project, title: str, path: Path, folder: Path, overwrite: bool) -> None:
+    owner = (record := Record.read(folder)).facts.get("name")
+    if overwrite or owner == title or record.project == way_to(path, folder):
         return
     remedy = "add --overwrite or choose another folder"
     if owner is not None:
@@ -58,10 +66,10 @@ def _check_ours(project: Project, title: str, folder: Path, overwrite: bool) -> 
 
 
 @contextmanager
-def claimed(project: Project, title: str, folder: Path, *, overwrite: bool) -> Iterator[None]:
+def claimed(project: Project, title: str, path: Path, folder: Path, *, overwrite: bool) -> Iterator[None]:
     """Hold the folder against other runs. The system frees the lock of a run that is killed."""
     check_output(folder, RESULTS, overwrite=True)
-    _check_ours(project, title, folder, overwrite)
+    _check_ours(project, title, path, folder, overwrite)
     lock = FileLock(folder / ".lock")
     try:
         lock.acquire(timeout=0)
@@ -94,9 +102,9 @@ def _stamps(name: str) -> object:
         return uuid.uuid4()
 
 
-def state_of_inputs(project: Project) -> str:
+def state_of_inputs(project: Project, title: str) -> str:
     stamps = [_stamps(name) for asset in project.assets for name in asset.files]
-    return fingerprint(software(), project.model_dump(mode="json"), stamps)
+    return fingerprint(software(), title, project.model_dump(mode="json"), stamps)
 
 
 def state_of_results(folder: Path, inputs: str) -> str:

@@ -43,7 +43,7 @@ ORDER = (
 
 @dataclass(frozen=True)
 class _Standing:
-    """An asset as the latest survey of each kind leaves it.
+    """An asset as the latest survey of each kind leaves it, with the distress where that did not look.
 
     ``found`` is None if none could look. ``older`` counts what earlier pairs of scans showed to have changed,
     which the latest pair does not show again.
@@ -62,10 +62,8 @@ class _Standing:
         findings = result.findings
         assert findings
         dated = list(zip(findings.surveys, findings.surveys_ago, strict=True))
-        latest = [one for one, ago in dated if not ago]
         older = sum(len(one.distresses) for one, ago in dated if ago and one.change_only)
-        found = [distress for survey in latest for distress in survey.distresses]
-        looked = any(part.surveyed and survey.looked_for for survey in latest for part in survey.coverage)
+        found = findings.current
         trends = Counter(one.trend for one in found)
         states = result.attached.latest if result.attached else []
         worst = [3 if one.state_3 else 2 if one.state_2 or one.at_least_2 else 0 for one in states]
@@ -73,10 +71,10 @@ class _Standing:
         rated = [one for one in lowest_first(latest_sections(findings)) if one.pci is not None]
         return cls(
             result,
-            found if found or looked else None,
+            found if found or findings.looked else None,
             trends,
             older,
-            all(one.change_only for one in latest),
+            all(one.change_only for one in findings.latest) and not findings.unchecked,
             state if state > 1 else None,
             next(iter(rated), None),
         )

@@ -89,7 +89,10 @@ def _imagery(folder: Path, options: Options) -> Made:
 
 
 def _change(folder: Path, options: Options) -> Made:
-    placement = infra_gis.Placement(**_take(options, "crs", "unit", "height_offset", "scanners"))
+    earlier = infra_gis.Placement(**options.pop("earlier"))
+    placement = infra_gis.Placement(
+        **_take(options, "crs", "unit", "height_offset", "scanners"), earlier=earlier
+    )
     return _surveyed(infra_gis.detect_change(output=folder, placement=placement, overwrite=True, **options))
 
 
@@ -167,8 +170,8 @@ def plan(asset: Asset, home: Path) -> list[Step]:
         elif visit.scans:
             if scanned:
                 files = {"before": scanned.scans, "after": visit.scans, "stable": visit.stable}
-                options = scanned.given("unit") | visit.given("unit", "height_offset", "scanners")
-                options |= {"crs": visit.crs or scanned.crs or asset.crs, "date": visit.date}
+                options = stated | visit.given("unit", "height_offset", "scanners")
+                options["earlier"] = {"crs": scanned.crs or asset.crs, "unit": scanned.unit}
                 steps.append(_step("change", home, visit.date, files, options))
             scanned = visit
     if bridge and scanned:
