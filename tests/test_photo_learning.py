@@ -93,13 +93,17 @@ def test_the_shipped_model_finds_nothing_in_a_blank_photo(level):
     assert load_photo_model().predict(np.full((100, 150, 3), level, np.uint8)).max() < 0.5
 
 
-def test_a_tile_with_its_margin_matches_the_whole():
+@pytest.mark.parametrize(("reach", "share"), [(False, 0.001), (True, 0.002)])
+def test_a_tile_with_its_margin_matches_the_whole(monkeypatch, reach, share):
+    """A spall that reaches out also depends on what the network made of the margin."""
+    if not reach:
+        monkeypatch.setattr("infra_gis.inference.photos.reach_out", lambda chances: None)
     model, image = load_photo_model(), make_photo("synthspall", 9_000_002, size=640).image
     whole, tile = model.predict(image), model.predict(image[:, 320 - model.margin :])
     assert (whole[..., 320:448] > 0.5).any()
     assert (
         (whole[..., 320:448] > 0.5) != (tile[..., model.margin : model.margin + 128] > 0.5)
-    ).mean() < 0.001
+    ).mean() < share
 
 
 def test_tolerance_forgives_a_near_miss():
