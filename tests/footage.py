@@ -11,12 +11,13 @@ from PIL.ExifTags import GPS, IFD
 TICK = Fraction(1, 1000)
 
 
-def video(path, seconds=10, tags=None, samples=(), kind=b"gpmd", handler="GoPro MET"):
+def video(path, seconds=10, tags=None, samples=(), kind=b"gpmd", handler="GoPro MET", side=16):
     """A grey video with one sample a second in a further track of this kind."""
+    grey = np.full((side, side, 3), 99, np.uint8)
     with av.open(path, "w", options={"movflags": "use_metadata_tags"}) as file:
         file.metadata.update(tags or {})
         stream = file.add_stream("mpeg4", 1)
-        stream.codec_context.width = stream.codec_context.height = 16
+        stream.codec_context.width = stream.codec_context.height = side
         if samples:
             data = file.add_data_stream("bin_data")
             data.time_base, data.metadata["handler_name"] = TICK, handler
@@ -26,7 +27,7 @@ def video(path, seconds=10, tags=None, samples=(), kind=b"gpmd", handler="GoPro 
             packet.pts = packet.dts = 1000 * second
             file.mux(packet)
         for _ in range(seconds):
-            file.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((16, 16, 3), 99, np.uint8), "rgb24")))
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(grey, "rgb24")))
         file.mux(stream.encode())
     path.write_bytes(path.read_bytes().replace(b"gpmd", kind))
     return path

@@ -5,10 +5,13 @@ Commands import their job when they run, so that ``--help`` loads no numerical l
 
 from __future__ import annotations
 
+import _thread
 import io
 import os
 import signal
 import sys
+import threading
+from functools import partial
 
 import typer
 
@@ -74,6 +77,12 @@ def _run() -> int | str | None:
         return message if message.startswith("Usage:") else f"error: {message} See --help."
 
 
+def _stop_again(number: int, lost: sys.UnraisableHookArgs) -> None:
+    """Python drops what is raised in a finaliser or in a call from C, as while numba loads."""
+    if lost.exc_type is KeyboardInterrupt:
+        threading.Timer(0.01, _thread.interrupt_main, [number]).start()
+
+
 def main() -> None:
     if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:  # Never so on Windows.
         # GDAL and libE57 are given names in UTF-8, whatever the locale.
@@ -84,6 +93,7 @@ def main() -> None:
 
     def stop(number: int, _: object) -> None:
         stops.append(number)
+        sys.unraisablehook = partial(_stop_again, number)
         raise KeyboardInterrupt
 
     for number in (signal.SIGINT, signal.SIGTERM):

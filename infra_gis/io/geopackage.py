@@ -23,7 +23,7 @@ from infra_gis.io.geopackage_provenance import provenance_values
 from infra_gis.io.geopackage_reader import read_survey, sqlite_uri
 from infra_gis.io.geopackage_schema import Layer
 from infra_gis.io.qgis_styles import qml
-from infra_gis.io.whole_file import whole_file
+from infra_gis.io.whole_file import not_written, whole_file
 from infra_gis.model.frame import Frame
 from infra_gis.model.survey import Survey
 
@@ -94,7 +94,7 @@ def write_contents(
     check_closed(path)
     crs = frame.crs.to_wkt() if frame.crs else None
     # GDAL takes "!" in a path for an archive, and SQLite is slow on a network drive: build it elsewhere.
-    with whole_file(path) as target, tempfile.TemporaryDirectory() as folder:
+    with whole_file(path) as target, _writing(path), tempfile.TemporaryDirectory() as folder:
         built = Path(folder, "distress.gpkg")
         for layer, content in contents.items():
             _write_layer(built, layer, content, crs)
@@ -105,6 +105,18 @@ def write_contents(
             if finish:
                 finish(database)
         shutil.copyfile(built, target)
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    from pyogrio.errors import DataLayerError, DataSourceError
+
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", category=RuntimeWarning, module="pyogrio")
+            yield
+    except (DataLayerError, DataSourceError, sqlite3.OperationalError) as error:
+        raise not_written(path, error) from error
 
 
 def check_closed(path: Path) -> None:

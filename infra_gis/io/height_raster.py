@@ -11,6 +11,7 @@ import numpy as np
 import rasterio
 
 from infra_gis.io.scan_units import Unit
+from infra_gis.io.whole_file import with_room
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.scan import FromVideo
 
@@ -48,6 +49,7 @@ def write_heights(
     packing = {"compress": "deflate", "zlevel": 1, "predictor": 3, "dtype": "float32", "nodata": NODATA}
     with (
         warnings.catch_warnings(action="ignore"),
+        with_room(path),
         rasterio.open(path, "w", "GTiff", width, height, 1, **place, **layout, **packing) as file,
     ):
         file.set_band_unit(1, Unit.sized(frame.vertical_unit).name)

@@ -17,7 +17,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from infra_gis.errors import InputError
-from infra_gis.io.files import read_bytes
+from infra_gis.io.files import check_size, naming
 from infra_gis.io.remote import is_url
 from infra_gis.model.project import Asset, Bridge, Project, Road, Table, Visit, plain_key
 
@@ -40,8 +40,10 @@ _KEYS = {"element": "elements", "photo": "photo_elements", "scanner": "scanners"
 
 def read_project(path: Path) -> Project:
     """Its files' paths are made absolute. Whether they exist is left to each asset's run."""
+    check_size(path, LARGEST)
     try:
-        text = read_bytes(path, LARGEST).decode("utf-8-sig")
+        with naming(path):
+            text = path.read_text(encoding="utf-8-sig")
         content = tomllib.loads(text)
     except UnicodeDecodeError:
         raise InputError(f"{path}: is not UTF-8 text; save it as UTF-8") from None

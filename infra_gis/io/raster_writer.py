@@ -15,9 +15,11 @@ import rasterio.features
 import rasterio.shutil
 import shapely
 from pyproj import CRS
+from rasterio._err import CPLE_BaseError
 from rasterio.io import DatasetWriter
 
 from infra_gis.io.raster_tiles import windows
+from infra_gis.io.whole_file import with_room
 from infra_gis.model.raster import Mask, Raster, Transform, Window
 
 CONTEXT = 128
@@ -81,6 +83,7 @@ def mask_files(raster: Raster, paths: dict[str, Path]) -> Iterator[MaskWriter]:
     shape, crs = (1, raster.height, raster.width), raster.frame.crs if raster.frame else None
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        stack.enter_context(with_room(*paths.values(), *(folder / f"{kind}.tif" for kind in paths)))
         files = {
             kind: stack.enter_context(create_geotiff(folder / f"{kind}.tif", shape, raster.transform, crs))
             for kind in paths
@@ -88,4 +91,7 @@ def mask_files(raster: Raster, paths: dict[str, Path]) -> Iterator[MaskWriter]:
         yield MaskWriter(raster, files)
         for kind, path in paths.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            rasterio.shutil.copy(files[kind], path.absolute(), driver="PNG", zlevel=3)
+            try:
+                rasterio.shutil.copy(files[kind], path.absolute(), driver="PNG", zlevel=3)
+            except CPLE_BaseError as error:
+                raise OSError(str(error)) from error

@@ -12,6 +12,7 @@ import shapely
 from pyogrio import raw
 
 from infra_gis.io.geopackage_schema import GEOPACKAGE_VERSION
+from infra_gis.io.whole_file import with_room
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Rgb, Window
 from infra_gis.model.road import Road
@@ -59,6 +60,7 @@ def write_views(
     grid |= {"tiled": True, "blockxsize": BLOCK, "blockysize": BLOCK, "sparse_ok": True}
     grid |= {"driver": "GTiff", "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
     with (
+        with_room(*paths),
         rasterio.open(paths[0], "w", count=3, dtype="uint8", nodata=0, **grid) as photo,
         rasterio.open(paths[1], "w", count=1, dtype="float32", nodata=np.nan, predictor=3, **grid) as model,
     ):

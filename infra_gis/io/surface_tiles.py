@@ -14,6 +14,7 @@ from rasterio.io import DatasetWriter
 from rasterio.windows import Window
 
 from infra_gis.io.height_raster import NODATA
+from infra_gis.io.whole_file import with_room
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Rgb
 from infra_gis.model.scan import FromVideo, Points
@@ -83,6 +84,7 @@ def surface_files(
     with (
         warnings.catch_warnings(action="ignore", category=rasterio.errors.NotGeoreferencedWarning),
         rasterio.Env(GDAL_CACHEMAX=16 << 20),
+        with_room(*paths),
         rasterio.open(paths[0], "w+", "GTiff", *size, 1, **shared, **floats) as first,
         rasterio.open(paths[1], "w+", "GTiff", *size, 4, **shared, **colours) as second,
     ):

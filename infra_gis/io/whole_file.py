@@ -1,4 +1,4 @@
-"""Replacing one file whole or not at all."""
+"""Writing one file whole or not at all."""
 
 from __future__ import annotations
 
@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from infra_gis.errors import OutputError
+
+SPARE = 1 << 16
+"""Bytes: more than is left in a disk's last block."""
 
 
 @contextmanager
@@ -41,5 +44,27 @@ def whole_file(path: Path) -> Iterator[Path]:
             check_replaceable(path)
             (folder / path.name).replace(path)
     except OSError as error:
-        cause = error.strerror or error
-        raise OutputError(f"{path}: cannot be written ({cause}); choose another folder") from error
+        raise not_written(path, error) from error
+
+
+def not_written(path: Path, error: Exception) -> OutputError:
+    cause = getattr(error, "strerror", None) or str(error).rpartition("failed: ")[2][:100]
+    return OutputError(f"{path}: cannot be written ({cause}); check the free space, or choose another folder")
+
+
+def check_room(path: Path) -> None:
+    """Raise the system's error if a file cannot grow. rasterio and Pillow may not say that it is cut."""
+    size = path.stat().st_size
+    with path.open("ab") as file:
+        file.write(bytes(SPARE))
+        file.truncate(size)
+
+
+@contextmanager
+def with_room(*paths: Path) -> Iterator[None]:
+    """Check as soon as the block ends, since removing scratch files would make room again."""
+    try:
+        yield
+    finally:
+        for path in filter(Path.exists, paths):
+            check_room(path)

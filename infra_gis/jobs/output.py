@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from infra_gis.errors import OutputError
-from infra_gis.io.whole_file import check_replaceable, partial_folder
+from infra_gis.io.whole_file import check_replaceable, check_room, not_written, partial_folder
 
 PathLike = str | os.PathLike[str]
 
@@ -45,6 +45,8 @@ def staged_output(folder: Path, *, overwrite: bool) -> Iterator[Path]:
         with partial_folder(folder) as scratch:
             yield scratch
             files = sorted(path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file())
+            if files:
+                check_room(max((scratch / file for file in files), key=os.path.getsize))
             check_output(folder, [str(file) for file in files], overwrite=overwrite)
             for file in files:
                 check_replaceable(folder / file)
@@ -57,8 +59,7 @@ def staged_output(folder: Path, *, overwrite: bool) -> Iterator[Path]:
                 raise
             created = []
     except OSError as error:
-        cause = error.strerror or error
-        raise OutputError(f"{folder}: cannot be written ({cause}); choose another folder") from error
+        raise not_written(folder, error) from error
     finally:
         for path in created:
             with suppress(OSError):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import pickle
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,8 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
+from infra_gis.errors import InputError
+from infra_gis.io.whole_file import whole_file, with_room
 from infra_gis.learn.optimiser import Optimiser
 
 Batch = tuple[Tensor, ...]
@@ -77,10 +80,13 @@ def train(
     }
     first = 0
     if checkpoint.exists():
-        state = torch.load(checkpoint, device, weights_only=True)
-        first = state["step"]
-        for name, holder in stateful.items():
-            holder.load_state_dict(state[name])
+        try:
+            state = torch.load(checkpoint, device, weights_only=True)
+            first = state["step"]
+            for name, holder in stateful.items():
+                holder.load_state_dict(state[name])
+        except (pickle.UnpicklingError, EOFError, OSError, RuntimeError, LookupError, ValueError) as error:
+            raise InputError(f"{checkpoint}: is broken, or is of another training; remove it") from error
     for step, batch in zip(range(first, recipe.steps), batches(first), strict=False):
         inputs, *targets = (tensor.to(device) for tensor in batch)
         with torch.autocast(device.type, torch.bfloat16, enabled=has_bfloat16(device)):
@@ -95,10 +101,8 @@ def train(
             averaged.n_averaged.zero_()  # random early weights stay out of the average
         averaged.update_parameters(network)
         if (step + 1) % recipe.checkpoint_every == 0 or step + 1 == recipe.steps:
-            partial = checkpoint.with_suffix(".partial")
-            torch.save(
-                {"step": step + 1} | {name: holder.state_dict() for name, holder in stateful.items()}, partial
-            )
-            partial.replace(checkpoint)
+            states = {name: holder.state_dict() for name, holder in stateful.items()}
+            with whole_file(checkpoint) as partial, with_room(partial):
+                torch.save({"step": step + 1} | states, partial)
         on_step(step + 1, value.item())
     return averaged.module.cpu().eval()
