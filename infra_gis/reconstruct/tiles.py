@@ -44,6 +44,9 @@ CELL_IN_PIXELS = 1.2
 COARSEST, HELPING = 2.6, 7.0
 """Cells that one pixel may cover in a place's best view, and in any other that is used."""
 
+AT_THE_ENDS = 1.5
+"""The same, beyond either end of a stretch. No nearer views follow there, and heights are far noisier."""
+
 HALF_WEIGHT, UNSEEN = 1.5, 99.0
 """Cells that a pixel covers where its view counts half, and the number that stands for no pixel."""
 
@@ -220,6 +223,9 @@ class Viewer:
         )
         stack[..., 2] = np.maximum(stack[..., 2] - cut, 0) / (ranked[0] - cut + 1e-6)
         finest = np.where(ranked[1] > LEAST_WEIGHT * ranked[0], np.min(sizes, 0), np.float32(UNSEEN))
+        for view, own in zip(views, sizes, strict=True):
+            if view is course.views[0] or view is course.views[-1]:
+                finest[(own <= finest) & (own > AT_THE_ENDS)] = UNSEEN
         stack[..., 2] *= cv2.dilate((finest < COARSEST).view(np.uint8), np.ones((9, 9), np.uint8))
         worth = stack[:, inner][:, :, inner, 2].sum((1, 2))
         stack[..., 2][stack[..., 0] < OUTSIDE / 2] = -1
