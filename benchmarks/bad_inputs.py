@@ -15,6 +15,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 import bad_files
 import sound_files
+import spoiling
 from forked import command, forked, preload
 
 
@@ -46,7 +47,7 @@ def cases():
 
 def miss(ending, work, name):
     """What keeps this from being a clean refusal, if anything."""
-    if (work / bad_files.MARKER).exists():
+    if (work / spoiling.MARKER).exists():
         return "ran the file's code"
     if ending.status != 2:
         return f"exit status {ending.status}"

@@ -1,194 +1,41 @@
-"""Ways to spoil the files of sound_files.py. Each takes the path of a copy, and leaves it unusable."""
+"""The table of faults that leave the files of sound_files.py unusable."""
 
-import io
 import os
 import pickle
-import re
-import sqlite3
 import struct
-import zipfile
-import zlib
-from contextlib import closing
 from fnmatch import fnmatch
 
 import numpy as np
-import onnx
-import rasterio
-import shapely
 from project_cases import EAST, NORTH
-from sound_files import LINES, SCANS, write_scan, write_shape
-
-BILLION = 1_000_000_000
-MARKER = "marker"
-"""The folder that a file makes in the working folder, if its code is run."""
-
-PAGE = (
-    b"<!DOCTYPE html>\n<html><head><title>Sign in</title></head><body><p>Sign in to download</body></html>\n"
+from sound_files import LINES, SCANS
+from spoiling import (
+    BILLION,
+    MARKER,
+    PAGE,
+    Code,
+    a_folder,
+    changed,
+    checkpoint,
+    entities,
+    fix_size,
+    gigabytes,
+    graph,
+    holding,
+    huge_array,
+    huge_e57,
+    in_laz,
+    in_workbook,
+    nan_weights,
+    packed,
+    raster,
+    rename_input,
+    replaced,
+    resized_png,
+    scan,
+    shape,
+    sql,
+    zipped,
 )
-
-
-def holding(data):
-    return lambda path: path.write_bytes(data)
-
-
-def changed(change):
-    return lambda path: path.write_bytes(change(path.read_bytes()))
-
-
-def replaced(pattern, new, count=0):
-    def spoil(path):
-        data, found = re.subn(pattern, new, path.read_bytes(), count=count)
-        assert found, (path, pattern)
-        path.write_bytes(data)
-
-    return spoil
-
-
-def packed(offset, layout, *values):
-    new = struct.pack(layout, *values)
-    return changed(lambda data: data[:offset] + new + data[offset + len(new) :])
-
-
-def zipped(**members):
-    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in members.items():
-            archive.writestr(name, content)
-    return data.getvalue()
-
-
-def in_workbook(change):
-    def spoil(path):
-        with zipfile.ZipFile(path) as archive:
-            members = {name: archive.read(name) for name in archive.namelist()}
-        name = "xl/worksheets/sheet1.xml"
-        path.write_bytes(zipped(**members | {name: change(members[name])}))
-
-    return spoil
-
-
-def sql(*statements):
-    def spoil(path):
-        with closing(sqlite3.connect(path)) as database, database:
-            for (name,) in database.execute("SELECT name FROM sqlite_master WHERE type='trigger'").fetchall():
-                database.execute(f'DROP TRIGGER "{name}"')
-            for statement in statements:
-                database.execute(statement)
-
-    return spoil
-
-
-def raster(value=None, side=64, pixel=0.001, **options):
-    """With no value, no block is written."""
-
-    def spoil(path):
-        grid = rasterio.Affine(pixel, 0, EAST, 0, -pixel, NORTH)
-        profile = {"count": 3, "dtype": "uint8", "crs": "EPSG:25832", "transform": grid, "sparse_ok": True}
-        with rasterio.open(path, "w", "GTiff", side, side, **profile | options) as file:
-            if value is not None:
-                file.write(np.full((file.count, side, side), value, file.dtypes[0]))
-
-    return spoil
-
-
-def entities(declarations, used):
-    def spoil(path):
-        root, rest = path.read_bytes().split(b">", 1)
-        name = root[1:].split()[0]
-        path.write_bytes(b"<!DOCTYPE %s [%s]>%s><name>%s</name>%s" % (name, declarations, root, used, rest))
-
-    return spoil
-
-
-def _a_folder(path):
-    path.unlink()
-    path.mkdir()
-
-
-def _gigabytes(path):
-    """It takes no room on disk."""
-    with path.open("wb") as file:
-        file.truncate(3 * BILLION)
-
-
-def resized_png(data, width=40_000, height=40_000):
-    header = b"IHDR" + struct.pack(">II", width, height) + data[24:29]
-    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
-
-
-def _huge_e57(data):
-    """As many digits, and the checksum of each page of 1024 bytes put right."""
-    pages = b"".join(data[at : at + 1020] for at in range(0, len(data), 1024))
-    old = re.search(rb'recordCount="\d+">\s{6}', pages)[0]
-    at = pages.index(old)
-    pages = pages.replace(old, b'recordCount="1000000000">'.ljust(len(old)))
-    spoilt = bytearray(data)
-    for page in {at // 1020, (at + len(old)) // 1020}:
-        check, content = 0xFFFFFFFF, pages[page * 1020 : page * 1020 + 1020]
-        for byte in content:
-            check ^= byte
-            for _ in range(8):
-                check = check >> 1 ^ 0x82F63B78 * (check & 1)
-        spoilt[page * 1024 : page * 1024 + 1024] = content + struct.pack(">I", check ^ 0xFFFFFFFF)
-    return bytes(spoilt)
-
-
-def _in_laz(data, table=None, block=None):
-    """A vast number so many bytes into the table of blocks, or into the first block."""
-    (start,) = struct.unpack_from("<I", data, 96)
-    at = start + 8 + block if block else struct.unpack_from("<q", data, start)[0] + table
-    return data[:at] + struct.pack("<I", 4 * BILLION) + data[at + 4 :]
-
-
-def _huge_array(path):
-    header = {"descr": "<f8", "fortran_order": False, "shape": (BILLION,)}
-    np.lib.format.write_array_header_1_0(data := io.BytesIO(), header)
-    path.write_bytes(zipped(**{"mtx.npy": data.getvalue()}))
-
-
-class _Code:
-    def __reduce__(self):
-        return os.mkdir, (MARKER,)
-
-
-def _checkpoint(path):
-    import torch
-
-    torch.save({"model": _Code()}, path)
-
-
-def _graph(change):
-    def spoil(path):
-        model = onnx.load(path)
-        change(model)
-        onnx.save(model, path)
-
-    return spoil
-
-
-def _rename_input(model):
-    for node in model.graph.node:
-        node.input[:] = [name.replace("image", "pixels") for name in node.input]
-    model.graph.input[0].name = "pixels"
-
-
-def _nan_weights(model):
-    for tensor in model.graph.initializer:
-        if (values := onnx.numpy_helper.to_array(tensor)).dtype.kind == "f" and values.ndim == 4:
-            tensor.CopyFrom(onnx.numpy_helper.from_array(values * np.nan, tensor.name))
-
-
-def _fix_size(model):
-    for side in model.graph.input[0].type.tensor_type.shape.dim[2:]:
-        side.dim_value = 33
-
-
-def scan(xyz):
-    return lambda path: write_scan(path, np.array(xyz, float).reshape(-1, 3))
-
-
-def shape(wkt):
-    return lambda path: write_shape(path, shapely.from_wkt(wkt))
-
 
 LAUGHS = b'<!ENTITY e0 "ha">' + b"".join(b'<!ENTITY e%d "%s">' % (n + 1, b"&e%d;" % n * 10) for n in range(9))
 ALIASES = b"a0: &a0 {x: 1}\n" + b"".join(
@@ -211,8 +58,8 @@ FAULTS = [
     ("noise after its start", "*", changed(lambda data: data[:8] + np.random.default_rng(1).bytes(5000))),
     ("a misnamed web page", "*", holding(PAGE)),
     ("a misnamed archive", "*", holding(zipped(note="text"))),
-    ("3 GB of zeros", "*", _gigabytes),
-    ("a folder", "*", _a_folder),
+    ("3 GB of zeros", "*", gigabytes),
+    ("a folder", "*", a_folder),
     ("missing", "*", os.remove),
     ("nested lists", "*.json *.geojson *.yaml", holding(b"[" * 100_000)),
     ("nested lists", "*.toml", holding(b"a = " + b"[" * 100_000)),
@@ -247,8 +94,8 @@ FAULTS = [
     ("a billion points", LAS, packed(247, "<Q", BILLION)),
     ("a billion records", LAS, packed(100, "<I", BILLION)),
     ("a billion extended records", LAS, packed(235, "<QI", 400, BILLION)),
-    ("a billion blocks", "*.laz", changed(lambda data: _in_laz(data, table=4))),
-    ("a layer of 4 GB", "*.laz", changed(lambda data: _in_laz(data, block=40))),
+    ("a billion blocks", "*.laz", changed(lambda data: in_laz(data, table=4))),
+    ("a layer of 4 GB", "*.laz", changed(lambda data: in_laz(data, block=40))),
     ("points 4 GB in", LAS, packed(96, "<I", 4 * BILLION)),
     ("a billion points", "*.ply", replaced(rb"vertex \d+", b"vertex 1000000000")),
     (
@@ -256,7 +103,7 @@ FAULTS = [
         "*.ply",
         replaced(b"element", b"element f 1000000000\nproperty list int int v\nelement"),
     ),
-    ("a billion points", "*.e57", changed(_huge_e57)),
+    ("a billion points", "*.e57", changed(huge_e57)),
     ("a billion pixels", "*.png", changed(resized_png)),
     (
         "a billion pixels",
@@ -279,7 +126,7 @@ FAULTS = [
         "*.mp4",
         replaced(rb"(?s)(mp4v.{24})....", rb"\1" + struct.pack(">HH", 40_000, 40_000)),
     ),
-    ("a billion numbers", "*.npz", _huge_array),
+    ("a billion numbers", "*.npz", huge_array),
     ("a cell in the last corner", "*.xlsx", in_workbook(lambda xml: xml.replace(b'"H3"', b'"XFD1048576"'))),
     ("expanding entities", "*.xlsx", in_workbook(lambda xml: b"<!DOCTYPE w [%s]><w>&e9;</w>" % LAUGHS)),
     ("a line of a million cells", "*.csv", changed(lambda data: data + b"a\n" * 5000 + b"a," * 10**6)),
@@ -308,19 +155,19 @@ FAULTS = [
         sql("UPDATE gpkg_spatial_ref_sys SET definition = 'PROJCS[', organization = 'x'"),
     ),
     ("no layers", "*.gpkg", sql("DROP TABLE gpkg_geometry_columns")),
-    ("a pickle that runs code", "*.onnx *.pt *.safetensors *.npz", holding(pickle.dumps(_Code()))),
-    ("a checkpoint that runs code", "*.pt *.safetensors", _checkpoint),
-    ("an array that runs code", "*.npz", lambda path: np.savez(path, mtx=np.array([_Code()]))),
+    ("a pickle that runs code", "*.onnx *.pt *.safetensors *.npz", holding(pickle.dumps(Code()))),
+    ("a checkpoint that runs code", "*.pt *.safetensors", checkpoint),
+    ("an array that runs code", "*.npz", lambda path: np.savez(path, mtx=np.array([Code()]))),
     (
         "a tag that runs code",
         "*.yaml",
         holding(b"names: !!python/object/apply:os.mkdir [%s]" % MARKER.encode()),
     ),
     ("a billion bytes of header", "*.safetensors", packed(0, "<Q", BILLION)),
-    ("an unknown operator", "*.onnx", _graph(lambda model: setattr(model.graph.node[-1], "op_type", "Run"))),
-    ("another input", "sections.onnx", _graph(_rename_input)),
-    ("a fixed size", "sections.onnx", _graph(_fix_size)),
-    ("NaN weights", "*.onnx", _graph(_nan_weights)),
+    ("an unknown operator", "*.onnx", graph(lambda model: setattr(model.graph.node[-1], "op_type", "Run"))),
+    ("another input", "sections.onnx", graph(rename_input)),
+    ("a fixed size", "sections.onnx", graph(fix_size)),
+    ("NaN weights", "*.onnx", graph(nan_weights)),
 ]
 """Each fault's name, the files that it is for, and what makes it."""
 

@@ -12,6 +12,7 @@ import pytest
 import scan_files
 import shapely
 import sound_files
+import spoiling
 from PIL import Image
 
 import infra_gis
@@ -125,7 +126,7 @@ def test_a_scan_on_a_map_whose_points_are_wider_apart_than_a_road_is_refused(tmp
 
 def test_an_a0_sheet_at_400_dpi_opens(tmp_path):
     Image.new("1", (1, 1)).save(path := tmp_path / "a.png")
-    path.write_bytes(bad_files.resized_png(path.read_bytes(), 18_724, 13_244))
+    path.write_bytes(spoiling.resized_png(path.read_bytes(), 18_724, 13_244))
     assert images.count_pages(path) == 1
 
 
@@ -162,11 +163,12 @@ from infra_gis.errors import OutputError
 from infra_gis.io.geopackage import write_survey
 from infra_gis.io.height_raster import write_heights
 from infra_gis.jobs.output import staged_output
+from infra_gis.model.survey import Survey
 noise, frame = np.random.default_rng(0).random((64, 64)), infra_gis.Frame()
 writers = {
     "a.jpg": lambda path: Image.fromarray(noise > 0.5).save(path),
     "a.tif": lambda path: write_heights(path, frame, 0.01, {(0, 0): noise}),
-    "a.gpkg": lambda path: write_survey(path, infra_gis.Survey(frame, "test")),
+    "a.gpkg": lambda path: write_survey(path, Survey(frame, "test")),
 }
 for name, write in writers.items():
     resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))

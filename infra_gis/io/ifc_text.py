@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+from typing import Any
 
 import ifcopenshell
 
@@ -22,9 +23,10 @@ _STATEMENT = re.compile(rb"/\*.*?\*/|'[^']*'|#(\d+)\s*=(?:[^;'/]++|'[^']*'|/\*.*
 
 def _check_placements(model: ifcopenshell.file) -> None:
     """IfcOpenShell follows a ring of placements until the process dies."""
+    placements: list[Any] = list(model.by_type("IfcObjectPlacement"))
     parents = {
         placement.id(): [one.id() for one in placement if isinstance(one, ifcopenshell.entity_instance)]
-        for placement in model.by_type("IfcObjectPlacement")
+        for placement in placements
     }
     try:
         TopologicalSorter(parents).prepare()

@@ -68,7 +68,7 @@ class Batch:
         """The points that have a position. Some programs give the others the greatest number there is."""
         if self.xyz.min(initial=0) > -FARTHEST and self.xyz.max(initial=0) < FARTHEST:
             return self
-        return self.only((np.abs(self.xyz) < FARTHEST).all(axis=1))
+        return self.only(np.abs(self.xyz).max(axis=1) < FARTHEST)
 
     def usable(self) -> Batch:
         """The valid points, without withheld ones and lost pulses."""

@@ -59,7 +59,7 @@ class Features:
         if self.crs and frame.crs and not frame.crs.is_engineering:
             xy = project(xy, self.crs, frame.crs)
         xy = frame.from_source(xy)
-        lost = ~(np.abs(xy) < FARTHEST).all(axis=1)
+        lost = ~(np.abs(xy).max(axis=1) < FARTHEST)
         shapes = shapely.set_coordinates(self.shapes.copy(), np.where(lost[:, None], 0, xy))
         shapes[owners[lost]] = None
         return shapes

@@ -76,7 +76,7 @@ def read_gpx(path: Path) -> Fixes:
 
 def read_subtitles(path: Path) -> Fixes:
     try:
-        with av.open(io.BytesIO(read_text(path).encode()), format="srt") as file:
+        with av.open(io.BytesIO(read_text(path).encode()), "r", format="srt") as file:
             return _in_packets(file, list(file.streams.subtitles))
     except av.FFmpegError as error:
         raise InputError(f"{path}: holds no subtitles ({error.strerror}); copy it again") from None
