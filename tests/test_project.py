@@ -1,6 +1,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import sqlite3
 import time
@@ -14,7 +15,9 @@ from filelock import FileLock
 from project_cases import (
     CRS,
     DAYS,
+    EAST,
     HEAD,
+    NORTH,
     check_whole,
     cracks,
     photograph,
@@ -25,11 +28,12 @@ from project_cases import (
     write_project,
 )
 
-from infra_gis import InfraGisError, draft_project, run_project
+from infra_gis import Frame, InfraGisError, draft_project, run_project, write_laz
 from infra_gis.io.project_file import read_project
 from infra_gis.jobs import project_steps
 from infra_gis.jobs.epochs import open_epochs
 from infra_gis.model.project import Asset
+from infra_gis.model.scan import Points
 from infra_gis.synth.orthophotos import write_orthophoto
 
 
@@ -166,6 +170,17 @@ def test_imagery_that_could_show_nothing_is_not_counted_as_clean(tmp_path):
     survey = '[[assets.surveys]]\ndate = 2025-01-01\nimagery = "air.tif"\n'
     (tmp_path / "project.toml").write_text(f'[[assets]]\nid = "W"\nkind = "structure"\n{survey}')
     assert run_project(tmp_path).assets[0]["distresses"] is None
+
+
+def test_a_departure_from_the_model_is_among_the_first_findings(folder):
+    points = np.random.default_rng(0).uniform((0, -4, 0), (20, 4, 0), (60_000, 3))
+    points[::2, 2] = -0.5 - 0.06 * np.maximum(0, 1 - np.abs(points[::2, 0] - 10) / 3)
+    write_laz(folder / "slab.laz", Frame(CRS, origin=(EAST, NORTH, 90.0)), [(Points(points), {})])
+    path = folder / "project.toml"
+    path.write_text(path.read_text().replace("position_error = 0.01", 'scans = "slab.laz"', 1))
+    assert not run_project(folder).failures
+    report = (folder / "results/report.html").read_text(encoding="utf-8")
+    assert float(re.search(r"; ([\d.]+) m² depart from the model", report)[1]) == pytest.approx(32, abs=3)
 
 
 def test_each_epoch_is_read_in_its_own_unit(tmp_path, monkeypatch):

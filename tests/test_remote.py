@@ -9,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 from image_files import UTM, colour_model, geotiff, photo
+from project_cases import HEAD
 
 from infra_gis import fetch, read_survey, run_project
 from infra_gis.errors import InputError
@@ -95,6 +96,15 @@ def test_a_project_fetches_a_url_once_and_keeps_no_secret(web, tmp_path):
     assert not [
         path for path in tmp_path.glob("results/**/*") if path.is_file() and b"hush" in path.read_bytes()
     ]
+
+
+def test_a_project_keeps_no_copy_of_a_url_that_it_no_longer_lists(web, tmp_path):
+    for name in ("a.csv", "b.csv"):
+        (web.folder / name).write_text(f"{HEAD}a,1,230,m2,1,M,5,m2\n")
+        survey = f'[[assets.surveys]]\ndate = 2025-04-03\ntables = "{web.url(name)}"'
+        (tmp_path / "project.toml").write_text(f'[[assets]]\nid = "A"\nkind = "road"\n{survey}')
+        run_project(tmp_path)
+    assert [path.name for path in tmp_path.glob("results/assets/A/.inputs/**/*.csv")] == ["b.csv"]
 
 
 def test_a_copy_is_fetched_again_only_when_the_file_or_a_sidecar_changed(web, tmp_path):

@@ -276,6 +276,14 @@ def test_decisions_outlast_the_map_and_a_change_of_its_crs(project):
     assert project.run().column("length_m") == [2, None] and "1 edit(s)" in project.notes[0]
 
 
+def test_decisions_hold_when_a_survey_is_given_the_crs_that_it_lacked(tmp_path):
+    project = Project(tmp_path, None).survey(deck(FOUND, frame=replace(FRAME, crs=None))).run()
+    project.draw("reject", Point(5, 6))
+    project.run().survey(deck(FOUND))
+    for _ in range(2):
+        assert project.run().column("length_m") == [2, 2, None] and not project.notes
+
+
 def test_surveys_share_one_crs_and_one_height_system(tmp_path):
     line = [Distress("crack", LineString([(0, 0, 1), (2, 0, 1)]), length_m=2.0)]
     lon, lat = pyproj.Transformer.from_crs(26915, 4269, always_xy=True).transform(*FRAME.origin[:2])

@@ -5,8 +5,9 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -201,3 +202,12 @@ def fetch(url: str, folder: str | os.PathLike[str]) -> Path:
             path.unlink(missing_ok=True)
     record.write_text(current, "ascii")
     return copy / place
+
+
+def keep_only(urls: Iterable[str], folder: Path) -> None:
+    """Delete the copies of other URLs, such as those whose signature has since been renewed."""
+    kept = set(map(_digest, urls))
+    for record in folder.glob("*.stamp"):
+        if record.stem not in kept:
+            shutil.rmtree(record.with_suffix(""), ignore_errors=True)
+            record.unlink()

@@ -231,8 +231,11 @@ def _checked(drawn: Distress) -> Distress:
 
 
 def moved(decision: Decision, frame: Frame) -> Decision:
-    """The decision in another frame, or with empty shapes where no way leads there."""
-    move = Move.between(decision.frame, frame)
+    """The decision in another frame, or with empty shapes where no way leads there.
+
+    One that was made on a map with no CRS keeps its coordinates when the survey is given one.
+    """
+    move = Move.between(replace(decision.frame, crs=decision.frame.crs or frame.for_maps().crs), frame)
 
     def place(shape: shapely.Geometry) -> shapely.Geometry:
         there: shapely.Geometry = move(shape) if move else shapely.Point()

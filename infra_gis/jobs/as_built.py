@@ -119,7 +119,7 @@ def compare_as_built(
     xyz, size = thin(_streamed(scan), faces)
     apart = InputError(
         f"{scan.name}: shows no face of {Path(model).name} within {NEAR_M:g} m of where it is drawn; "
-        "check that both are in the same coordinates, and give --crs or --height-offset"
+        "check that both are in the same coordinates, and give --crs, --unit or --height-offset"
     )
     if len(xyz) < FEWEST:
         raise apart

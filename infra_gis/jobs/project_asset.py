@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from infra_gis.errors import InfraGisError
+from infra_gis.io import remote
 from infra_gis.io.project_file import with_keys
 from infra_gis.io.saved_values import load_value, save_value
 from infra_gis.io.whole_file import whole_file
 from infra_gis.jobs.project_cache import Facts, cached
-from infra_gis.jobs.project_steps import Made, Step, local_files, model_of, plan
+from infra_gis.jobs.project_steps import DOWNLOADS, Made, Step, local_files, model_of, plan
 from infra_gis.model.project import Asset
 
 if TYPE_CHECKING:
@@ -39,7 +40,8 @@ class AssetResult:
     skipped
         Images that could not be read, while the others were surveyed.
     facts
-        By each step's label. Those of ``as_built`` hold the sentences ``findings`` and ``not_assessed``.
+        By each step's label. Those of ``as_built`` hold the sentences ``findings`` and ``not_assessed``,
+        and ``departing_m2``.
     ran
         The labels of the steps that were not already done.
     """
@@ -113,6 +115,7 @@ def _settle(result: AssetResult, review: Review) -> Made:
     from infra_gis.jobs.project_findings import settle
 
     asset, home, attached, files = result.asset, result.home, None, list[Path]()
+    remote.keep_only(asset.files, home / DOWNLOADS)
     findings = settle(asset.id, _visits(result), review)
     if asset.bridge and (model := model_of(asset, home)):
         from infra_gis.jobs.attach import attach_defects

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import datetime
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -184,7 +185,10 @@ def asset_chapter(
         figures += [attach_report.meshes(replace(result.attached, features=now))] if illustrated else []
         lost = _unattached(findings, result.attached.unattached, first_id)
         tables += attach_report.tables(replace(result.attached, features=[], unattached=lost))
-        notes += result.attached.notes
+        notes += [
+            re.sub(r"^survey (\d+)", lambda named: label_of(findings, int(named[1]) - 1), note)
+            for note in result.attached.notes
+        ]
     if findings.scores:
         scores = findings.scores[day := max(findings.scores)]
         said += [f"{day}: {line}" for line in pci.pci_findings(scores)] + _pci_fall(findings, day)

@@ -116,6 +116,8 @@ class _Standing:
             parts.append(count + f" ({changes})" * bool(changes))
         parts += [f"{self.older:,} found in earlier scans"] * bool(self.older)
         text = "; ".join(parts) or "its condition was not assessed"
+        if departing := sum(facts.get("departing_m2", 0) for facts in self.result.facts.values()):
+            text += f"; {departing:,.1f} m² depart from the model"
         return f"{text[0].upper()}{text[1:]}."
 
     @property

@@ -6,6 +6,7 @@ import datetime
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import infra_gis
 from infra_gis.io import remote
 from infra_gis.io.stamps import expanded
 from infra_gis.jobs.project_cache import Facts, cached
+from infra_gis.model.departures import DEPARTURE, STATUSES
 from infra_gis.model.project import LAYOUT, READING, ROUTE, Asset, Road, Visit
 
 DOWNLOADS = ".inputs"
@@ -52,6 +54,7 @@ class Step:
         return cached(self.folder, recipe, self.inputs, self._work)
 
     def _work(self) -> Made:
+        remote.keep_only(chain(*self.inputs.values()), self.folder / DOWNLOADS)
         paths = {role: local_files(names, self.folder) for role, names in self.inputs.items()}
         files = {role: found if role in _SEVERAL else found[0] for role, found in paths.items()}
         return _JOBS[self.job](self.folder, {**self.options, **files})
@@ -111,7 +114,9 @@ def _road(folder: Path, options: Options) -> Made:
 
 def _as_built(folder: Path, options: Options) -> Made:
     result = infra_gis.compare_as_built(output=folder, overwrite=True, **options)
-    return result.files, {"findings": list(result.findings), "not_assessed": list(result.not_assessed)}
+    said = {"findings": list(result.findings), "not_assessed": list(result.not_assessed)}
+    departing = sum(one.area_m2 for one in result.regions if one.kind == STATUSES[DEPARTURE])
+    return result.files, said | {"departing_m2": departing}
 
 
 _JOBS: dict[str, Callable[[Path, Options], Made]] = {
