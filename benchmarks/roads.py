@@ -28,7 +28,7 @@ import shapely
 from infra_gis import RoadSetting, assess_pavement, generate_roads
 from infra_gis.condition.pci import score_unit
 from infra_gis.io.las import read_dimension
-from infra_gis.jobs.road_units import Streets
+from infra_gis.jobs.road_streets import Streets
 from infra_gis.model.distress_types import assessed_codes, pothole_count
 from infra_gis.model.road import Road
 from infra_gis.pavement.grading import CRACKED

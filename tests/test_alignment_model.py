@@ -7,11 +7,11 @@ from alignment_files import clothoid_end
 from numpy.testing import assert_allclose
 
 from infra_gis.errors import GeometryError, InputError, UsageError
-from infra_gis.model.alignment import Alignment, parse_station
+from infra_gis.model.alignment import Alignment
 from infra_gis.model.frame import Frame
 from infra_gis.model.plan import Plan, PlanSegment
 from infra_gis.model.profile import Profile, ProfileSegment, Pvi
-from infra_gis.model.stationing import StationEquation, Stationing
+from infra_gis.model.stationing import StationEquation, Stationing, parse_station
 
 
 def with_equation(*equation):

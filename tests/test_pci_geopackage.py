@@ -22,7 +22,8 @@ from infra_gis.errors import InputError
 from infra_gis.io.geopackage import write_survey
 from infra_gis.io.qgis_styles import RATED_ALPHA
 from infra_gis.jobs.pci_report import pci_spans
-from infra_gis.jobs.road_units import Streets, lay_out, write_rated
+from infra_gis.jobs.road_streets import Streets, lay_out
+from infra_gis.jobs.road_units import write_rated
 from infra_gis.model.frame import Frame
 from infra_gis.model.pci import RATINGS
 

@@ -18,7 +18,8 @@ from report_projects import HEADER, road, write_project
 from road_surveys import STREET, crack, survey, write_shapes
 
 from infra_gis.cli import app
-from infra_gis.jobs.road_units import Streets, lay_out, write_rated
+from infra_gis.jobs.road_streets import Streets, lay_out
+from infra_gis.jobs.road_units import write_rated
 
 ROOT, CHECKS = Path(__file__).parents[1], Path(__file__).with_name("qgis_plugin_checks.py")
 

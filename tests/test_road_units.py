@@ -13,7 +13,8 @@ from shapely.ops import substring
 
 from infra_gis.condition.pci import score_unit
 from infra_gis.errors import InputError, UsageError
-from infra_gis.jobs.road_units import Streets, check_streets, lay_out, rate_survey, write_rated
+from infra_gis.jobs.road_streets import Streets, check_streets, lay_out
+from infra_gis.jobs.road_units import rate_survey, write_rated
 from infra_gis.model.frame import Frame
 from infra_gis.model.road import Road
 from infra_gis.model.survey import Coverage

@@ -86,6 +86,15 @@ def _coverage(cells: Cells, seen: np.ndarray, gaps: Gaps, size: float) -> list[C
     return coverage
 
 
+def movement(shifts: Floats, matrix: Floats, turn_digits: int) -> dict[str, Any]:
+    """How a survey's facts state a rigid motion, from the shifts that it gives some places."""
+    return {
+        "shift_m": shifts.mean(0).round(4).tolist(),
+        "greatest_m": round(float(np.linalg.norm(shifts, axis=1).max()), 4),
+        "turn_deg": round(turn_degrees(matrix), turn_digits),
+    }
+
+
 def analyse(
     cells: Cells,
     gaps: Gaps,
@@ -120,13 +129,8 @@ def analyse(
     facts["stable_share"] = round(still.part.share, 3)
     facts["undetermined"] = free_directions(motions, still.part).round(2).tolist() if fit else []
     facts["moved_parts"] = [
-        {
-            "share": round(part.share, 3),
-            "centre": motions.xyz[part.members].mean(0).tolist(),
-            "shift_m": relative(motions, part, removed).mean(0).round(4).tolist(),
-            "greatest_m": round(float(np.linalg.norm(relative(motions, part, removed), axis=1).max()), 4),
-            "turn_deg": round(turn_degrees(np.linalg.inv(removed) @ part.matrix), 3),
-        }
+        {"share": round(part.share, 3), "centre": motions.xyz[part.members].mean(0).tolist()}
+        | movement(relative(motions, part, removed), np.linalg.inv(removed) @ part.matrix, 3)
         for part in still.moved
     ]
     resolved = findings.limits["across_m"] <= WIDEST

@@ -86,6 +86,13 @@ class Blob:
         return (outside > start) & (outside <= end)
 
 
+def take_out(surface: Surface, pyramid: Pyramid, blob: Blob, margin: float) -> Floats:
+    """Blank an area that is explained, and ``margin`` metres about it. Returns some places within that."""
+    taken = blob.cells[blob.band(-np.inf, margin)]
+    pyramid.blank(taken)
+    return surface.cells.xyz[taken[:: len(taken) // 100 + 1]]
+
+
 def _outside(mask: np.ndarray, pixel: float) -> Floats:
     return (ndimage.distance_transform_edt(~mask) - ndimage.distance_transform_edt(mask)) * pixel
 

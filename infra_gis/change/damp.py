@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from infra_gis.change.blobs import Blob, grow_blob
+from infra_gis.change.blobs import Blob, grow_blob, take_out
 from infra_gis.change.fields import Surface
 from infra_gis.change.pursuit import pursue
 from infra_gis.change.pyramid import Pyramid, Seed
@@ -99,9 +99,7 @@ def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
         if not _is_damp(surface, blob) or (known is not None and not _is_wide(surface, pyramid, blob)):
             return surface.cells.xyz[blob.cells[blob.inside][::8]], False
         patches.append((blob, blob.peak / max(LEAST_DARKENING, CONTRAST * blob.unrest)))
-        taken = blob.cells[blob.band(-np.inf, 2 * blob.chart.pixel + 0.15 * blob.radius)]
-        pyramid.blank(taken)
-        return surface.cells.xyz[taken[:: len(taken) // 100 + 1]], True
+        return take_out(surface, pyramid, blob, 2 * blob.chart.pixel + 0.15 * blob.radius), True
 
     for seed, known in _wide_seeds(pyramid):
         examine(seed, known)

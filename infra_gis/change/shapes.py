@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.spatial import KDTree
 
-from infra_gis.change.blobs import FEWEST_CELLS, Blob, grow_blob
+from infra_gis.change.blobs import FEWEST_CELLS, Blob, grow_blob, take_out
 from infra_gis.change.fields import Surface
 from infra_gis.change.folds import BESIDE, Fold, join_folds, trace_fold
 from infra_gis.change.pursuit import pursue
@@ -126,9 +126,7 @@ def find_shapes(surface: Surface, pyramid: Pyramid) -> Shapes:
             shapes.hidden.append(blob)
         else:
             shapes.areas.append((blob, blob.peak / max(least_depth(surface), CONTRAST * blob.unrest)))
-        taken = blob.cells[blob.band(-np.inf, 1.5 * blob.chart.pixel + 0.3 * blob.radius)]
-        pyramid.blank(taken)
-        return surface.cells.xyz[taken[:: len(taken) // 100 + 1]], True
+        return take_out(surface, pyramid, blob, 1.5 * blob.chart.pixel + 0.3 * blob.radius), True
 
     pursue(pyramid, examine)
     shapes.folds = join_folds(shapes.folds)

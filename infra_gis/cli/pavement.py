@@ -48,7 +48,7 @@ def pavement(
     """Find, measure and rate the distress of a road in scans or orthophotos."""
     from infra_gis.jobs.pavement import REPORT, Sensor, assess_pavement
     from infra_gis.jobs.pavement_notes import describe_road
-    from infra_gis.jobs.road_units import Streets
+    from infra_gis.jobs.road_streets import Streets
 
     fields = {"id_field": id_field, "sample_field": sample_field, "width_field": width_field}
     result = assess_pavement(

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from infra_gis.errors import InfraGisError, OutputError, UsageError
+from infra_gis.io.folders import expanded
 from infra_gis.io.remote import fetch, is_url, shown
-from infra_gis.io.stamps import expanded
 
 
 def accept_urls(command: Any, arguments: Sequence[str]) -> list[str]:

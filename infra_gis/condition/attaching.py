@@ -19,7 +19,7 @@ from infra_gis.condition.members import Member, members_of, share_out
 from infra_gis.condition.states import Mark, View, rate
 from infra_gis.model.elements import ElementTotals, Feature
 from infra_gis.model.frame import Floats
-from infra_gis.model.survey import AT_CAMERA, KINDS, ON_SURFACE, Coverage, Distress, Survey
+from infra_gis.model.survey import AT_CAMERA, KINDS, Distress, Survey, has_place
 
 LEAST_SHARE, LEAST_REACH_M = 0.1, 0.15
 """A distress that has less than both on a neighbouring element only touches it."""
@@ -38,11 +38,6 @@ class Placed(NamedTuple):
 
     distress: Distress
     reason: str | None = None
-
-
-def has_place(item: Distress | Coverage) -> bool:
-    """Whether the geometry of a distress or of coverage shows where it is."""
-    return item.placed in (None, ON_SURFACE) and not item.geometry.is_empty
 
 
 def _lacks_place(distress: Distress, survey: Survey) -> str | None:

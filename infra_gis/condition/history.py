@@ -24,6 +24,7 @@ from infra_gis.model.survey import (
     UNDETERMINED,
     Distress,
     Survey,
+    has_place,
 )
 
 POSITION_ERROR_M = 0.5
@@ -113,14 +114,10 @@ class Look:
         return self.resolution([parts[index].source for index in tree.query(shape, "intersects")])
 
 
-def is_located(distress: Distress) -> bool:
-    return distress.placed in (None, ON_SURFACE) and not distress.geometry.is_empty
-
-
 def compare(earlier: Look, later: Look, tolerance: float) -> tuple[dict[int, Verdict], dict[int, Verdict]]:
     """The verdicts on the earlier and on the later distresses, by their places. Both are in one frame."""
     looks = earlier, later
-    places = [[i for i, one in enumerate(look.survey.distresses) if is_located(one)] for look in looks]
+    places = [[i for i, one in enumerate(look.survey.distresses) if has_place(one)] for look in looks]
     old, new = ([look.survey.distresses[i] for i in own] for look, own in zip(looks, places, strict=True))
     judge = _Judge(looks, (old, new), tolerance)
     verdicts: tuple[dict[int, Verdict], dict[int, Verdict]] = {}, {}

@@ -10,6 +10,7 @@ from pyproj import CRS
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.model.alignment import Alignment
+from infra_gis.model.lists import some_names
 
 LISTED_NAMES = 20
 """Names shown in an error: a road network has thousands, and the message is one line."""
@@ -62,6 +63,5 @@ def _plain(name: str) -> str:
 
 
 def _remedy(matches: Sequence[tuple[str, Candidate]]) -> str:
-    listed = ", ".join(repr(label) for label, _ in matches[:LISTED_NAMES])
-    more = f" and {len(matches) - LISTED_NAMES} more" if len(matches) > LISTED_NAMES else ""
-    return f"choose with --alignment-name from {listed}{more}"
+    labels = [repr(label) for label, _ in matches]
+    return f"choose with --alignment-name from {some_names(labels, LISTED_NAMES)}"

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+from infra_gis.io.folders import walk
 from infra_gis.io.rasters import SUFFIXES, UNDEVELOPED
 
 RESULT_FOLDERS = ("masks", "overlays")
@@ -22,19 +23,13 @@ class ImageFile(NamedTuple):
     stem: str
 
 
-def _walk(folder: Path, faults: list[str]) -> Iterator[Path]:
+def _images_in(folder: Path, faults: list[str]) -> Iterator[Path]:
     def report(error: OSError) -> None:
         faults.append(f"{error.filename}: cannot be listed ({error.strerror}); check its permissions")
 
-    seen = set()
-    for parent, folders, files in os.walk(folder, onerror=report, followlinks=True):
-        if (real := Path(parent).resolve()) in seen:
-            folders.clear()
-            continue
-        seen.add(real)
-        skipped = RESULT_FOLDERS if "distress.gpkg" in files else ()
-        folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in skipped)
-        paths = [Path(parent, name) for name in sorted(files) if not name.startswith(".")]
+    for folders, paths in walk(folder, report):
+        if any(path.name == "distress.gpkg" for path in paths):
+            folders[:] = [name for name in folders if name not in RESULT_FOLDERS]
         readable = [path for path in paths if path.suffix.lower() in SUFFIXES]
         stems = {path.stem for path in readable}
         yield from readable
@@ -46,7 +41,7 @@ def list_images(inputs: Sequence[Path]) -> tuple[list[ImageFile], list[str]]:
     found: dict[str, Path] = {}
     faults: list[str] = []
     for given in inputs:
-        paths = list(_walk(given, faults)) if given.is_dir() else [given]
+        paths = list(_images_in(given, faults)) if given.is_dir() else [given]
         if not paths:
             faults.append(f"{given}: holds no JPEG, PNG or TIFF; check the folder")
         for path in paths:

@@ -24,13 +24,11 @@ from infra_gis.io.scan_placing import seen_from
 from infra_gis.io.scan_sources import Placed, Source, place_sources
 from infra_gis.io.scan_units import parse_unit
 from infra_gis.model.frame import Frame
+from infra_gis.model.lists import some_names
 from infra_gis.model.scan import FromVideo, Points, Scan
 
 READERS = {".las": "las", ".laz": "las", ".e57": "e57", ".ply": "ply", ".json": "pdal"}
 """The module for each suffix, imported on use."""
-
-NAMED_FILES = 3
-"""Files that a message names before it counts the rest."""
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -182,6 +180,4 @@ def _grouped(notes: list[tuple[Path, str]]) -> tuple[str, ...]:
 
 
 def _names(paths: list[Path]) -> str:
-    names = [path.name for path in dict.fromkeys(paths)]
-    rest = len(names) - NAMED_FILES
-    return ", ".join(names[:NAMED_FILES]) + (f" and {rest} more" if rest > 0 else "")
+    return some_names([path.name for path in dict.fromkeys(paths)])

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import glob
 import hashlib
 import json
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from infra_gis.io.remote import sidecar_endings
+from infra_gis.io.folders import expanded, files_behind, files_in  # noqa: F401
 
 Hashes = dict[str, list[str]]
 """For each file, its stamp and its SHA-256."""
@@ -44,33 +42,6 @@ def hash_files(paths: Iterable[Path], known: Hashes) -> Hashes:
 def hash_file(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def files_in(folder: Path) -> Iterator[Path]:
-    """All but hidden ones, in a fixed order. A link that leads back is followed once."""
-    seen = set()
-    for parent, folders, files in os.walk(folder, followlinks=True):
-        real = os.path.realpath(parent)
-        folders[:] = [] if real in seen else sorted(name for name in folders if not name.startswith("."))
-        if real not in seen:
-            yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
-        seen.add(real)
-
-
-def expanded(name: str) -> list[Path]:
-    """What a wildcard matches. A name that exists, or that matches nothing, stands for itself."""
-    matches = [] if os.path.lexists(name) else sorted(glob.glob(name, recursive=True))  # noqa: PTH207
-    return [Path(match) for match in matches or [name]]
-
-
-def files_behind(name: str) -> list[Path]:
-    """What a reader may open when it is given this file, folder or wildcard."""
-    found: list[Path] = []
-    for path in expanded(name):
-        endings = [*sidecar_endings(path.suffix), f"{path.suffix}-wal"]
-        beside = (path.parent / (path.stem + ending) for ending in endings)
-        found += files_in(path) if os.path.isdir(path) else [path, *filter(os.path.isfile, beside)]  # noqa: PTH112
-    return found
 
 
 @cache

@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from infra_gis.condition.attaching import Inspection, Placed, all_members, has_place
+from infra_gis.condition.attaching import Inspection, Placed, all_members
 from infra_gis.condition.draping import Surface
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io.geopackage_reader import read_survey
@@ -24,7 +24,7 @@ from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.survey import check_inputs_kept
 from infra_gis.jobs.units import parse_length
 from infra_gis.model.elements import Structure
-from infra_gis.model.survey import KINDS, Coverage, Distress, Survey
+from infra_gis.model.survey import KINDS, Coverage, Distress, Survey, has_place
 
 IFC = "bridge.ifc"
 FILES = (IFC, *attach_report.FILES)

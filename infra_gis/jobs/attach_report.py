@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ import shapely
 from infra_gis.io.crs import label
 from infra_gis.io.tables import write_guarded
 from infra_gis.model.elements import ElementStates, Feature, Structure
+from infra_gis.model.lists import some_names
 from infra_gis.model.survey import KINDS, Survey
 from infra_gis.report.html import write_report
 from infra_gis.report.parts import Model, Row, Solid, Table
@@ -128,10 +129,6 @@ def findings(result: AttachResult) -> list[str]:
     return [first, *(_in_words(row) for row in rows if row.unseen < row.total)]
 
 
-def _some(names: Sequence[str]) -> str:
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if names[3:] else "")
-
-
 def not_assessed(result: AttachResult) -> list[str]:
     rows, said = result.latest, []
     far = sum(each.reason.endswith("nearest element") for each in result.unattached)
@@ -142,9 +139,11 @@ def not_assessed(result: AttachResult) -> list[str]:
     said += [f"Distresses that {why} are not attached: {count:,}." for why, count in counts.items() if count]
     seen = {row.element for row in rows if row.unseen < row.total}
     if unseen := [each.name for each in result.structure.elements if each.name not in seen]:
-        said.append(f"No survey is known to have seen {_some(unseen)}.")
+        said.append(f"No survey is known to have seen {some_names(unseen)}.")
     if unnumbered := [row.element for row in rows if row.number is None]:
-        said.append(f"No state can be proposed for {_some(unnumbered)}: give AASHTO numbers with --element.")
+        said.append(
+            f"No state can be proposed for {some_names(unnumbered)}: give AASHTO numbers with --element."
+        )
     remarks = (f"{each.rstrip('.')}." for row in rows if row.number for each in row.note.split(". ") if each)
     return [*said, *dict.fromkeys(remarks), "The states are proposals. State 4 takes an engineer's review."]
 

@@ -11,12 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from infra_gis.change.analysis import Analysis, analyse, cell_size
+from infra_gis.change.analysis import Analysis, analyse, cell_size, movement
 from infra_gis.change.cells import Cells, Gaps, compare_points
 from infra_gis.change.matches import PATCH, Matches
 from infra_gis.change.registration import Registration, register
 from infra_gis.change.stable import Region
-from infra_gis.geometry.rigid import move, turn_degrees
+from infra_gis.geometry.rigid import move
 from infra_gis.io.las import Chunk
 from infra_gis.io.spill import Box, Spill, cut_boxes
 from infra_gis.jobs.epochs import Epochs, Outcome
@@ -112,12 +112,7 @@ def _chunks(result: Analysis, starts: dict[Path, int]) -> Iterator[Chunk]:
 
 def _removed(matrix: Floats, xyz: Floats) -> dict[str, object]:
     """The movement that registration took out: of the later scan's own coordinates against the earlier's."""
-    shifts = move(np.linalg.inv(matrix), xyz) - xyz
-    return {
-        "shift_m": shifts.mean(0).round(4).tolist(),
-        "greatest_m": round(float(np.linalg.norm(shifts, axis=1).max()), 4),
-        "turn_deg": round(turn_degrees(matrix), 4),
-    }
+    return movement(move(np.linalg.inv(matrix), xyz) - xyz, matrix, 4)
 
 
 def run_default(epochs: Epochs, scratch: Path, stable: Region | None, fit: bool) -> Outcome:

@@ -29,6 +29,7 @@ from infra_gis.jobs.output import LISTED, PathLike, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.units import parse_length
 from infra_gis.jobs.workers import mapped, use_scheduler
+from infra_gis.model.lists import first_of
 from infra_gis.model.survey import Input, Survey
 from infra_gis.report.defects import Overlay, small_jpeg
 from infra_gis.report.html import write_report
@@ -102,8 +103,7 @@ class _Batch:
         if all(image.shot.raster.transform and image.is_blank for image in self.images):
             blank = "holds nothing but nodata; check the export, and its alpha band or nodata value"
             faults = [*self.failures, *(f"{image.shot.file.path}: {blank}" for image in self.images)]
-            more = [f"and {len(faults) - LISTED} more"] * (len(faults) > LISTED)
-            raise InputError(" | ".join([*faults[:LISTED], *more]))
+            raise InputError(" | ".join(first_of(faults, LISTED)))
 
 
 def _look(model: PhotoModel, masks: Path | None, shot: Shot) -> Looked | InputError:

@@ -10,11 +10,9 @@ import shapely
 from infra_gis.defects.plan import CRACK
 from infra_gis.jobs.defects_image import Surveyed
 from infra_gis.model.classes import CLASS_KINDS
+from infra_gis.model.lists import some_names
 from infra_gis.model.survey import AT_CAMERA, IN_IMAGE, KINDS, NOWHERE, ON_SURFACE, Survey
 from infra_gis.report.summaries import kinds_text
-
-NAMED = 3
-"""Images that a note names."""
 
 OVERLAP = 0.01
 """Share of a raster's surface. Neighbours that only touch share less."""
@@ -105,10 +103,7 @@ def survey_notes(images: Sequence[Surveyed], survey: Survey) -> list[str]:
             said.append("its tags name no camera; if it is from one, add --lens, or cracks read too thin.")
         for text in filter(None, said):
             remarks.setdefault(text, []).append(name)
-    notes = [
-        ", ".join(names[:NAMED]) + (f" and {len(names) - NAMED} more" if names[NAMED:] else "") + f": {text}"
-        for text, names in remarks.items()
-    ]
+    notes = [f"{some_names(names)}: {text}" for text, names in remarks.items()]
     if len(images) > 1 and (set(placed.values()) != {ON_SURFACE} or _overlap(survey)):
         notes.append(TWICE)
     if survey.surveyed_on is None and any(image.shot.raster.taken_on for image in images):

@@ -29,8 +29,9 @@ from infra_gis.jobs import survey as surveys
 from infra_gis.jobs.output import PathLike, staged_output
 from infra_gis.jobs.pavement_paper import paper_finder, require_colour
 from infra_gis.jobs.pavement_scan import Finder, ScanSurvey, survey_scan
-from infra_gis.jobs.pci_scores import gaps
-from infra_gis.jobs.road_units import RESULTS, Rated, Streets, check_streets, drop_stale, lay_out, write_rated
+from infra_gis.jobs.pci_scores import RESULTS, gaps
+from infra_gis.jobs.road_streets import Streets, check_streets, lay_out
+from infra_gis.jobs.road_units import Rated, drop_stale, write_rated
 from infra_gis.jobs.units import parse_length
 from infra_gis.jobs.workers import use_scheduler
 from infra_gis.model.frame import Floats

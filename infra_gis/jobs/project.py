@@ -18,6 +18,7 @@ from infra_gis.jobs.project_asset import ASSETS, MODEL, AssetResult, run_steps, 
 from infra_gis.jobs.project_cache import Record
 from infra_gis.jobs.project_folder import GEOPACKAGE, REPORT, RESULTS, REVIEW, STATES
 from infra_gis.jobs.workers import completed, use_scheduler
+from infra_gis.model.lists import first_of
 from infra_gis.model.project import Project
 
 if TYPE_CHECKING:
@@ -123,9 +124,7 @@ def _each(
         )
     if all(result.errors for result in results):
         faults = _failures(results)
-        raise InputError(
-            " | ".join(faults[:LISTED] + [f"and {len(faults) - LISTED} more"] * (len(faults) > LISTED))
-        )
+        raise InputError(" | ".join(first_of(faults, LISTED)))
     return results
 
 

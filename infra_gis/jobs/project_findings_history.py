@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from infra_gis.condition.history import Look, Verdict, compare, is_located
+from infra_gis.condition.history import Look, Verdict, compare
 from infra_gis.io.survey_placing import Move
-from infra_gis.model.survey import ADDED, GONE, NEW, ON_SURFACE, UNDETERMINED, Distress
+from infra_gis.model.survey import ADDED, GONE, NEW, ON_SURFACE, UNDETERMINED, Distress, has_place
 
 FARTHEST_M = 100.0
 """Surveys that may lie further apart than this are not compared."""
@@ -71,10 +71,10 @@ def _unchecked(look: Look, fates: dict[int, Verdict], looks: Sequence[Look]) -> 
 
 def _may_show(later: Look, distress: Distress, move: Move | None) -> bool:
     """Where the places cannot be compared, photos stand for photos and a surface for a surface."""
-    if move and is_located(distress):
+    if move and has_place(distress):
         return later.saw(move(distress.geometry), distress.kind, AROUND_M) is not None
     return any(
-        part.surveyed and (part.placed in (None, ON_SURFACE)) == is_located(distress)
+        part.surveyed and (part.placed in (None, ON_SURFACE)) == has_place(distress)
         for part in later.survey.coverage
     )
 
@@ -97,7 +97,7 @@ def _compare(earlier: Look, later: Look) -> tuple[dict[int, Verdict], dict[int, 
         return dict.fromkeys(range(len(later.survey.distresses)), verdict)
 
     move = Move.between(earlier.survey.frame, later.survey.frame)
-    if not any(map(is_located, (*earlier.survey.distresses, *later.survey.distresses))):
+    if not any(map(has_place, (*earlier.survey.distresses, *later.survey.distresses))):
         return {}, all_of(_NO_PLACE)
     if move is None or earlier.error_m is None or later.error_m is None:
         return {}, all_of("the surveys are not known to share their coordinates")

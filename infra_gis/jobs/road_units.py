@@ -12,24 +12,13 @@ from infra_gis.condition.edits import apply_edits
 from infra_gis.condition.quantities import inspect_units, locate_distresses, surface_factor
 from infra_gis.io.geopackage import Ratings
 from infra_gis.io.geopackage_roads import Placed, rated_layers, rating_facts, read_road
-from infra_gis.jobs.pci_scores import RESULTS, Scores, drop_stale_results, score
-from infra_gis.jobs.road_streets import Move, Streets, check_streets, lay_out
+from infra_gis.jobs.pci_scores import Scores, drop_stale_results, score
+from infra_gis.jobs.road_streets import Move
 from infra_gis.jobs.survey import drop_stale_layers, write_layers
 from infra_gis.model.frame import Frame
 from infra_gis.model.pci import Inspection
 from infra_gis.model.road import Network, SampleUnit
 from infra_gis.model.survey import Survey
-
-__all__ = [
-    "RESULTS",
-    "Rated",
-    "Streets",
-    "check_streets",
-    "drop_stale",
-    "lay_out",
-    "rate_survey",
-    "write_rated",
-]
 
 
 @dataclass

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 from infra_gis.errors import UsageError
 from infra_gis.io.geojson import write_geojson
 from infra_gis.io.geopackage import Ratings, check_closed, write_survey
+from infra_gis.io.stamps import hash_file
 from infra_gis.jobs.output import check_output
 from infra_gis.model.survey import KINDS, Input, Survey
 from infra_gis.report.tables import SIZES
@@ -34,11 +34,7 @@ def parse_date(date: str | datetime.date | None) -> datetime.date | None:
 
 
 def hash_inputs(role: str, paths: Iterable[Path]) -> list[Input]:
-    inputs = []
-    for path in paths:
-        with path.open("rb") as file:
-            inputs.append(Input(role, path.name, hashlib.file_digest(file, "sha256").hexdigest()))
-    return inputs
+    return [Input(role, path.name, hash_file(path)) for path in paths]
 
 
 def check_survey_output(folder: Path, others: Sequence[str], *, overwrite: bool) -> None:

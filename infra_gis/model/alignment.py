@@ -14,8 +14,6 @@ from infra_gis.model.plan import NEGLIGIBLE_M, ROUNDING_M, Plan, PlanSegment
 from infra_gis.model.profile import Profile, ProfileSegment
 from infra_gis.model.stationing import Stationing, parse_station
 
-__all__ = ["Alignment", "parse_station"]
-
 
 @dataclass(frozen=True)
 class Alignment:

@@ -6,10 +6,10 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-ASPHALT, CONCRETE, GRAVEL = SURFACES = ("asphalt", "concrete", "gravel")
+ASPHALT, CONCRETE, GRAVEL = ("asphalt", "concrete", "gravel")
 """Gravel stands for every surface that the standard does not rate, setts and earth too."""
 
-AREA, LENGTH, COUNT, SLABS = MEASURES = ("area", "length", "count", "slabs")
+AREA, LENGTH, COUNT, SLABS = ("area", "length", "count", "slabs")
 LOW, MEDIUM, HIGH = SEVERITIES = ("L", "M", "H")
 
 

@@ -132,6 +132,11 @@ class Coverage:
     looked_for: tuple[str, ...] | None = None
 
 
+def has_place(item: Distress | Coverage) -> bool:
+    """Whether the geometry of a distress or of coverage shows where it is."""
+    return item.placed in (None, ON_SURFACE) and not item.geometry.is_empty
+
+
 @dataclass(frozen=True)
 class Input:
     """A file that a survey was made from, and the part that it played."""
