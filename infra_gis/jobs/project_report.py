@@ -13,6 +13,7 @@ from infra_gis.jobs.project_asset import AssetResult
 from infra_gis.jobs.project_chapter import asset_chapter, asset_title, latest_sections, trends_text
 from infra_gis.jobs.project_maps import moved
 from infra_gis.model.distress_types import HIGH
+from infra_gis.model.lists import some_names
 from infra_gis.model.pci import RATINGS, RatedSection
 from infra_gis.model.survey import GROWN, NEW, UNCHANGED, UNDETERMINED, Distress
 from infra_gis.report.html import write_report
@@ -151,10 +152,6 @@ def _overview(ranked: Sequence[_Standing]) -> Map:
     return Map(title="Where the assets are", shapes=shapes[::-1] if shapes[1:] else [], frame=frame)
 
 
-def _named(titles: Sequence[str]) -> str:
-    return ", ".join(titles[:NAMED]) + f" and {len(titles) - NAMED:,} more" * (len(titles) > NAMED)
-
-
 def write_project_report(
     path: Path, title: str, results: Sequence[AssetResult], notes: Sequence[str], folder: Path
 ) -> None:
@@ -184,9 +181,9 @@ def write_project_report(
         findings.append(
             f"{counted(len(unmatched), 'review decision')} could not be applied; see the table below."
         )
-    gaps = [f"Failed, and missing from every result: {_named(names)}."] * bool(failed)
+    gaps = [f"Failed, and missing from every result: {some_names(names, NAMED)}."] * bool(failed)
     if unknown := [asset_title(one.result.asset) for one in ranked if one.concern == UNKNOWN]:
-        gaps.append(f"No survey could assess the condition of {_named(unknown)}.")
+        gaps.append(f"No survey could assess the condition of {some_names(unknown, NAMED)}.")
     if skipped := sum(len(one.skipped) for one in results):
         gaps.append(f"{counted(skipped, 'image')} that could not be read.")
     sizes = (
