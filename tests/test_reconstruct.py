@@ -13,7 +13,15 @@ import pytest
 import rasterio
 from PIL import Image
 
-from infra_gis import Camera, assess_pavement, generate_drive, read_scan, reconstruct_road
+from infra_gis import (
+    Camera,
+    assess_pavement,
+    generate_drive,
+    read_scan,
+    read_survey,
+    reconstruct_road,
+    run_project,
+)
 from infra_gis.errors import InputError, OutputError, UsageError
 from infra_gis.io.video import open_footage
 from infra_gis.reconstruct.levelling import level
@@ -101,6 +109,17 @@ def test_a_drive_becomes_a_georeferenced_scan_whose_pothole_pavement_measures(dr
     assert found.width_m == pytest.approx(true["width_m"], rel=0.1)
     with pytest.raises(OutputError, match="--overwrite"):
         reconstruct_road(drive / "drive.mp4", out, camera=CAMERA)
+
+
+def test_a_project_rates_a_video_and_gives_it_no_place_without_a_track(drive, tmp_path):
+    video = write_video(tmp_path / "plain.mp4", frames_of(drive))
+    survey = f'date = 2025-04-03\nvideo = "{video.name}"\ncamera_height = 1.5\nfov = "155d"'
+    asset = 'id = "R"\nkind = "road"\ncrs = "EPSG:25832"'
+    (tmp_path / "project.toml").write_text(f"[[assets]]\n{asset}\n[[assets.surveys]]\n{survey}")
+    result = run_project(tmp_path)
+    assert result.ran == ["R: 2025-04-03 video", "R: 2025-04-03 road", "R: findings"]
+    survey = read_survey(tmp_path / "results/assets/R/2025-04-03/road/distress.gpkg")
+    assert [one.kind for one in survey.distresses] == ["pothole"] and survey.frame.crs is None
 
 
 def test_a_folder_with_a_stop_a_bonnet_and_a_time_stamp_shows_only_road(drive, tmp_path, cli):

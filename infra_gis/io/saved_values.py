@@ -41,7 +41,7 @@ class _Fields(pickle.Pickler):
             return NotImplemented
         kind = type(value)
         cached = {name for name in vars(value) if isinstance(getattr(kind, name, None), cached_property)}
-        return *value.__reduce_ex__(4)[:2], {
+        return *object.__reduce_ex__(value, 4)[:2], {
             name: one for name, one in vars(value).items() if name not in cached
         }
 

@@ -54,7 +54,7 @@ class Move:
         if not (source.crs and target.crs):
             return None if source.crs or target.crs else cls(source, Placing(target))
         way = _transformer(source.crs, target.crs)
-        return way and cls(source, Placing(source, target=target, between=way))
+        return cls(source, Placing(source, target=target, between=way)) if way else None
 
     @property
     def accuracy_m(self) -> float | None:

@@ -79,7 +79,7 @@ def _ifc(path: Path) -> Seen:
 
 
 def _other(path: Path) -> Seen:
-    kind = read_info(path)["kind"]
+    kind: str = read_info(path)["kind"]
     if kind == "survey":
         from infra_gis.io.geopackage_reader import read_survey
 

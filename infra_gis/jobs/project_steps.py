@@ -100,8 +100,11 @@ def _change(folder: Path, options: Options) -> Made:
 
 
 def _video(folder: Path, options: Options) -> Made:
+    from infra_gis.jobs.reconstruct import RESULTS
+
     camera = infra_gis.Camera(height=options.pop("camera_height"), **_take(options, *_CAMERA, "calibration"))
-    return infra_gis.reconstruct_road(output=folder, camera=camera, overwrite=True, **options).files, {}
+    infra_gis.reconstruct_road(output=folder, camera=camera, overwrite=True, **options)
+    return [folder / name for name in RESULTS], {}
 
 
 def _road(folder: Path, options: Options) -> Made:
@@ -139,7 +142,7 @@ def _step(
 
 def model_of(asset: Asset, home: Path) -> str | None:
     """The IFC file of the bridge as it was drawn."""
-    return asset.bridge and (asset.bridge.ifc or str(home / "model" / "bridge.ifc"))
+    return (asset.bridge.ifc or str(home / "model" / "bridge.ifc")) if asset.bridge else None
 
 
 def _road_steps(asset: Asset, home: Path, visit: Visit, stated: Options) -> Iterator[Step]:
@@ -151,7 +154,8 @@ def _road_steps(asset: Asset, home: Path, visit: Visit, stated: Options) -> Iter
         )
     if inputs := [str(video.folder / "road.laz")] if video else visit.scans or visit.imagery:
         files = {"inputs": inputs, "model": visit.photo_model, **road.given("centerline", "sample_units")}
-        sensor = {} if video else visit.given("unit", "up" if visit.scans else "pixel_size")
+        # A video with no track is on no map, whatever the CRS of the asset's other files.
+        sensor = {"crs": None} if video else visit.given("unit", "up" if visit.scans else "pixel_size")
         streets = road.given(*Road.model_fields.keys() - files.keys())
         yield _step("road", home, visit.date, files, stated | sensor | streets, needs=video)
 
