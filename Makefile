@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: plugin demo test lint
+.PHONY: plugin demo test lint bench
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -24,6 +24,10 @@ demo: .venv/installed examples/district/inputs/R-3/centerline.gpkg
 
 test: .venv/installed-dev tests/web_ifc/node_modules
 	$(BIN)/python -m pytest -n 2 --dist loadfile
+
+# One job or size: make bench ONLY="change --size usual"
+bench: .venv/installed-dev
+	$(BIN)/python benchmarks/everything.py $(ONLY)
 
 # The QGIS plugin, for Plugins > Install from ZIP.
 plugin:

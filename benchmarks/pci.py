@@ -25,8 +25,8 @@ ROWS = 100_000
 HEADER = "section_id,sample_id,sample_size,sample_size_unit,distress_code,severity,quantity,quantity_unit"
 
 
-def rows(per_unit):
-    random = np.random.default_rng(0)
+def rows(per_unit, seed=0):
+    random = np.random.default_rng(seed)
     sizes = random.uniform(200, 300, ROWS).round(1).tolist()
     yield HEADER.split(",")
     for row, (code, level, quantity) in enumerate(
