@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from infra_gis.errors import ClusterError, InputError, UsageError
 from infra_gis.io.project_file import read_project
-from infra_gis.io.tables import guarded, write_table
+from infra_gis.io.tables import write_table
 from infra_gis.jobs import project_folder as results_folder
-from infra_gis.jobs.output import LISTED, PathLike, staged_output
+from infra_gis.jobs.output import LISTED, PathLike, drop_stale, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.project_asset import ASSETS, MODEL, AssetResult, run_steps, settle_asset
 from infra_gis.jobs.project_cache import Record
@@ -153,7 +153,7 @@ def _update(
         "name": title,
         "assets": [_record(result) for result in results],
         "failures": _failures(results),
-        "notes": notes,
+        "notes": list(dict.fromkeys(notes)),
         "ran": [f"{result.asset.id}: {label}" for result in results for label in result.ran],
     }
     lasting = not edited and not any(one.errors or any(step.piped for step in one.steps) for one in results)
@@ -176,7 +176,7 @@ def _write(
         }
         written = write_findings(scratch, crs, [one.findings for one in results if one.findings], outlines)
         states = [
-            {"asset": guarded(result.asset.id), **row}
+            {"asset": result.asset.id, **row}
             for result in results
             if result.attached
             for row in state_rows(result.attached.states)
@@ -187,8 +187,7 @@ def _write(
         write_project_report(scratch / REPORT, title, results, notes, folder)
         notes += publish_findings(scratch / GEOPACKAGE, folder)
     names = [REPORT, *written.files, REVIEW, *[STATES] * bool(states)]
-    for stale in set(RESULTS) - set(names):
-        (folder / stale).unlink(missing_ok=True)
+    drop_stale(folder, RESULTS, names)
     return names + [f"{ASSETS}/{one.asset.folder}/{MODEL}" for one in results if one.attached], notes
 
 
