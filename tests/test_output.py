@@ -1,6 +1,7 @@
 import pytest
 
 from infra_gis.errors import OutputError
+from infra_gis.io.tables import write_table
 from infra_gis.jobs.output import staged_output
 
 
@@ -24,3 +25,8 @@ def test_only_overwrite_replaces_and_other_files_stay(overwrite, tmp_path):
         "result": "new" if overwrite else "old",
         "notes": "old",
     }
+
+
+def test_no_cell_of_a_table_is_a_formula(tmp_path):
+    write_table(tmp_path / "states.csv", [{"element": "=Deck", "offset_m": -1.5}])
+    assert (tmp_path / "states.csv").read_text("utf-8").split() == ["element,offset_m", "'=Deck,-1.5"]

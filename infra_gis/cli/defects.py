@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Option
 
 from infra_gis.cli import options
 from infra_gis.cli.summary import print_summary
@@ -49,14 +49,13 @@ def defects(
         scheduler=scheduler,
         overwrite=overwrite,
     )
-    for failure in result.failures:
-        echo(f"error: {failure}", err=True)
     shown = [image for number, image in enumerate(result.images) if number < LISTED or image.reason]
     lines = [f"{image.shot.file.name}: {describe_image(image)}" for image in shown]
     if more := len(result.images) - len(shown):
         lines.append(f"and {more} more")
     print_summary(
-        result.summary(), [*lines, *result.notes, f"Check the overlays in {output / REPORT}"], as_json
+        result.summary(),
+        [*lines, *result.notes, f"Check the overlays in {output / REPORT}"],
+        as_json,
+        result.failures,
     )
-    if result.failures:
-        raise Exit(1)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Option
 
 from infra_gis.cli import options, road_options
 from infra_gis.cli.summary import print_summary
@@ -37,9 +37,5 @@ def pci(
     scores = score_pci(
         inputs, output, date=date, severity_rule=severity_rule, paver=paver, overwrite=overwrite
     )
-    for failure in scores.failures:
-        echo(f"error: {failure}", err=True)
     lines = [*scores.lines(), *scores.notes, f"Wrote {', '.join(scores.files)} to {output}"]
-    print_summary(scores.summary() if as_json else {}, lines, as_json)
-    if scores.failures:
-        raise Exit(1)
+    print_summary(scores.summary() if as_json else {}, lines, as_json, scores.failures)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option, echo
+from typer import Argument, Option
 
 from infra_gis.cli import options
 from infra_gis.cli.summary import print_summary
@@ -44,8 +44,6 @@ def run(
     from infra_gis.jobs.project import run_project
 
     result = run_project(project, output, scheduler=scheduler, overwrite=overwrite)
-    for failure in result.failures:
-        echo(f"error: {failure}", err=True)
     failed = sum(asset["failed"] for asset in result.assets)
     done = f"{len(result.ran)} step(s) ran" if result.ran else "no step needed to run"
     lines = [
@@ -55,9 +53,7 @@ def run(
         "Open the report in a browser, the GeoPackages in QGIS and each IFC in a BIM tool:",
         *(f"  {file}" for file in result.files[:LISTED]),
     ]
-    print_summary(result.summary(), lines, as_json)
-    if result.failures:
-        raise Exit(1)
+    print_summary(result.summary(), lines, as_json, result.failures)
 
 
 def init(

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, echo
+from typer import Argument
 
 from infra_gis.cli import options
 from infra_gis.cli.summary import print_summary
@@ -49,8 +49,6 @@ def sections(
     from infra_gis.jobs.sections import extract_sections
 
     result = extract_sections(drawings, output, overwrite=overwrite, **drawing)
-    for failure in result.failures:
-        echo(f"error: {failure}", err=True)
     lines = []
     for number, section in enumerate(result.sections, 1):
         shape, place = section.shape, f"{section.source}, page {section.page}"
@@ -62,6 +60,9 @@ def sections(
         lines.append("No section was found. If there is one, turn it upright and point to it with --box.")
     elif any(section.shape is None for section in result.sections):
         lines.append("Give --scale or --pixel-size for metres where no scale could be read.")
-    print_summary(result.summary(), [*lines, f"Check the overlays in {output / 'report.html'}"], as_json)
-    if result.failures:
-        raise Exit(1)
+    print_summary(
+        result.summary(),
+        [*lines, f"Check the overlays in {output / 'report.html'}"],
+        as_json,
+        result.failures,
+    )

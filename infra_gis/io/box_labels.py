@@ -13,9 +13,8 @@ import numpy as np
 from infra_gis.errors import InputError
 from infra_gis.geometry.templates.paper import PAPER_TEMPLATES
 from infra_gis.io.files import LARGEST_MODEL, read_json, read_text
+from infra_gis.io.images import IMAGE_SUFFIXES
 from infra_gis.model.section import Box
-
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".webp")
 
 SPLITS = {"train": "train", "training": "train", "test": "test", "testing": "test"} | dict.fromkeys(
     ("val", "valid", "validation"), "val"

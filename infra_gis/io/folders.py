@@ -4,10 +4,17 @@ from __future__ import annotations
 
 import glob
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from infra_gis.io.remote import sidecar_endings
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def as_paths(given: Paths) -> list[Path]:
+    """One name or several."""
+    return [Path(one) for one in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 def walk(

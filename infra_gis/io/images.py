@@ -1,4 +1,4 @@
-"""Reading TIFF, PNG and JPEG drawings."""
+"""Opening a picture, and reading TIFF, PNG and JPEG drawings."""
 
 from __future__ import annotations
 
@@ -17,6 +17,9 @@ from infra_gis.model.sheet import Sheet
 
 FORMATS = ("TIFF", "PNG", "JPEG", "BMP", "GIF", "WEBP")
 
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
+"""Of the pictures in a labelled set or a folder of frames."""
+
 MAX_PIXELS = 300_000_000
 """An A0 sheet at 400 dpi has 248 million, and the largest photo of a phone 200 million."""
 
@@ -28,7 +31,7 @@ SCREEN_DPI = 100
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Pillow.Image]:
+def opened_image(path: Path) -> Iterator[Pillow.Image]:
     try:
         # Given a path, Pillow maps an uncompressed TIFF into memory and then garbles a turned one.
         with (
@@ -61,13 +64,13 @@ def _grey(image: Pillow.Image) -> Pillow.Image:
 
 
 def count_pages(path: Path) -> int:
-    with _opened(path) as image:
+    with opened_image(path) as image:
         return int(getattr(image, "n_frames", 1)) if image.format == "TIFF" else 1
 
 
 def read_pages(path: Path, numbers: range) -> Iterator[Sheet]:
     for number in numbers:
-        with _opened(path) as image:
+        with opened_image(path) as image:
             if number > 1:
                 image.info.pop("dpi", None)  # or a page that states none would keep the first page's
                 image.seek(number - 1)

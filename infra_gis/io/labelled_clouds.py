@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,11 +14,12 @@ from numpy.typing import NDArray
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io.files import naming
+from infra_gis.io.folders import Paths, as_paths
 from infra_gis.io.las import label_fields, read_dimension
 from infra_gis.io.scan_crs import Stated
 from infra_gis.io.scan_part import Batch, Part
 from infra_gis.io.scan_units import parse_unit
-from infra_gis.io.scans import Paths, open_parts, scan_of
+from infra_gis.io.scans import open_parts, scan_of
 from infra_gis.model.scan import Scan
 
 LAS, TEXT = (".las", ".laz"), (".txt", ".asc", ".xyz", ".csv", ".pts", ".neu")
@@ -84,7 +84,7 @@ class LabelledCloud:
 def labelled_paths(paths: Paths) -> list[Path]:
     """Files as given, and the clouds in a folder and in the folders directly within it, each once."""
     found: dict[Path, Path] = {}
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in as_paths(paths):
         with naming(path):
             within = sorted(itertools.chain(path.glob("*"), path.glob("*/*")))
             if not (files := [path] if path.is_file() else list(filter(_is_cloud, within))):

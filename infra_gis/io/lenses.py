@@ -18,7 +18,7 @@ from PIL.ExifTags import IFD, Base
 
 from infra_gis.errors import InputError
 from infra_gis.io.files import check_size, naming, read_text
-from infra_gis.io.images import _opened
+from infra_gis.io.images import opened_image
 from infra_gis.model.lens import FOV_RANGE, Lens, Size
 
 REMEDY = "give a calibration from OpenCV, COLMAP or Gyroflow, or JSON with fx, fy, cx and cy in pixels"
@@ -221,7 +221,7 @@ def lens_from_metadata(path: str | Path, size: Size) -> Lens | None:
     """The nominal lens that a photo or a video states, for frames of this size. None if it states none."""
     path = Path(path)
     try:
-        with _opened(path) as image:
+        with opened_image(path) as image:
             equivalent = _equivalent(image.getexif().get_ifd(IFD.Exif))
     except InputError:
         equivalent = _of_video(path)

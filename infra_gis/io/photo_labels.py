@@ -12,7 +12,7 @@ from PIL import ImageDraw, ImageOps
 from pydantic import BaseModel, Field
 
 from infra_gis.errors import InputError
-from infra_gis.io.images import _opened
+from infra_gis.io.images import opened_image
 from infra_gis.model.classes import class_named
 from infra_gis.model.labelled import Mask, Photo
 
@@ -25,7 +25,7 @@ Pixels = Annotated[float, Field(gt=-1e6, lt=1e6)]
 
 def read_photo(path: Path) -> Photo:
     """A photo as a viewer shows it."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith(("I", "F")):
             levels = np.asarray(image, np.float32)
@@ -35,7 +35,7 @@ def read_photo(path: Path) -> Photo:
 
 def read_mask(path: Path, shape: tuple[int, ...]) -> Mask:
     """What is not black, whether it was saved as 1, as 255 or as a colour."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode == "P" or len(image.getbands()) > 1:
             colours = np.asarray(image.convert("RGBA"))

@@ -14,13 +14,12 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from infra_gis.errors import InputError
 from infra_gis.io.files import read_json
+from infra_gis.io.images import IMAGE_SUFFIXES
 from infra_gis.io.photo_labels import Annotation, read_mask, read_photo
 from infra_gis.model.classes import CLASSES, class_named
 from infra_gis.model.labelled import LabelledPhoto, Mask
 
 T = TypeVar("T")
-
-SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 
 VALIDATION = ("validation", "valid", "val")
 """Names of the split that is scored during training."""
@@ -116,7 +115,7 @@ def _index_masks(
     folder: Path, images: Collection[str], sole: str | None, ignored: set[str]
 ) -> dict[str, dict[str, Path]]:
     index: dict[str, dict[str, Path]] = defaultdict(dict)
-    files = _files(folder, SUFFIXES)
+    files = _files(folder, IMAGE_SUFFIXES)
     for key, path in files.items():
         stem, _, label = (key, "", sole) if key in images else key.rpartition(".")
         if stem not in images:
@@ -138,7 +137,7 @@ def _index_masks(
 
 def open_photo_set(folder: Path, classes: Sequence[str] | None = None) -> PhotoSet:
     """Index a set. Masks that are named only for their photos mark the one class in ``classes``."""
-    images = _files(folder / "images", SUFFIXES)
+    images = _files(folder / "images", IMAGE_SUFFIXES)
     if not images:
         raise InputError(
             f"{folder}: has no photos in images/; give a folder with images/ and masks/ or annotations/"

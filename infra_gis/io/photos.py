@@ -13,7 +13,7 @@ from PIL import ImageOps
 from PIL.ExifTags import GPS, IFD, Base
 
 from infra_gis.errors import InputError
-from infra_gis.io.images import _opened
+from infra_gis.io.images import opened_image
 from infra_gis.model.raster import Mask, Reader, Rgb, Window
 
 FIRST_YEAR = 2001
@@ -32,7 +32,7 @@ class Tags(NamedTuple):
 def read_tags(path: Path) -> Tags:
     """A file with no tags, or none that can be read, has the defaults."""
     try:
-        with _opened(path) as image:
+        with opened_image(path) as image:
             exif = image.getexif()
             shot = exif.get_ifd(IFD.Exif)
             orientation = exif.get(Base.Orientation, 1)
@@ -69,7 +69,7 @@ def _day(text: object) -> datetime.date | None:
 @contextmanager
 def open_photo(path: Path) -> Iterator[Reader]:
     """Decode a whole JPEG, turned as its tags say."""
-    with _opened(path) as image:
+    with opened_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         rgb = np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 

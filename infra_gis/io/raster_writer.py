@@ -37,10 +37,6 @@ def create_geotiff(
         return rasterio.open(path, "w+", driver="GTiff", dtype="uint8", **size, **place, **layout)
 
 
-def _spans(window: Window) -> tuple[tuple[int, int], tuple[int, int]]:
-    return (window.top, window.bottom), (window.left, window.right)
-
-
 def _covered(tree: shapely.STRtree, window: Window) -> Mask:
     near = tree.geometries[tree.query(shapely.box(*np.subtract(window, 0.5)))]
     if not len(near):
@@ -57,7 +53,7 @@ class MaskWriter:
 
     def write(self, kind: str, window: Window, mask: Mask) -> None:
         if mask.any():
-            self._files[kind].write(mask * np.uint8(255), 1, window=_spans(window))
+            self._files[kind].write(mask * np.uint8(255), 1, window=window.spans)
 
     def draw(self, kind: str, shapes: Sequence[shapely.Geometry]) -> None:
         """Fill polygons that are in columns and rows."""
@@ -70,11 +66,11 @@ class MaskWriter:
         tree, file = shapely.STRtree(shapes), self._files[kind]
         for window in windows(self._whole):
             around = window.grown(CONTEXT, self._whole)
-            if (mask := file.read(1, window=_spans(around))).any():
+            if (mask := file.read(1, window=around.spans)).any():
                 count, labels = cv2.connectedComponents(mask)
                 levels = np.zeros(count, np.uint8)
                 levels[labels[_covered(tree, around) & (mask > 0)]] = 255
-                file.write(levels[labels[window.within(around)]], 1, window=_spans(window))
+                file.write(levels[labels[window.within(around)]], 1, window=window.spans)
 
 
 @contextmanager

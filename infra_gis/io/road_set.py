@@ -67,6 +67,7 @@ def write_views(
         for file in (photo, model):
             file.update_tags(**video.tags() if video else {})
         for window, colour, height in views:
-            spans = (window.top, window.bottom), (window.left, window.right)
-            photo.write(np.maximum(colour, 1).transpose(2, 0, 1) * np.isfinite(height), window=spans)
-            model.write((height / frame.vertical_unit + frame.origin[2]).astype(np.float32), 1, window=spans)
+            photo.write(np.maximum(colour, 1).transpose(2, 0, 1) * np.isfinite(height), window=window.spans)
+            model.write(
+                (height / frame.vertical_unit + frame.origin[2]).astype(np.float32), 1, window=window.spans
+            )

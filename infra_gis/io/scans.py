@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import glob
 import math
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -18,6 +17,7 @@ from numpy.typing import NDArray
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io.crs import parse_crs
 from infra_gis.io.files import naming
+from infra_gis.io.folders import Paths, as_paths
 from infra_gis.io.scan_crs import Stated
 from infra_gis.io.scan_part import Part
 from infra_gis.io.scan_placing import seen_from
@@ -30,8 +30,6 @@ from infra_gis.model.scan import FromVideo, Points, Scan
 READERS = {".las": "las", ".laz": "las", ".e57": "e57", ".ply": "ply", ".json": "pdal"}
 """The module for each suffix, imported on use."""
 
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
 
 def scan_paths(paths: Paths) -> list[Path]:
     """The files of one epoch, each once: from one path or several, each a file, a folder or a wildcard.
@@ -39,8 +37,8 @@ def scan_paths(paths: Paths) -> list[Path]:
     A folder gives the LAS, LAZ, E57 and PLY files directly in it, and a wildcard those that it matches.
     """
     found: dict[Path, Path] = {}
-    for typed in [paths] if isinstance(paths, str | os.PathLike) else paths:
-        for path in _expand(Path(typed)):
+    for typed in as_paths(paths):
+        for path in _expand(typed):
             found.setdefault(path.resolve(), path)
     if not found:
         raise UsageError("no scan was given; name a LAS, LAZ, E57 or PLY file")

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from infra_gis.io.folders import expanded, files_behind, files_in  # noqa: F401
+from infra_gis.io.folders import files_in
 
 Hashes = dict[str, list[str]]
 """For each file, its stamp and its SHA-256."""

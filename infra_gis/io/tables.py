@@ -13,7 +13,7 @@ _FORMULA_STARTS = tuple("=+-@\t\r\n")
 
 def write_table(path: Path, rows: Sequence[dict[str, Any]]) -> None:
     headings = list(dict.fromkeys(key for row in rows for key in row))
-    write_rows(path, headings, ([row.get(key) for key in headings] for row in rows))
+    write_guarded(path, headings, ([row.get(key) for key in headings] for row in rows))
 
 
 def write_rows(path: Path, headings: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:

@@ -16,7 +16,7 @@ from pyproj import CRS
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io import crs as systems
-from infra_gis.io.images import _opened
+from infra_gis.io.images import opened_image
 from infra_gis.io.photos import FIRST_YEAR, read_tags
 from infra_gis.io.telemetry import Fixes, read_embedded, read_gpx, read_subtitles, utc_seconds
 from infra_gis.model.frame import Floats, Frame
@@ -215,7 +215,7 @@ def _video_stamps(path: Path) -> Stamps:
 
 
 def _taken(path: Path) -> datetime.datetime | None:
-    with _opened(path) as image:
+    with opened_image(path) as image:
         tags = image.getexif().get_ifd(IFD.Exif)
     names = Base.DateTimeOriginal, Base.SubsecTimeOriginal, Base.OffsetTimeOriginal
     time, fraction, zone = (str(tags.get(name, "")).strip(" :\0") for name in names)

@@ -13,15 +13,13 @@ import numpy as np
 from PIL import ImageOps
 
 from infra_gis.errors import InputError
-from infra_gis.io.images import _opened
+from infra_gis.io.images import IMAGE_SUFFIXES, opened_image
 from infra_gis.model.footage import Footage, Shot
 from infra_gis.model.lens import SAME_SHAPE, Size
 from infra_gis.model.raster import Rgb
 
 if TYPE_CHECKING:
     import av
-
-PHOTOS = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp")
 
 LONGEST = 1920
 """Pixels along the longer side. Larger frames are reduced: a moving camera resolves no more."""
@@ -65,7 +63,7 @@ def _open_folder(folder: Path, skip: Sequence[Path]) -> Footage:
         raise InputError(f"{folder}: cannot be listed ({error.strerror}); check its permissions") from None
     skipped = {path.name for path in skip if path.parent.resolve() == folder.resolve()}
     named = [path for path in named if path.name not in skipped]
-    photos = tuple(sorted((path for path in named if path.suffix.lower() in PHOTOS), key=_counting))
+    photos = tuple(sorted((path for path in named if path.suffix.lower() in IMAGE_SUFFIXES), key=_counting))
     if len(photos) < FEWEST:
         raise InputError(
             f"{folder}: holds {len(photos)} photos, and a surface needs {FEWEST}; "
@@ -81,7 +79,7 @@ def _open_folder(folder: Path, skip: Sequence[Path]) -> Footage:
 
 
 def _upright(path: Path) -> Rgb:
-    with _opened(path) as image:
+    with opened_image(path) as image:
         ImageOps.exif_transpose(image, in_place=True)
         if image.mode.startswith("I;16"):
             return np.dstack([(np.asarray(image) >> 8).astype(np.uint8)] * 3)

@@ -13,9 +13,10 @@ from infra_gis.condition.departures import compare, element_areas, list_regions
 from infra_gis.condition.misplacement import FEWEST, find_misplacement
 from infra_gis.condition.skin import NEAR_M, Cloud, make_skin, thin, with_planes
 from infra_gis.errors import InputError, UsageError
+from infra_gis.io.folders import Paths
 from infra_gis.io.ifc_elements import read_elements
 from infra_gis.io.las import write_laz
-from infra_gis.io.scans import Paths, read_scan
+from infra_gis.io.scans import read_scan
 from infra_gis.io.survey_placing import doubts
 from infra_gis.io.tables import write_guarded
 from infra_gis.jobs import as_built_notes as words

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from infra_gis.errors import UsageError
+from infra_gis.io.folders import Paths
 from infra_gis.io.las import write_laz
-from infra_gis.io.scans import Paths
 from infra_gis.jobs import survey as surveys
 from infra_gis.jobs.change_default import run_default
 from infra_gis.jobs.change_notes import check_unit, describe_change, limits_of_change
 from infra_gis.jobs.epochs import Epochs, Outcome, Placement, open_epochs, read_stable
-from infra_gis.jobs.output import PathLike, staged_output
+from infra_gis.jobs.output import PathLike, drop_stale, staged_output
+from infra_gis.jobs.units import check_method
 from infra_gis.jobs.workers import use_scheduler
 from infra_gis.model.scan import Scan
 from infra_gis.model.survey import KINDS, Survey
@@ -72,9 +73,10 @@ class ChangeResult:
 
 
 def choose_method(method: str | Paper) -> Paper | None:
-    if method not in ("default", "paper") and not isinstance(method, Paper):
-        raise UsageError(f"--method {method}: give default or paper")
-    return method if isinstance(method, Paper) else Paper() if method == "paper" else None
+    if isinstance(method, Paper):
+        return method
+    check_method(method)
+    return Paper() if method == "paper" else None
 
 
 def _write(folder: Path, epochs: Epochs, outcome: Outcome, notes: list[str]) -> list[str]:
@@ -158,5 +160,5 @@ def detect_change(
         survey = replace(outcome.survey, inputs=inputs, surveyed_on=day or epochs.after.surveyed_on)
         notes = [*epochs.before.notes, *epochs.after.notes, *limits_of_change(survey, epochs)]
         names = _write(scratch, epochs, replace(outcome, survey=survey), notes)
-    surveys.drop_stale_layers(folder, names)
+    drop_stale(folder, [surveys.GEOJSON], names)
     return ChangeResult(survey, notes, [folder / name for name in names])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,6 +17,7 @@ from infra_gis.errors import InputError, UsageError
 from infra_gis.inference.photos import PhotoModel, load_photo_model
 from infra_gis.io.crs import parse_crs
 from infra_gis.io.files import naming
+from infra_gis.io.folders import as_paths
 from infra_gis.io.image_files import ImageFile, list_images
 from infra_gis.io.rasters import read_raster
 from infra_gis.io.scale_table import match_scales, read_scales
@@ -25,7 +25,7 @@ from infra_gis.io.survey_tables import text
 from infra_gis.jobs import defects_notes as words
 from infra_gis.jobs import survey as surveys
 from infra_gis.jobs.defects_image import Shot, Surveyed, survey_image
-from infra_gis.jobs.output import LISTED, PathLike, staged_output
+from infra_gis.jobs.output import LISTED, PathLike, drop_stale, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.units import parse_length
 from infra_gis.jobs.workers import mapped, use_scheduler
@@ -219,7 +219,7 @@ def detect_defects(
     folder, day, notes = Path(output), surveys.parse_date(date), list[str]()
     size = None if pixel_size is None else parse_length(pixel_size, "--pixel-size")
     given = None if crs is None else parse_crs(crs)
-    paths = [Path(path) for path in ([images] if isinstance(images, str | os.PathLike) else images)]
+    paths = as_paths(images)
     if not paths:
         raise UsageError("no image was given; name a photo, a GeoTIFF or a folder")
     surveys.check_survey_output(folder, [REPORT], overwrite=overwrite)
@@ -254,7 +254,7 @@ def detect_defects(
         notes += words.survey_notes(batch.images, survey)
         names = [*surveys.write_layers(scratch, survey), REPORT]
         _write_report(scratch / REPORT, batch, survey, notes)
-    surveys.drop_stale_layers(folder, names)
+    drop_stale(folder, [surveys.GEOJSON], names)
     return DefectsResult(
         survey, batch.images, failures, notes, [folder / name for name in names + batch.files]
     )

@@ -14,8 +14,9 @@ from scipy.spatial import KDTree
 from infra_gis.change.stable import Region
 from infra_gis.errors import InputError, UsageError
 from infra_gis.geometry.voxels import voxelise
+from infra_gis.io.folders import Paths
 from infra_gis.io.las import Chunk
-from infra_gis.io.scans import READERS, Paths, read_scan
+from infra_gis.io.scans import READERS, read_scan
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.heat import Heat
 from infra_gis.model.scan import Scan

@@ -15,7 +15,7 @@ from infra_gis.errors import InputError, UsageError
 from infra_gis.io.crs import WGS84, parse_crs, project
 from infra_gis.io.field_table import SIZES, FieldTable, read_field_table
 from infra_gis.io.geopackage_reader import distress_features, opened
-from infra_gis.io.tables import guarded, write_table
+from infra_gis.io.tables import write_table
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.survey import check_inputs_kept
 from infra_gis.jobs.units import parse_length
@@ -100,7 +100,7 @@ def evaluate_field(
     plot = draw_agreement({(_title(*key), UNITS.get(key[1], "m")): one for key, one in agreements.items()})
     with staged_output(folder, overwrite=overwrite) as scratch:
         write_table(scratch / SUMMARY, rows)
-        write_table(scratch / PAIRS, [pair | {"field_id": guarded(pair["field_id"])} for pair in pairs])
+        write_table(scratch / PAIRS, pairs)
         (scratch / PLOT).write_bytes(plot)
         write_report(
             scratch / REPORT,

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from infra_gis.io.folders import Paths
 from infra_gis.io.labelled_clouds import USUAL, LabelledCloud, Labelling, labelled_paths, read_labelled
-from infra_gis.io.scans import Paths
 from infra_gis.io.tables import write_table
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.pavement import crack_model

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -26,6 +26,12 @@ def check_output(folder: Path, names: Sequence[str], *, overwrite: bool) -> None
     if taken and not overwrite:
         listed = ", ".join(taken[:LISTED]) + (" and more" if taken[LISTED:] else "")
         raise OutputError(f"{folder}: already holds {listed}; add --overwrite or choose another folder")
+
+
+def drop_stale(folder: Path, possible: Iterable[str], written: Iterable[str]) -> None:
+    """Once new results are in place, a file that only an earlier run wrote must not pass for one of them."""
+    for name in set(possible) - set(written):
+        (folder / name).unlink(missing_ok=True)
 
 
 def _move(files: Sequence[Path], scratch: Path, folder: Path) -> None:

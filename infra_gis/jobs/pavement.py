@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime
-import os
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -17,21 +16,22 @@ from infra_gis.errors import InputError, UsageError
 from infra_gis.geometry.rigid import turn_degrees
 from infra_gis.inference.photos import PhotoModel, load_photo_model
 from infra_gis.io.crs import parse_crs
+from infra_gis.io.folders import Paths, as_paths
 from infra_gis.io.height_raster import write_heights
 from infra_gis.io.las import write_laz
 from infra_gis.io.rasters import SUFFIXES
 from infra_gis.io.scan_crs import Stated
 from infra_gis.io.scan_units import parse_unit
-from infra_gis.io.scans import Paths, read_scan
+from infra_gis.io.scans import read_scan
 from infra_gis.jobs import pavement_notes as words
 from infra_gis.jobs import pci_report as pci
 from infra_gis.jobs import survey as surveys
-from infra_gis.jobs.output import PathLike, staged_output
+from infra_gis.jobs.output import PathLike, drop_stale, staged_output
 from infra_gis.jobs.pavement_paper import paper_finder, require_colour
 from infra_gis.jobs.pavement_scan import Finder, ScanSurvey, survey_scan
 from infra_gis.jobs.pci_scores import RESULTS, gaps
 from infra_gis.jobs.road_streets import Streets, check_streets, lay_out
-from infra_gis.jobs.road_units import Rated, drop_stale, write_rated
+from infra_gis.jobs.road_units import Rated, write_rated
 from infra_gis.jobs.units import parse_length
 from infra_gis.jobs.workers import use_scheduler
 from infra_gis.model.frame import Floats
@@ -141,7 +141,7 @@ def _open(inputs: Paths | Scan, sensor: Sensor) -> Scan | list[Path]:
     """A scan, or the paths of orthophotos and surface models."""
     if isinstance(inputs, Scan):
         return inputs
-    paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = as_paths(inputs)
     images = [path for path in paths if path.suffix.lower() in SUFFIXES]
     if images and len(images) < len(paths):
         raise UsageError(f"{images[0]}: is an image, and other inputs are scans; give one kind or the other")
@@ -267,7 +267,5 @@ def assess_pavement(
         if cloud:
             cloud.result()
     names = [*rated.files, *[CLOUD, SURFACE] * bool(scanned), REPORT]
-    drop_stale(folder, names)
-    for stale in {CLOUD, SURFACE} - set(names):  # An earlier scan's must not pass for a photo's.
-        (folder / stale).unlink(missing_ok=True)
+    drop_stale(folder, [surveys.GEOJSON, *RESULTS, CLOUD, SURFACE], names)
     return PavementResult(rated, notes, [folder / name for name in names])

@@ -17,6 +17,7 @@ from infra_gis.io.buckets import Buckets
 from infra_gis.jobs.output import PathLike
 from infra_gis.jobs.pavement_scan import CRACK, POTHOLE, Finder, Found
 from infra_gis.jobs.progress import tracked
+from infra_gis.jobs.units import check_method
 from infra_gis.learn.pointpaveseg.blocks import CORE, corners, read_block
 from infra_gis.model.scan import Scan
 from infra_gis.model.survey import Coverage
@@ -78,8 +79,7 @@ def find_with(network: PointPaveSeg, buckets: Buckets, road: road_map.RoadMap) -
 
 def paper_finder(method: str, model: PathLike | None) -> Finder | None:
     """PointPaveSeg from its file, or None for the default method."""
-    if method not in ("default", "paper"):
-        raise UsageError(f"--method {method}: give default or paper")
+    check_method(method)
     if method == "default":
         if model is not None and Path(model).suffix.lower() == ".safetensors":
             raise UsageError(f"{model}: is no ONNX photo model; add --method paper if it is PointPaveSeg")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import datetime
 import gc
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,13 +11,14 @@ from pathlib import Path
 from infra_gis.condition.merging import merge_inspections
 from infra_gis.condition.pci import ALONE, SEVERITY_RULES
 from infra_gis.errors import InputError, UsageError
+from infra_gis.io.folders import as_paths
 from infra_gis.io.geopackage import check_closed, write_ratings
 from infra_gis.io.geopackage_roads import rated_layers
-from infra_gis.io.paver import PAVER, paver_date
+from infra_gis.io.paver import paver_date
 from infra_gis.io.pci_table import read_inspections
-from infra_gis.jobs.output import PathLike, check_output, staged_output
+from infra_gis.jobs.output import PathLike, check_output, drop_stale, staged_output
 from infra_gis.jobs.pci_report import FACTS, pci_findings, pci_shapes, pci_spans, pci_tables
-from infra_gis.jobs.pci_scores import RESULTS, Scores, drop_stale_results, gaps, score
+from infra_gis.jobs.pci_scores import RESULTS, Scores, gaps, score
 from infra_gis.jobs.survey import check_inputs_kept, parse_date
 from infra_gis.model.frame import Frame
 from infra_gis.model.pci import Inspection
@@ -59,7 +59,7 @@ def score_pci(
     Scores
         Its ``units`` and ``sections`` are the rows of the tables. ``failures`` names inputs left out.
     """
-    paths = [Path(path) for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    paths = as_paths(inputs)
     day, rule, names = parse_date(date), severity_rule.strip().lower(), [*RESULTS, LAYERS, REPORT]
     if rule not in SEVERITY_RULES:
         raise UsageError(f"--severity-rule {severity_rule}: give {', '.join(SEVERITY_RULES)}")
@@ -74,7 +74,7 @@ def score_pci(
         if output is not None:
             with staged_output(Path(output), overwrite=overwrite) as scratch:
                 _write(scratch, scores, frame, paths, paver)
-            drop_stale_results(Path(output), scores.files, (PAVER, LAYERS))
+            drop_stale(Path(output), names, scores.files)
     return scores
 
 

@@ -122,10 +122,3 @@ def score(inspections: Sequence[Inspection], notes: Sequence[str], rule: str = A
             "so their surveyed units are taken as the whole section."
         )
     return Scores(units, sections, notes)
-
-
-def drop_stale_results(folder: Path, written: Sequence[str], optional: Sequence[str] = (PAVER,)) -> None:
-    """Once new results are in place, an earlier run's files must not pass for some of them."""
-    for name in optional:
-        if name not in written:
-            (folder / name).unlink(missing_ok=True)

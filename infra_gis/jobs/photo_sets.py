@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from infra_gis.errors import UsageError
+from infra_gis.io.folders import as_paths
 from infra_gis.io.photo_set import PhotoSet, open_photo_set
 from infra_gis.jobs.output import PathLike
 from infra_gis.model.classes import CLASSES, class_named
@@ -30,8 +29,7 @@ def parse_classes(names: str | Sequence[str] | None) -> list[str] | None:
 
 
 def open_sets(folders: Folders, classes: Sequence[str] | None) -> list[PhotoSet]:
-    paths = [folders] if isinstance(folders, str | os.PathLike) else folders
-    sets = [open_photo_set(Path(path), classes) for path in paths]
+    sets = [open_photo_set(path, classes) for path in as_paths(folders)]
     for photos in sets:
         if photos.ignored:
             print(f"{photos.folder}: not a class, so left out: {', '.join(photos.ignored)}", file=sys.stderr)

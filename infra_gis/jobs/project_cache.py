@@ -11,7 +11,8 @@ from pydantic import BaseModel, ValidationError
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io import remote
-from infra_gis.io.stamps import Hashes, files_behind, fingerprint, hash_files, software
+from infra_gis.io.folders import files_behind
+from infra_gis.io.stamps import Hashes, fingerprint, hash_files, software
 from infra_gis.io.whole_file import whole_file
 
 RECORD = ".done.json"

@@ -18,9 +18,8 @@ from infra_gis.io.geopackage import read_survey
 from infra_gis.io.geopackage_project import Entry, project_frame, write_project
 from infra_gis.io.geopackage_roads import RoadFile, rated_layers, read_road
 from infra_gis.io.review import moved
-from infra_gis.jobs.pci_scores import RESULTS
 from infra_gis.jobs.project_findings_history import follow
-from infra_gis.jobs.project_findings_pci import HISTORY, Sensed, apart, rate_dates, write_pci
+from infra_gis.jobs.project_findings_pci import Sensed, apart, rate_dates, write_pci
 from infra_gis.jobs.project_findings_review import Review, open_review, publish_findings
 from infra_gis.jobs.project_findings_types import ROAD, TABLE, Findings, Outline, Sighting, Visit
 from infra_gis.jobs.survey import GEOPACKAGE
@@ -28,7 +27,6 @@ from infra_gis.model.review import Decision
 from infra_gis.model.survey import GONE, REJECTED, Distress, Survey
 
 __all__ = [
-    "FILES",
     "Findings",
     "Outline",
     "Review",
@@ -39,8 +37,6 @@ __all__ = [
     "settle",
     "write_findings",
 ]
-
-FILES = (GEOPACKAGE, *RESULTS, HISTORY)
 
 
 class Written(NamedTuple):

@@ -22,7 +22,7 @@ from infra_gis.io.geopackage_roads import RoadFile
 from infra_gis.io.paver import PAVER, paver_date, write_paver
 from infra_gis.io.pci_table import read_inspections
 from infra_gis.io.survey_placing import Move
-from infra_gis.io.tables import guarded, write_rows
+from infra_gis.io.tables import write_guarded
 from infra_gis.jobs.pci_scores import Scores, score
 from infra_gis.jobs.project_findings_types import Findings, Visit
 from infra_gis.jobs.road_units import placed_units
@@ -140,11 +140,9 @@ def write_pci(folder: Path, findings: Sequence[Findings]) -> list[str]:
         [section for scores in every for section in scores.rated_sections],
     )
     rows: list[Mapping[str, Any]] = [row for one in findings for row in one.pci_history]
-    cells = (
-        [guarded(row[name]) if isinstance(row[name], str) else row[name] for name in HISTORY_COLUMNS]
-        for row in rows
+    write_guarded(
+        folder / HISTORY, HISTORY_COLUMNS, ([row[name] for name in HISTORY_COLUMNS] for row in rows)
     )
-    write_rows(folder / HISTORY, HISTORY_COLUMNS, cells)
     full = [
         unit.inspection
         for scores in every

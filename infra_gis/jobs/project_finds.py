@@ -14,8 +14,8 @@ import numpy as np
 from infra_gis.errors import InfraGisError
 from infra_gis.io import rasters, scans
 from infra_gis.io.files import naming
+from infra_gis.io.folders import files_in
 from infra_gis.io.remote import sidecar_endings
-from infra_gis.io.stamps import files_in
 from infra_gis.jobs.info import read_info
 from infra_gis.jobs.project_cache import RECORD
 

@@ -13,7 +13,9 @@ from filelock import FileLock, Timeout
 
 from infra_gis.errors import InfraGisError, OutputError, UsageError
 from infra_gis.io import remote
-from infra_gis.io.stamps import files_behind, files_in, fingerprint, software, stamp_of
+from infra_gis.io.folders import files_behind, files_in
+from infra_gis.io.stamps import fingerprint, software, stamp_of
+from infra_gis.io.whole_file import not_written
 from infra_gis.jobs.output import check_output
 from infra_gis.jobs.project_asset import ASSETS
 from infra_gis.jobs.project_cache import Record
@@ -76,7 +78,7 @@ def claimed(project: Project, title: str, path: Path, folder: Path, *, overwrite
     except Timeout:
         raise OutputError(f"{folder}: another run is writing to it; wait for that run to end") from None
     except OSError as error:
-        raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from None
+        raise not_written(folder, error) from None
     try:
         yield
     finally:

@@ -12,7 +12,7 @@ from typing import Any
 
 import infra_gis
 from infra_gis.io import remote
-from infra_gis.io.stamps import expanded
+from infra_gis.io.folders import expanded
 from infra_gis.jobs.project_cache import Facts, cached
 from infra_gis.model.departures import DEPARTURE, STATUSES
 from infra_gis.model.project import LAYOUT, READING, ROUTE, Asset, Road, Visit

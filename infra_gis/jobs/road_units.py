@@ -12,9 +12,9 @@ from infra_gis.condition.edits import apply_edits
 from infra_gis.condition.quantities import inspect_units, locate_distresses, surface_factor
 from infra_gis.io.geopackage import Ratings
 from infra_gis.io.geopackage_roads import Placed, rated_layers, rating_facts, read_road
-from infra_gis.jobs.pci_scores import Scores, drop_stale_results, score
+from infra_gis.jobs.pci_scores import Scores, score
 from infra_gis.jobs.road_streets import Move
-from infra_gis.jobs.survey import drop_stale_layers, write_layers
+from infra_gis.jobs.survey import write_layers
 from infra_gis.model.frame import Frame
 from infra_gis.model.pci import Inspection
 from infra_gis.model.road import Network, SampleUnit
@@ -69,12 +69,6 @@ def write_rated(
     rated.files += write_layers(scratch, survey, Ratings(layers, facts))
     rated.write(scratch, paver=paver)
     return rated
-
-
-def drop_stale(folder: Path, written: Sequence[str]) -> None:
-    """Remove an earlier run's GeoJSON and PAVER file, if this run wrote none."""
-    drop_stale_layers(folder, written)
-    drop_stale_results(folder, written)
 
 
 def inspect_geopackage(path: Path) -> tuple[list[Inspection], list[str], Frame, Placed]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import os
 import shutil
 from collections import Counter
 from collections.abc import Sequence
@@ -16,18 +15,19 @@ from infra_gis.errors import InfraGisError, InputError, UsageError
 from infra_gis.inference.segmenter import SECTION_WEIGHTS, load_predictor
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.dxf import write_dxf
+from infra_gis.io.folders import as_paths
 from infra_gis.io.sections_json import read_sections_json, section_record, write_sections_json
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.sections_options import DrawingOptions
 from infra_gis.jobs.sections_paper import load_paper_pipeline, paper_note
-from infra_gis.jobs.units import METRES, parse_box, parse_length, parse_scale
+from infra_gis.jobs.units import METRES, check_method, parse_box, parse_length, parse_scale
 from infra_gis.model.section import Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.report.html import write_report
 from infra_gis.report.overlay import draw_overlay
 from infra_gis.report.sections import section_findings
-from infra_gis.sections import CLASSES, METHODS, find_sections
+from infra_gis.sections import CLASSES, find_sections
 from infra_gis.sections.printed import read_printed
 from infra_gis.sections.printed.notation import UNITS
 
@@ -65,11 +65,6 @@ class SectionsResult:
             "failures": self.failures,
             "files": [str(file) for file in self.files],
         }
-
-
-def check_method(method: str) -> None:
-    if method not in METHODS:
-        raise UsageError(f"--method {method}: give {' or '.join(METHODS)}")
 
 
 class DrawingReader:
@@ -175,7 +170,7 @@ def extract_sections(
     options
         Those of `DrawingOptions`, such as ``page=2`` or ``scale="1:50"``.
     """
-    paths = [Path(drawings)] if isinstance(drawings, str | os.PathLike) else [Path(one) for one in drawings]
+    paths = as_paths(drawings)
     folder = Path(output)
     if not paths:
         raise UsageError("no drawing was given; name at least one")

@@ -49,12 +49,6 @@ def write_layers(scratch: Path, survey: Survey, ratings: Ratings | None = None) 
     return [GEOPACKAGE, *[GEOJSON] * write_geojson(scratch / GEOJSON, survey)]
 
 
-def drop_stale_layers(folder: Path, written: Sequence[str]) -> None:
-    """Once new results are in place, an earlier run's GeoJSON must not pass for one of them."""
-    if GEOJSON not in written:
-        (folder / GEOJSON).unlink(missing_ok=True)
-
-
 def distress_records(survey: Survey) -> list[dict[str, Any]]:
     """The distresses without their geometry, as ``--json`` prints them."""
     names = (*SIZES, "width_error_m", "note")

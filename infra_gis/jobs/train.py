@@ -5,9 +5,10 @@ from __future__ import annotations
 from functools import partial
 from pathlib import Path
 
-from infra_gis.errors import OutputError, UsageError
+from infra_gis.errors import UsageError
 from infra_gis.extras import require_extra
 from infra_gis.io.mask_set import MaskSet
+from infra_gis.io.whole_file import not_written
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import Progress
 from infra_gis.sections import CLASSES
@@ -67,7 +68,7 @@ def train_sections(
             lambda step, loss: progress.show(step, f"loss {loss:.3f}"),
         )
     except OSError as error:
-        raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
+        raise not_written(folder, error) from error
     with staged_output(folder, overwrite=overwrite) as scratch:
         model, card = (scratch / name for name in RESULTS)
         export_onnx(network, 1, CLASSES, model)

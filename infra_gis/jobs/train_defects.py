@@ -12,6 +12,7 @@ from pathlib import Path
 from infra_gis.errors import InputError, OutputError, UsageError
 from infra_gis.extras import require_extra
 from infra_gis.inference.photos import context_path, load_photo_model
+from infra_gis.io.whole_file import not_written
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.photo_sets import Folders, open_sets, parse_classes
 from infra_gis.jobs.progress import Progress
@@ -187,7 +188,7 @@ def train_defects(
             feed = partial(second.batches, crops.batches)
             fit(second.head, feed, photo_context.context_loss, photo_context.RATE, context_checkpoint)
     except OSError as error:
-        raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
+        raise not_written(folder, error) from error
     with staged_output(folder, overwrite=overwrite) as scratch:
         model, card = (scratch / name for name in RESULTS)
         small = export_photo_model(network, names, model, validation, batches(steps), side)

@@ -8,12 +8,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from infra_gis.errors import InputError, OutputError, UsageError
+from infra_gis.errors import InputError, UsageError
 from infra_gis.extras import require_extra
 from infra_gis.io.box_labels import BoxedImage, read_box_labels, write_yolo_labels
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.mask_set import MaskSet
 from infra_gis.io.tables import write_table
+from infra_gis.io.whole_file import not_written
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import Progress, tracked
 
@@ -117,7 +118,7 @@ def train_detector(
             folder.mkdir(parents=True, exist_ok=True)
             train_yolo(Path(name), best, start, {**(settings or {}), "seed": seed}, report)
     except OSError as error:
-        raise OutputError(f"{folder}: cannot be written ({error.strerror}); choose another folder") from error
+        raise not_written(folder, error) from error
     top = max(curve, key=lambda epoch: epoch["map_50_95"])
     ended = len(curve) - top["epoch"] >= chosen["patience"]
     facts = {split: len(images) for split, images in splits.items()} | {

@@ -12,8 +12,8 @@ from typing import Any
 
 from infra_gis.errors import InputError, UsageError
 from infra_gis.extras import require_extra
+from infra_gis.io.folders import Paths
 from infra_gis.io.labelled_clouds import USUAL, Labelling, labelled_paths, read_labelled
-from infra_gis.io.scans import Paths
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.pavement_paper import require_colour
 from infra_gis.jobs.pavement_scan import spill_scan

@@ -1,4 +1,4 @@
-"""Lengths, scales and boxes as users type them."""
+"""Lengths, scales, boxes and methods as users type them."""
 
 from __future__ import annotations
 
@@ -72,3 +72,8 @@ def parse_box(box: str | Sequence[float]) -> Box:
     if not (0 <= x0 < x1 <= 1 and 0 <= y0 < y1 <= 1):
         raise UsageError(fault)
     return x0, y0, x1, y1
+
+
+def check_method(method: str) -> None:
+    if method not in ("default", "paper"):
+        raise UsageError(f"--method {method}: give default or paper")

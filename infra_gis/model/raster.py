@@ -35,6 +35,11 @@ class Window(NamedTuple):
     def shape(self) -> tuple[int, int]:
         return self.bottom - self.top, self.right - self.left
 
+    @property
+    def spans(self) -> tuple[tuple[int, int], tuple[int, int]]:
+        """Its rows and its columns, as rasterio takes a window."""
+        return (self.top, self.bottom), (self.left, self.right)
+
     def within(self, outer: Window) -> tuple[slice, slice]:
         """The index of this window in an array of ``outer``."""
         rows = slice(self.top - outer.top, self.bottom - outer.top)

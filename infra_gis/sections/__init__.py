@@ -18,8 +18,6 @@ from infra_gis.sections.locate import locate
 from infra_gis.sections.outline import Found
 from infra_gis.sections.upright import Upright, rotations, turned
 
-METHODS = ("default", "paper")
-
 CLASSES = ("section", "void")
 """The masks that the predictor gives, in order."""
 
