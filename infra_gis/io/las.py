@@ -110,7 +110,7 @@ def _sample(reader: laspy.LasReader) -> laspy.PackedPointRecord:
 
 
 def _batches(path: Path, size: int, *, others: bool = False) -> Iterator[Batch]:
-    layers = Layers.all() if others else NEEDED
+    layers = Layers.all() ^ Layers.RGB ^ Layers.INTENSITY if others else NEEDED
     with _opened(path, read_evlrs=False, decompression_selection=layers) as reader:
         for records in reader.chunk_iterator(size):
             batch = _batch(records, reader.header)
