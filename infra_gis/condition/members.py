@@ -55,6 +55,12 @@ class Member:
         return self.structure.elements[self.index]
 
     @cached_property
+    def solid(self) -> tuple[Triangles, float]:
+        """Its element's faces, and that element's greatest depth."""
+        faces, points = faces_of([self.element]), self.element.mesh.points
+        return faces, float(np.nanmax(faces.highest(points)[1] - points[:, 2]))
+
+    @cached_property
     def _line(self) -> tuple[Road, float, float]:
         """Its own middle line, and the chainages at which that enters and leaves it."""
         xy, road = self.element.mesh.points[:, :2], self.structure.axis
@@ -154,9 +160,7 @@ def share_out(members: Sequence[Member], xyz: Floats, normals: Floats) -> Intege
     top, wears = normals[:, 2] > SLOPE, members[0].category.material == WEARING
     if len(members) == 1:
         return np.where(top | (not wears), 0, -1)
-    element = members[0].element
-    faces = faces_of([element])
-    depth = np.nanmax(faces.highest(element.mesh.points)[1] - element.mesh.points[:, 2])
+    faces, depth = members[0].solid
     below = faces.highest(xyz - PROBE_M / 10 * normals)[1] - xyz[:, 2]
     flange = ~(below > min(FLANGE_M, depth / 2) * np.where(normals[:, 2] < -SLOPE, 1, 0.5))
     return np.where(flange, np.where(top, 0, int(wears)), len(members) - 1)

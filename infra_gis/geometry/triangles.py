@@ -77,6 +77,7 @@ class Triangles:
         # Boxes along a straight bridge fit its long triangles far better than boxes along the map's axes.
         self._turn = np.eye(3)
         self._turn[:2, :2] = np.linalg.eigh(np.cov(self.corners[..., :2].reshape(-1, 2).T))[1]
+        self._turned_normals, self._shown = self.normals @ self._turn, np.abs(self.normals[:, 2]) > UPRIGHT
 
     @cached_property
     def _tree(self) -> tuple[Floats, Integers, Floats, Integers]:
@@ -104,7 +105,7 @@ class Triangles:
         skipped = np.full(len(xyz), -1) if other_than is None else other_than
         triangle, foot, distance = _nearest(
             *self._tree,
-            self.normals @ self._turn,
+            self._turned_normals,
             self.owners,
             xyz @ self._turn,
             float(reach),
@@ -116,32 +117,23 @@ class Triangles:
 
     def highest(self, xy: Floats) -> tuple[Integers, Floats]:
         """The triangle that is seen from above at each place, and its height. -1 and NaN where none is."""
-        return _highest(*self._tree, np.abs(self.normals[:, 2]) > UPRIGHT, xy[:, :2] @ self._turn[:2, :2])
+        return _highest(*self._tree, self._shown, xy[:, :2] @ self._turn[:2, :2])
 
 
-@njit(cache=True)
 def _build(low: Floats, high: Floats) -> tuple[Integers, Floats, Integers]:
     """The order of the triangles, and each node's box and range of them. Node k has 2k + 1 and 2k + 2."""
-    order, nodes = np.arange(len(low)), 1
-    while (nodes + 1) // 2 * LEAF < len(low):
-        nodes = 2 * nodes + 1
-    boxes, ranges = np.empty((nodes, 2, 3)), np.empty((nodes, 2), np.int64)
-    ranges[0, 0], ranges[0, 1] = 0, len(low)
-    for node in range(nodes):
-        first, end = ranges[node]
-        own, widest, keys = order[first:end].copy(), -1.0, np.zeros(end - first)
-        for axis in range(3):
-            least, most = low[own, axis], high[own, axis]
-            boxes[node, 0, axis], boxes[node, 1, axis] = least.min(), most.max()
-            apart = (least + most).std() / ((most - least).mean() + 0.05)
-            if apart > widest:
-                widest, keys = apart, least + most
-        if 2 * node + 1 < nodes:
-            for rank, index in enumerate(np.argsort(keys)):
-                order[first + rank] = own[index]
-            ranges[2 * node + 1, 0], ranges[2 * node + 2, 1] = first, end
-            ranges[2 * node + 1, 1] = ranges[2 * node + 2, 0] = (first + end) // 2
-    return order, boxes, ranges
+    order, edges, boxes, ranges = np.arange(len(low)), np.array([0, len(low)]), [], []
+    while True:
+        least, most, starts, counts = low[order], high[order], edges[:-1], np.diff(edges)
+        boxes.append(np.stack([np.minimum.reduceat(least, starts), np.maximum.reduceat(most, starts)], 1))
+        ranges.append(np.c_[starts, edges[1:]])
+        if counts.max() <= LEAF:
+            return order, np.concatenate(boxes), np.concatenate(ranges)
+        middles, node = least + most, np.repeat(np.arange(len(starts)), counts)
+        mean, size = (np.add.reduceat(each, starts) / counts[:, None] for each in (middles, most - least))
+        apart = np.sqrt(np.add.reduceat((middles - mean[node]) ** 2, starts)) / (size + 0.05)
+        order = order[np.lexsort((middles[np.arange(len(node)), apart.argmax(1)[node]], node))]
+        edges = np.sort(np.r_[edges, starts + counts // 2])
 
 
 Vector = tuple[float, float, float]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import shapely
@@ -13,6 +13,9 @@ from numpy.typing import ArrayLike
 
 from infra_gis.model.distress_types import ASPHALT
 from infra_gis.model.frame import Floats
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 from infra_gis.model.survey import Distress
 
 TRACED = "road-"
@@ -56,14 +59,18 @@ class Road:
     def end_m(self) -> float:
         return self.start_m + float(self.centre.length)
 
-    def locate(self, xy: ArrayLike) -> tuple[Floats, Floats]:
-        """The chainage and the offset of points, (..., 2) or (..., 3)."""
+    @cached_property
+    def _tree(self) -> KDTree:
         from scipy.spatial import KDTree
 
+        return KDTree(self._pieces[0])
+
+    def locate(self, xy: ArrayLike) -> tuple[Floats, Floats]:
+        """The chainage and the offset of points, (..., 2) or (..., 3)."""
         points = np.asarray(xy, dtype=np.float64)[..., :2]
         starts, tangents, stations = self._pieces
         last, lengths = len(tangents) - 1, np.diff(stations)
-        nearest = KDTree(starts).query(points)[1]
+        nearest = self._tree.query(points)[1]
         piece = np.clip(np.stack([nearest - 1, nearest]), 0, last)
         away, tangent = points - starts[piece], tangents[piece]
         along = (away * tangent).sum(-1)
