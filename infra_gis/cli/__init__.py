@@ -6,6 +6,7 @@ Commands import their job when they run, so that ``--help`` loads no numerical l
 from __future__ import annotations
 
 import _thread
+import gc
 import io
 import os
 import signal
@@ -34,6 +35,9 @@ from infra_gis.cli.reconstruct import reconstruct
 from infra_gis.cli.sections import sections
 from infra_gis.cli.urls import accept_urls
 from infra_gis.errors import InfraGisError
+
+YOUNG_OBJECTS = 50_000
+"""Between two searches for garbage. At Python's 700, these take a quarter of the time of the imports."""
 
 app = typer.Typer(
     help="Turn bridge drawings into IFC models, and photos and laser scans into distress layers.",
@@ -89,6 +93,7 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the code page lacks must not fail a job.
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(YOUNG_OBJECTS)
     stops: list[int] = []
 
     def stop(number: int, _: object) -> None:
@@ -105,6 +110,7 @@ def main() -> None:
         if stops:  # A library may have turned the interruption into an error of its own.
             print("error: stopped on request; no file is left half written", file=sys.stderr)
             sys.exit(128 + stops[0])
+    gc.freeze()  # Spares the search of every module for garbage as the process ends.
     if isinstance(ending, str):
         print(ending, file=sys.stderr)
     sys.exit(2 if isinstance(ending, str) else ending)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import os
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +108,8 @@ class PhotoModel:
 
     @cached_property
     def _context(self) -> PhotoModel:
-        context = PhotoModel(self.files[1], self._threads)
+        path = self.files[1].absolute()
+        context = _open_context(path, self._threads, path.stat().st_mtime_ns, os.getpid())
         if not set(context.classes) <= set(self.classes) or None in context._fixed:
             raise context._misfit(f"is not the context network of {self.path.name}")
         return context
@@ -171,6 +172,12 @@ class PhotoModel:
             window = self._run(rgb[y : y + tall, x : x + wide])
             found[:, top:bottom, left:right] = window[:, top - y : bottom - y, left - x : right - x]
         return found
+
+
+@lru_cache(4)
+def _open_context(path: Path, threads: int, _changed: int, _process: int) -> PhotoModel:
+    """Opening takes thrice as long as a photo. Its input is small, so it holds little memory between jobs."""
+    return PhotoModel(path, threads)
 
 
 def load_photo_model(path: str | os.PathLike[str] | None = None, *, threads: int = 0) -> PhotoModel:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 
 import numpy as np
 from pyproj import CRS, Geod, Transformer
@@ -98,10 +99,15 @@ def to_degrees(crs: CRS, points: Floats) -> Floats:
     return project(points, crs, CRS(WGS84))
 
 
+@lru_cache(32)
+def _transformer(source: str, target: str) -> Transformer:
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
 def project(points: Floats, source: CRS, target: CRS) -> Floats:
     """Move (n, 2) points to another CRS, east before north in both. What cannot be moved is infinite."""
     try:
-        transformer = Transformer.from_crs(source, target, always_xy=True)
+        transformer = _transformer(source.srs, target.srs)
     except ProjError:
         raise InputError(
             f"{label(source)} cannot be transformed to {label(target)}; use another projected CRS"
