@@ -147,7 +147,7 @@ def test_a_bad_row_is_named(score, tmp_path, row, cause):
         (f"{HEADER}\nA,1,2.500,ft2,1,L,5,ft2".replace(",", ";"), "row 2: .*thousands or for decimals"),
         (f"{HEADER},distress\nA,1,200,m2,14,L,5,m2,Rutting", "row 2: .*Rutting is code 15"),
         (
-            f"{HEADER},date\nA,1,9,m2,1,L,5,m2,2024-01-01\nA,1,9,m2,3,L,5,m2,2025-01-01",
+            f"{HEADER},date\nA,1,9,m2,1,L,5,m2,2024-01-01\nA,1,9,m2,3,L,5,m2,2024-11-30",
             "row 3: .*inspection_date",
         ),
     ],

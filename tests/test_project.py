@@ -28,7 +28,7 @@ from project_cases import (
     write_project,
 )
 
-from infra_gis import Frame, InfraGisError, draft_project, run_project, write_laz
+from infra_gis import Frame, InfraGisError, draft_project, run_project, score_pci, write_laz
 from infra_gis.io.project_file import read_project
 from infra_gis.jobs import project_steps
 from infra_gis.jobs.epochs import open_epochs
@@ -64,6 +64,7 @@ def test_a_run_gives_layers_models_tables_and_a_report(first):
     assert len(ifcopenshell.open(results / "assets/B0/bridge.ifc").by_type("IfcSurfaceFeature")) == 3
     before, after = (float(row["pci"]) for row in table(results / "pci_sections.csv"))
     assert 100 > before > after
+    assert [row["pci"] for row in score_pci(results / "pci_distresses.csv").sections] == [before, after]
     assert {row["asset"] for row in table(results / "condition_states.csv")} == {"B0", "B1"}
     assert check_whole(results) > 20
 

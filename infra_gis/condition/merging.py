@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
-from infra_gis.condition.years import survey_years
 from infra_gis.errors import InputError
 from infra_gis.model.distress_types import ALLIGATOR, ASPHALT, BLOCK, CODES, CRACK, EDGE, SLABS, TYPES
 from infra_gis.model.pci import QUANTITY_UNITS, UNITS, Inspection, Record, completed
+from infra_gis.model.years import survey_years
 
 SIZE_RATIO = 3.0
 """Sensors that rate a unit saw over a third of it, so a walked unit of another size is another unit."""
@@ -42,13 +42,23 @@ def merge_inspections(inspections: Sequence[Inspection]) -> tuple[list[Inspectio
                 elif one.supplements:
                     strangers.append(one)
             groups.setdefault(key, []).append(one)
-    merged = [group[0] if len(group) == 1 else _merge(group) for group in groups.values()]
+    merged = [one for group in groups.values() for one in (group if len(group) == 1 else _by_year(group))]
     notes = _hold_back(strangers, partial)
     if partial:
         places = {key: place for place, key in enumerate(dict.fromkeys(map(_loose_key, inspections)))}
         merged.sort(key=lambda one: places[_loose_key(one)])
         _share_branches(merged)
     return merged, notes
+
+
+def _by_year(group: list[Inspection]) -> list[Inspection]:
+    """Surveys that each stand alone stay apart by year. A walk never completes another year's sensors."""
+    years = survey_years(one.date for one in group)
+    alone = all(one.assessed is None for one in group) or not any(one.supplements for one in group)
+    if not (alone and all(years.values())):
+        return [_merge(group)]
+    parts = [[one for one in group if years[one.date] == year] for year in sorted(set(years.values()))]
+    return [part[0] if len(part) == 1 else _merge(part) for part in parts]
 
 
 def _hold_back(strangers: Sequence[Inspection], partial: Sequence[Inspection]) -> list[str]:

@@ -8,11 +8,11 @@ from dataclasses import replace
 import numpy as np
 
 from infra_gis.condition.curves import SMALL_DEDUCT, largest_corrected, read_deducts
-from infra_gis.condition.years import survey_years
 from infra_gis.errors import InputError
 from infra_gis.model.distress_types import ASPHALT, CODES, CONCRETE, COUNT, LENGTH, SEVERITIES, SLABS, TYPES
 from infra_gis.model.frame import Floats
 from infra_gis.model.pci import FOOT, METRIC, UNITS, Inspection, RatedSection, RatedUnit, Record
+from infra_gis.model.years import survey_years
 
 BATCH = 4096
 """Units that are scored together: their arrays stay in the processor's cache."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ from infra_gis.io.pci_columns import Header, read_columns
 from infra_gis.io.spreadsheets import Sheet
 from infra_gis.model.distress_types import AREA, ASPHALT, CODES, CONCRETE, COUNT, JOINT_SEAL, SLABS, TYPES
 from infra_gis.model.pci import INCH_POUND, QUANTITY_UNITS, UNITS, Assessed, Inspection, Record, completed
+from infra_gis.model.years import survey_years
 
 Ids = tuple[str, str, str, str]
 """Of the network, the branch, the section and the sample unit."""
@@ -41,7 +43,7 @@ def _inspections(sheet: Sheet[Header], values: dict[str, list[Any]]) -> list[Ins
     names = ("distress", "severity", "quantity", "quantity_unit", "area_seen")
     entries = list(zip(*(values[name] for name in names), strict=True))
     inspections, index = [], 0
-    for ids, rows in _group(sheet, values):
+    for ids, rows in _by_year(_group(sheet, values), values["inspection_date"]):
         try:
             about = abouts[rows[0]]
             for index in rows:
@@ -88,6 +90,19 @@ def _group(sheet: Sheet[Header], values: dict[str, list[Any]]) -> list[tuple[Ids
             rows = groups.setdefault(("\0".join(above).casefold(), assessed), (above, []))[1]
         rows.append(index)
     return list(groups.values())
+
+
+def _by_year(units: list[tuple[Ids, list[int]]], dates: list[str]) -> Iterator[tuple[Ids, list[int]]]:
+    """A unit that was inspected in several years is one inspection for each, if every row says which."""
+    years = survey_years(filter(None, dates))
+    several = len(set(years.values())) > 1
+    for ids, rows in units:
+        own = [years.get(dates[row]) for row in rows] if several else [None]
+        if all(own):
+            for year in dict.fromkeys(own):
+                yield ids, [row for row, its in zip(rows, own, strict=True) if its == year]
+        else:
+            yield ids, rows
 
 
 def _agree(about: tuple[Any, ...], other: tuple[Any, ...]) -> tuple[Any, ...]:

@@ -15,7 +15,6 @@ from infra_gis.condition.history import Look
 from infra_gis.condition.merging import merge_inspections
 from infra_gis.condition.pci_history import Rating, step
 from infra_gis.condition.quantities import in_plan, inspect_units, seen_surface
-from infra_gis.condition.years import ONE_SURVEY_DAYS, survey_years
 from infra_gis.errors import InputError
 from infra_gis.io import pci_results as results
 from infra_gis.io.geopackage_roads import RoadFile
@@ -29,6 +28,7 @@ from infra_gis.jobs.road_units import placed_units
 from infra_gis.model.pci import Inspection
 from infra_gis.model.road import TRACED
 from infra_gis.model.survey import ADDED, EDITED, REJECTED
+from infra_gis.model.years import ONE_SURVEY_DAYS, survey_years
 
 HISTORY = "pci_history.csv"
 _OF_SECTION = ("branch_id", "section_id", "surface", "inspection_date", "pci", "pci_basis", "assessed")
