@@ -42,7 +42,8 @@ def cases():
     for template, names in sound_files.READERS.items():
         for name in names.split():
             for fault, spoil in bad_files.faults_of(name).items():
-                yield template, name, fault, spoil
+                if not (template.startswith("info") and bad_files.is_described(name, fault)):
+                    yield template, name, fault, spoil
 
 
 def miss(ending, work, name):

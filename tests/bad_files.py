@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import re
 import struct
 from fnmatch import fnmatch
 
@@ -180,9 +181,19 @@ STILL_SOUND = [
 ]
 """Half of the subtitles are a shorter track, and a profile can lie on a model. The rest are optional."""
 
+DESCRIBED = [
+    ("(all|points|no points|one point)", "deck.tif road.laz"),
+    ("(NaN|infinite|vast|5,000|no points|one point)", "road.xml bridge.ifc axis.gpkg"),
+]
+"""How the faults start that ``info`` describes: a file with too little in it, or an alignment's error."""
+
 
 def _is_for(patterns, name):
     return any(fnmatch(name, pattern) for pattern in patterns.split())
+
+
+def is_described(name, fault):
+    return any(re.match(start, fault) and _is_for(patterns, name) for start, patterns in DESCRIBED)
 
 
 def faults_of(name):

@@ -82,6 +82,8 @@ CASES = [
     ("text.ply", "a billion faces first", scan, "fewer rows than its header"),
     ("deck.tif", "all nodata", defects, "nothing but nodata"),
     ("deck.tif", "vast coordinates", defects, "no size or no place"),
+    ("deck.tif", "NaN coordinates", infra_gis.read_info, "no size or no place"),
+    ("deck.tif", "cut off halfway", infra_gis.read_info, "cut off"),
     ("deck.tif", "a trillion pixels", pavement, "gigapixels"),
     ("surface.tif", "a billion heights in one strip", pavement, "one piece"),
     ("track.srt", "3 GB of zeros", telemetry.read_subtitles, "is over 100 MB"),
@@ -168,7 +170,7 @@ noise, frame = np.random.default_rng(0).random((64, 64)), infra_gis.Frame()
 writers = {
     "a.jpg": lambda path: Image.fromarray(noise > 0.5).save(path),
     "a.tif": lambda path: write_heights(path, frame, 0.01, {(0, 0): noise}),
-    "a.gpkg": lambda path: write_survey(path, Survey(frame, "test")),
+    "a.gpkg": lambda path: write_survey(path, Survey(frame, "test", (), (), ())),
 }
 for name, write in writers.items():
     resource.setrlimit(resource.RLIMIT_FSIZE, (-1, -1))

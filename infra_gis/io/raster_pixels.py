@@ -116,26 +116,26 @@ def _reading(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: the image is broken or cut off; copy it again") from error
 
 
-def check_blocks(path: Path, dataset: DatasetReader) -> None:
+def check_end(path: Path, dataset: DatasetReader) -> None:
+    """Read a TIFF's last block, so that a file that was cut off fails now, and not after an hour."""
     if (
         math.prod(dataset.block_shapes[0]) * dataset.count * np.dtype(dataset.dtypes[0]).itemsize
         > LARGEST_BLOCK
     ):
         raise InputError(f"{path}: is stored in one piece that is too large; save it as a tiled GeoTIFF")
+    if dataset.driver == "GTiff":
+        with _reading(path):
+            dataset.read(window=((dataset.height - 1, dataset.height), (dataset.width - 1, dataset.width)))
 
 
 @contextmanager
 def open_pixels(path: Path) -> Iterator[Reader]:
     with opened_dataset(path) as dataset:
         bands = colour_bands(dataset)
-        check_blocks(path, dataset)
+        check_end(path, dataset)
         palette = _palette(dataset, bands[0]) if len(bands) == 1 else None
         with _reading(path):
             gain = None if palette is not None or dataset.dtypes[0] == "uint8" else _gain(dataset, bands)
-            if dataset.driver == "GTiff":  # A file that was cut off fails now, and not after an hour.
-                dataset.read(
-                    window=((dataset.height - 1, dataset.height), (dataset.width - 1, dataset.width))
-                )
 
         def read(window: Window) -> tuple[Rgb, Mask]:
             spans = (window.top, window.bottom), (window.left, window.right)

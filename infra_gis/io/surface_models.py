@@ -15,7 +15,7 @@ import rasterio
 from infra_gis.errors import InputError
 from infra_gis.io.crs import label
 from infra_gis.io.files import naming
-from infra_gis.io.raster_pixels import check_blocks, opened_dataset, valid_pixels
+from infra_gis.io.raster_pixels import check_end, opened_dataset, valid_pixels
 from infra_gis.io.raster_tiles import without_collar
 from infra_gis.io.rasters import Header, read_header, read_raster
 from infra_gis.io.scan_crs import Stated, same_crs, settle
@@ -107,7 +107,7 @@ def _chunks(site: Site, photos: list[Raster]) -> Iterator[Points]:
 def _heights(path: Path, side: int) -> Iterator[tuple[Window, Floats]]:
     """The windows that hold any height, with NaN where there is none."""
     with opened_dataset(path) as dataset:
-        check_blocks(path, dataset)
+        check_end(path, dataset)
         whole = Window(0, 0, dataset.width, dataset.height)
         for top, left in np.mgrid[: whole.bottom : side, : whole.right : side].reshape(2, -1).T.tolist():
             window = Window(left, top, left + side, top + side).grown(0, whole)

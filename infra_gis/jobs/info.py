@@ -68,10 +68,10 @@ def _kind(path: Path) -> str:
 def _has_distresses(path: Path) -> bool:
     import pyogrio
 
-    try:
+    from infra_gis.io.lines import reading_gis
+
+    with reading_gis(path, "copy it again"):
         return {"distress_lines", "provenance"} <= set(pyogrio.list_layers(path)[:, 0])
-    except pyogrio.errors.DataSourceError:
-        return False
 
 
 def _reference(stated: Stated) -> Info:
@@ -112,19 +112,24 @@ def _scan(path: Path) -> Info:
 
 def _image(path: Path) -> Info | None:
     """A raster has a georeference, and a photo has a camera's tags. None for any other."""
+    from infra_gis.io.raster_pixels import check_end, opened_dataset
     from infra_gis.io.rasters import SUFFIXES, read_header, scaled
 
     if path.suffix.lower() not in SUFFIXES:
         return None
     try:
-        header = read_header(path)
+        with opened_dataset(path):
+            pass
     except InputError as error:
         if isinstance(error.__context__, UnicodeEncodeError):  # GDAL cannot be given its name.
             raise
-        return None
+        return None  # Pillow may still read it as a drawing.
+    header = read_header(path)
     raster = header.raster
     common = _reference(header.stated) | {"pixels": [raster.width, raster.height]}
     if raster.transform:
+        with opened_dataset(path) as dataset:
+            check_end(path, dataset)
         corners = header.corners
         return (
             {"kind": "raster"}
