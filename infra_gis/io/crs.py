@@ -94,6 +94,14 @@ def is_true_to_ground(crs: CRS, xy: Floats) -> bool:
     return bool(np.abs(np.linalg.svd(steps, compute_uv=False) - 1).max() <= MAX_DISTORTION)
 
 
+def utm_zone(longitude: float, latitude: float) -> CRS:
+    """
+    >>> label(utm_zone(7.0, 51.0)), label(utm_zone(180.0, -17.0))
+    ('EPSG:32632', 'EPSG:32701')
+    """
+    return CRS.from_epsg((32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6))
+
+
 def to_degrees(crs: CRS, points: Floats) -> Floats:
     """Longitudes and latitudes, (n, 2)."""
     return project(points, crs, CRS(WGS84))

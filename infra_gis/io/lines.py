@@ -162,7 +162,7 @@ def _to_ground(xy: Floats, source: CRS, given: CRS | None) -> tuple[Floats, CRS]
     if given and systems.label(systems.horizontal_part(given)) != systems.label(source):
         target = systems.horizontal_part(given)
     else:
-        target = CRS.from_epsg((32601 if lat >= 0 else 32701) + int((lon + 180) % 360 // 6))
+        target = systems.utm_zone(lon, lat)
     projected = systems.project(xy, source, target)
     if not np.isfinite(projected).all() or not systems.is_true_to_ground(target, projected[0]):
         raise UsageError(

@@ -138,10 +138,9 @@ def open_pixels(path: Path) -> Iterator[Reader]:
             gain = None if palette is not None or dataset.dtypes[0] == "uint8" else _gain(dataset, bands)
 
         def read(window: Window) -> tuple[Rgb, Mask]:
-            spans = (window.top, window.bottom), (window.left, window.right)
             with _reading(path):
-                values = dataset.read(bands, window=spans)
-                valid = valid_pixels(dataset, values, window=spans)
+                values = dataset.read(bands, window=window.spans)
+                valid = valid_pixels(dataset, values, window=window.spans)
             if palette is not None:
                 colours = palette[values[0]]
                 return np.ascontiguousarray(colours[..., :3]), valid & (colours[..., 3] > 0)

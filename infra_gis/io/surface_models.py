@@ -111,10 +111,9 @@ def _heights(path: Path, side: int) -> Iterator[tuple[Window, Floats]]:
         whole = Window(0, 0, dataset.width, dataset.height)
         for top, left in np.mgrid[: whole.bottom : side, : whole.right : side].reshape(2, -1).T.tolist():
             window = Window(left, top, left + side, top + side).grown(0, whole)
-            spans = (window.top, window.bottom), (window.left, window.right)
             try:
-                values = dataset.read([1], window=spans)
-                valid = valid_pixels(dataset, values, window=spans) & (values[0] > LOWEST)
+                values = dataset.read([1], window=window.spans)
+                valid = valid_pixels(dataset, values, window=window.spans) & (values[0] > LOWEST)
             except rasterio.errors.RasterioIOError as error:
                 raise InputError(f"{path}: is broken or cut off; copy it again") from error
             if valid.any():

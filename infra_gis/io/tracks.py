@@ -152,12 +152,12 @@ def _thinned(rows: Floats) -> Floats:
 
 
 def _frame(middle: Floats, typed: str | None) -> Frame:
-    zone = (32600 if middle[1] >= 0 else 32700) + int((middle[0] + 180) // 6) % 60 + 1
-    crs = CRS.from_epsg(zone) if typed is None else systems.horizontal_part(systems.parse_crs(typed))
+    zone = systems.utm_zone(*middle)
+    crs = zone if typed is None else systems.horizontal_part(systems.parse_crs(typed))
     xy = systems.project(middle[None], CRS(systems.WGS84), crs)[0].round()
     if not (np.isfinite(xy).all() and systems.is_true_to_ground(crs, xy) and systems.is_in_area(crs, xy)):
         raise UsageError(
-            f"--crs {typed}: is not true to scale at the track; give a local grid, such as EPSG:{zone}"
+            f"--crs {typed}: is not true to scale at the track; give a local grid, such as {zone.srs}"
         )
     return Frame(crs, None, (float(xy[0]), float(xy[1]), 0.0), systems.unit_of(crs), systems.unit_of(crs))
 

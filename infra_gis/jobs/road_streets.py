@@ -10,7 +10,6 @@ from typing import cast
 
 import numpy as np
 import shapely
-from pyproj import CRS
 
 from infra_gis.condition import units as cutting
 from infra_gis.condition.quantities import in_plan, seen_surface
@@ -229,6 +228,5 @@ def _on_grid(frame: Frame, xy: Floats) -> Floats:
     source = frame.to_source(xy)
     if not (frame.curved and frame.crs):
         return source * (systems.unit_of(frame.crs) if frame.crs else frame.horizontal_unit)
-    longitude, latitude = systems.to_degrees(frame.crs, source[:1])[0]
-    zone = CRS.from_epsg((32601 if latitude >= 0 else 32701) + int((longitude + 180) % 360 // 6))
+    zone = systems.utm_zone(*systems.to_degrees(frame.crs, source[:1])[0])
     return systems.project(source, frame.crs, zone)
