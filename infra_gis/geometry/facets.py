@@ -68,7 +68,8 @@ def fit_facets(xyz: Floats, labels: Integers) -> Facets:
     around = k_nearest(tree, centres, AROUND)[1]
     share = counts[around] / counts[around].sum(1, keepdims=True)
     offsets = centres[around] - np.einsum("nk,nki->ni", share, centres[around])[:, None]
-    inner = _scatter(np.ascontiguousarray(xyz), labels, centres)[around].sum(1)
+    own = _scatter(np.ascontiguousarray(xyz), labels, centres)
+    inner = sum(own.take(neighbours, 0) for neighbours in around.T)
     covariance = (offsets * share[..., None]).transpose(0, 2, 1) @ offsets
     values, vectors = np.linalg.eigh(covariance + inner / counts[around].sum(1)[:, None, None])
     return Facets(centres, counts, vectors[:, :, 0].copy(), np.sqrt(np.maximum(values, 0)), around, tree)
