@@ -12,6 +12,7 @@ import shutil
 import signal
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
@@ -96,8 +97,10 @@ def main():
             with (work / "walk.csv").open("a") as table:  # or the project would have nothing to do
                 table.write("Lane,1,230,m2,1,M,5,m2\n")
             for name, action, size, status in stops(words, first.seconds, earlier):
+                begun = time.time()
                 ending = run(action, file_size=size)
-                if size is not None or ending.status != 0:  # It may be done before the signal.
+                renewed = all(path.stat().st_mtime > begun for path in earlier if path.is_file())
+                if size is not None or not (renewed or ending.status == 0):  # It may be done by the signal.
                     tried, cause = tried + 1, miss(ending, status, earlier, contents(work))
                     clean += not cause
                     if cause:

@@ -115,6 +115,12 @@ def test_a_spoilt_file_is_refused_by_name(sound, name, fault, read, cause):
     assert str(refusal.value).count(path.name) == 1
 
 
+def test_labels_that_name_an_impossible_file_are_refused(tmp_path):
+    (tmp_path / "a.json").write_text(sound_files.TEXTS["coco.json"].replace("plan", "p" * 300))
+    with pytest.raises(InputError, match="which is not in"):
+        read_box_labels(tmp_path / "a.json")
+
+
 def test_points_at_the_greatest_number_have_no_position(tmp_path):
     xyz = np.r_[scan_files.cloud(9), np.full((2, 3), np.finfo("f4").max)]
     assert len(scan(scan_files.ply(tmp_path / "a.ply", xyz))) == 9

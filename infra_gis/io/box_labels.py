@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -60,7 +61,7 @@ def _find(name: str, roots: Sequence[Path], source: Path) -> Path:
     """A path as an export states it, which may start with folders of the machine that it was made on."""
     parts = PurePosixPath(name.strip().replace("\\", "/")).parts
     for path in (root.joinpath(*parts[start:]) for start in range(len(parts) or 1) for root in roots):
-        if path.exists():
+        if os.path.lexists(path):  # Path.exists raises for a name that is too long.
             return path
     raise InputError(f"{source}: names {name}, which is not in {roots[0]}; export the set with its images")
 
