@@ -38,11 +38,13 @@ def open_parts(path: Path) -> list[Part]:
     stages = _stages(path)
     try:
         import pdal
-    except ImportError:
+    except ModuleNotFoundError:
         raise MissingExtraError(
             "PDAL is not installed; run conda install -c conda-forge python-pdal, and install infra_gis "
             "in that conda environment"
         ) from None
+    except ImportError as error:
+        raise MissingExtraError(f"PDAL does not load ({error}); update its conda environment") from None
     dates = [part.surveyed_on for stage in stages for part in _checked(stage) if part.surveyed_on]
     scratch = tempfile.TemporaryFile()  # noqa: SIM115 - it lasts as long as the Scan
     try:
