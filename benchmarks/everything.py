@@ -26,7 +26,7 @@ SEED = 9_000_000
 """No network was trained, and no threshold set, on seeds from here on."""
 
 HEAD = "Job | Input | Command, s | MiB | Outside the work | Function, s | MiB | Floor, s | Ratio"
-SUMMARY = "Job | Floor | Growth | Imports, s | Numba, s | First run, s | " + " | ".join(PARTS).capitalize()
+SUMMARY = " | ".join(["Job | Floor | Growth | Imports, s | First run, s", *map(str.capitalize, PARTS)])
 
 
 class Run(NamedTuple):
@@ -76,8 +76,14 @@ def shares(run):
     return {part: seconds[part] / run.cpu for part in PARTS}
 
 
-def within(run, text):
-    return sum(spent for stack, spent in run.figures.items() if text in stack)
+def imports(run):
+    return sum(spent for stack, spent in run.figures.items() if "<frozen importlib" in stack)
+
+
+def keep_stacks(run, name, options):
+    if options.stacks:
+        lines = (f"{stack} {spent * 1000:.0f}\n" for stack, spent in run.figures.items())
+        (options.cache / f"{name}.stacks").write_text("".join(lines))
 
 
 def measure(name, options):
@@ -91,26 +97,22 @@ def measure(name, options):
         if runs:
             run = runs[number]
             cells[2:5] = f"{run.cpu:.1f} ({run.wall:.1f})", run.peak >> 10, f"{sum(shares(run).values()):.0%}"
-            if options.stacks:
-                lines = (f"{stack} {spent * 1000:.0f}\n" for stack, spent in run.figures.items())
-                (options.cache / f"{name}-{size}.stacks").write_text("".join(lines))
+            keep_stacks(run, f"{name}-{size}", options)
         if calls:
             wall, cpu, peak, floor = calls[number]
             cells[5:] = f"{cpu:.2f} ({wall:.2f})", peak >> 10, f"{floor:.2g}", f"{cpu / floor:.1f}"
         print(row(cells), flush=True)
-    cells = [name, job.floor_name, *[""] * (4 + len(PARTS))]
+    cells = [name, job.floor_name, *[""] * (3 + len(PARTS))]
     if calls and list(options.size[-2:]) == ["usual", "large"]:
         cells[2] = f"{calls[-1][1] / calls[-2][1]:.1f}"
     if runs:
-        cells[3] = f"{within(runs[0], '<frozen importlib'):.1f}"
-        cells[6:] = (f"{share:.0%}" for share in shares(runs[-1]).values())
+        cells[3] = f"{imports(runs[0]):.1f}"
+        cells[5:] = (f"{share:.0%}" for share in shares(runs[-1]).values())
     if "first" in ways:
         with tempfile.TemporaryDirectory() as empty:
             first = command(name, small, NUMBA_CACHE_DIR=empty)
-        cells[4:6] = f"{within(first, '_compile_for_args'):.1f}", f"{first.cpu:.1f} ({first.wall:.1f})"
-        if options.stacks:
-            lines = (f"{stack} {spent * 1000:.0f}\n" for stack, spent in first.figures.items())
-            (options.cache / f"{name}-first.stacks").write_text("".join(lines))
+        cells[4] = f"{first.cpu:.1f} ({first.wall:.1f})"
+        keep_stacks(first, f"{name}-first", options)
     return cells
 
 

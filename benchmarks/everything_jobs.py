@@ -66,7 +66,7 @@ BRIDGE_POINTS = "scanned_bridge", (200_000, 1_000_000, 10_000_000), "points"
 JOBS = {
     "info": Job(*BRIDGE_POINTS, "scan.laz", lambda _: gis.read_info("scan.laz"), *SCANS),
     "sections": Job(
-        *("drawings", (1, 2, 20), "drawings", "*.p??"),
+        *("drawings", (1, 2, 20), "drawing(s)", "*.p??"),
         lambda out: gis.extract_sections(files("*.p??"), out),
         *("PDFium and OpenCV read", lambda _: read_drawings()),
     ),
