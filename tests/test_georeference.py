@@ -32,9 +32,14 @@ def logged(first=-30, last=330, late=0.0, clock=BY_HAND, bends=0.02):
     return Track("a.gpx", Frame(), xyz(way(times, bends))[:, :2] + noise, times + late, clock)
 
 
+def moved(placement, places):
+    motions = placement.motions()
+    return np.einsum("nij,nj->ni", motions[:, :3, :3], places) + motions[:, :3, 3]
+
+
 def worst(result, stretches, bends=0.02):
     pairs = zip(result.placements, stretches, strict=True)
-    return max(np.abs(one.place(cameras) - xyz(way(times, bends))).max() for one, (cameras, times) in pairs)
+    return max(np.abs(moved(one, cameras) - xyz(way(times, bends))).max() for one, (cameras, times) in pairs)
 
 
 def test_short_stretches_move_as_they_are():
@@ -42,9 +47,10 @@ def test_short_stretches_move_as_they_are():
     result = georeference(stretches, logged(), camera_height=1.5)
     assert worst(result, stretches) < 1 < 5 < result.position_error_m
     cameras, placement = stretches[0][0], result.placements[0]
-    assert placement.place(cameras) == pytest.approx(
-        cameras @ (m := placement.motion(7))[:3, :3].T + m[:3, 3]
+    assert moved(placement, cameras) == pytest.approx(
+        cameras @ (m := placement.motions()[7])[:3, :3].T + m[:3, 3]
     )
+    assert any("rolling shutter may change" in note for note in result.notes)
 
 
 def test_a_long_drive_loses_its_drift_and_keeps_its_sizes():
@@ -54,8 +60,7 @@ def test_a_long_drive_loses_its_drift_and_keeps_its_sizes():
     assert worst(result, stretches) < 3 < result.position_error_m < 15
     cameras, placement = stretches[0][0], result.placements[0]
     beside = cameras + np.array([1.0, 2.0, -1.5])
-    assert placement.back(placement.place(beside)) == pytest.approx(beside, abs=0.002)
-    apart = np.linalg.norm(placement.place(beside) - placement.place(cameras), axis=1)
+    apart = np.linalg.norm(moved(placement, beside) - moved(placement, cameras), axis=1)
     assert apart == pytest.approx(np.linalg.norm([1, 2, 1.5]), rel=0.01)
 
 
@@ -63,9 +68,33 @@ def test_the_track_checks_the_cameras_height():
     stretches = [filmed(0, 200, scale=1.04)]
     result = georeference(stretches, logged(), camera_height=1.56)
     assert any("makes it 1.50 m" in note for note in result.notes)
-    assert 15 < result.position_error_m < 1.3 * worst(result, stretches) * 2**0.5
+    assert worst(result, stretches) < 3
     with pytest.raises(InputError, match=r"--camera-height, which would be 1\.5"):
         georeference([filmed(0, 20, scale=1.3)], logged(), camera_height=1.95)
+
+
+@pytest.mark.parametrize(("speed", "skew"), [(7, -0.007), (14, -0.014), (25, -0.007), (25, 0.007)])
+def test_a_true_track_undoes_a_rolling_shutter_along_the_road_only(speed, skew):
+    """Readouts of 15 and 30 ms from 1.5 m, looking back and ahead, at a speed that changes."""
+
+    def true(times):
+        return way(speed / 10 * (times + 2 * np.sin(times / 6)), 0.01)
+
+    times, fixes = np.arange(0, 80, 0.1), np.arange(-20, 101.0)
+    steps = np.diff(true(times))
+    steps *= 1 + skew * np.abs(steps) / 0.1
+    cameras = xyz(np.append(0, steps.cumsum()))
+    noise = np.random.default_rng(0).normal(0, 0.3, (len(fixes), 2))
+    track = Track("a.gpx", Frame(), xyz(true(fixes))[:, :2] + noise, fixes, BY_HAND)
+    result = georeference([(cameras, times)], track, camera_height=1.5)
+    (placement,), ahead = result.placements, np.gradient(cameras, axis=0)
+    along, across = (
+        np.linalg.norm(moved(placement, cameras + step) - moved(placement, cameras), axis=1)
+        for step in (ahead, np.cross(ahead, (0, 0, 1)))
+    )
+    assert along == pytest.approx(np.abs(np.gradient(true(times))), rel=0.04)
+    assert across == pytest.approx(np.linalg.norm(ahead, axis=1))
+    assert np.abs(placement.after - true(times)).max() < result.position_error_m < 30
 
 
 def test_a_stretch_without_fixes_is_left_out():

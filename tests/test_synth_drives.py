@@ -59,7 +59,8 @@ def test_the_files_belong_together(tmp_path):
     placed = georeference(
         [(cameras, times)], read_track(tmp_path / "drive.mp4", tmp_path / "track.gpx"), camera_height=1.5
     )
-    off = placed.frame.to_source(placed.placements[0].place(cameras)) - truth["origin"] - cameras
+    moved = np.column_stack([(after := placed.placements[0].after).real, after.imag, cameras[:, 2]])
+    off = placed.frame.to_source(moved) - truth["origin"] - cameras
     assert 0.1 < np.linalg.norm(off, axis=1).max() < placed.position_error_m
     assert 0 < truth["pci"] < 100
 

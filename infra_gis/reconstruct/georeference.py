@@ -13,6 +13,7 @@ import shapely
 from infra_gis.errors import InputError
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.track import Track
+from infra_gis.reconstruct import shutters
 from infra_gis.reconstruct.clocks import SURE, WANDER, Fixes, Leg, Start, find_start
 from infra_gis.reconstruct.placement import RIGID, Placement, as_complex, fit_placement, travelled
 
@@ -86,7 +87,9 @@ def georeference(stretches: Sequence[Stretch], track: Track, *, camera_height: f
     notes = _clock_notes(start, track, facts)
     if track.times is not None:
         notes += _check_scale(legs, compared, fixes, camera_height, track, facts)
-    placements, errors = zip(*(_place(run, fixes, start.time) for run in runs), strict=True)
+    gains = shutters.gains(runs, facts.get("stretched_by", 1.0))
+    placed = (_place(run, fixes, start.time, gain) for run, gain in zip(runs, gains, strict=True))
+    placements, errors = zip(*placed, strict=True)
     if missing := sum(one is None for one in placements):
         notes.append(f"{track.name} has no fixes for {missing} stretch(es) of the drive, which are left out.")
     if max(_turn_doubt(run, fixes) for run in runs) > NORTH_NOTED:
@@ -188,14 +191,22 @@ def _check_scale(
     doubt = _end_doubt(fixes, legs[-1].seconds[-1] - legs[0].seconds[0]) / max(length, 1e-3)
     facts |= {"track_scale": round(scale, 4), "track_scale_error": round(2 * doubt, 4)}
     said = f"the camera went {scale * length:.0f} m by the track and {length:.0f} m by the pictures"
-    if abs(scale - 1) > SCALE_REFUSED + 3 * doubt:
+    shutter = scale * shutters.most_stretch(legs, height / max(scale, 1e-3))  # At the track's speed.
+    if abs(scale - 1) > max(SCALE_REFUSED, shutter) + 3 * doubt:
         raise InputError(
             f"{track.name}: {said}; give the track of this drive, or check the lens and --camera-height, "
             f"which would be {height * scale:.2f} m"
         )
-    if abs(scale - 1) > SCALE_NOTED + 2 * doubt:
-        return [f"{said.capitalize()}. Check the camera's height: the track makes it {height * scale:.2f} m."]
-    return []
+    if abs(scale - 1) <= SCALE_NOTED + 2 * doubt:
+        return shutters.unchecked(min(shutter, abs(scale - 1) + 2 * doubt))
+    check = f"Check the camera's height: the track makes it {height * scale:.2f} m."
+    if abs(scale - 1) > shutter + SCALE_NOTED + 3 * doubt:
+        return [f"{said.capitalize()}. {check}"]
+    facts["stretched_by"] = scale
+    return [
+        f"{said.capitalize()}. A rolling shutter does that, so lengths along the road now follow the track. "
+        f"If the height is the cause, widths and depths are out by {abs(scale - 1):.0%} too. {check}"
+    ]
 
 
 def _clock_notes(start: Start, track: Track, facts: dict[str, Any]) -> list[str]:
@@ -220,12 +231,12 @@ def _turn_doubt(run: Leg, fixes: Fixes) -> float:
     return min(2 * _end_doubt(fixes, run.seconds[-1] - run.seconds[0]) / max(reach, 1e-3), 2.0)
 
 
-def _place(run: Leg, fixes: Fixes, start: float) -> tuple[Placement | None, float]:
+def _place(run: Leg, fixes: Fixes, start: float, gains: Floats) -> tuple[Placement | None, float]:
     """With the metres of error that the fit adds to the receiver's."""
     logged, along = fixes.at(start + run.seconds), travelled(run.places)
     if (known := np.isfinite(logged)).sum() < 2:
         return None, 0.0
-    placement = fit_placement(run.places, logged)
+    placement = fit_placement(run.places, logged, gains)
     misfit = np.quantile(np.abs(placement.after - logged)[known], SURE)
     unfixed = max(along[known][0], along[-1] - along[known][-1], np.diff(along[known]).max() / 2)
     turn = _turn_doubt(Leg(run.places[known], run.seconds[known]), fixes)

@@ -5,7 +5,6 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from infra_gis.model.frame import Floats
 from infra_gis.reconstruct.clocks import Places
@@ -35,36 +34,30 @@ def travelled(places: Places) -> Floats:
 
 @dataclass(frozen=True)
 class Placement:
-    """Each camera's place before and after, and the turn and stretch of the ground about it. Heights stay."""
+    """Each camera's place before and after, and the turn and stretch of the way about it. Heights stay.
+
+    ``gains`` stretch the ground itself, along the way only.
+    """
 
     before: Places
     after: Places
     factors: Places
+    gains: Floats
 
-    def motion(self, camera: int) -> Floats:
-        """The 4 x 4 rigid motion for the ground near one camera."""
-        turn = self.factors[camera] / abs(self.factors[camera])
-        shift, matrix = self.after[camera] - turn * self.before[camera], np.eye(4)
-        matrix[:2] = [[turn.real, -turn.imag, 0, shift.real], [turn.imag, turn.real, 0, shift.imag]]
-        return matrix
+    def motions(self) -> Floats:
+        """(n, 4, 4): for the ground near each camera."""
+        ahead, turns = np.exp(1j * np.angle(np.gradient(self.before))), np.exp(1j * np.angle(self.factors))
 
-    def place(self, xyz: Floats, near: slice = slice(None)) -> Floats:
-        """Points, (n, 3) or (n, 2), that the cameras ``near`` saw, on the map."""
-        return _moved(xyz, self.before[near], self.after[near], self.factors[near])
+        def carried(offsets: Places | complex) -> Places:
+            return turns * (offsets + (self.gains - 1) * (offsets * ahead.conj()).real * ahead)
 
-    def back(self, xyz: Floats, near: slice = slice(None)) -> Floats:
-        """The inverse of `place`."""
-        return _moved(xyz, self.after[near], self.before[near], 1 / self.factors[near])
+        columns = np.column_stack([carried(1), carried(1j), self.after - carried(self.before)])
+        matrices = np.tile(np.eye(4), (len(ahead), 1, 1))
+        matrices[:, :2, [0, 1, 3]] = np.stack([columns.real, columns.imag], 1)
+        return matrices
 
 
-def _moved(xyz: Floats, before: Places, after: Places, factors: Places) -> Floats:
-    rigid = (factors == factors[0]).all()
-    at = 0 if rigid else KDTree(np.column_stack([before.real, before.imag])).query(xyz[:, :2])[1]
-    moved = after[at] + factors[at] * (as_complex(xyz) - before[at])
-    return np.column_stack([moved.real, moved.imag, xyz[:, 2:]])
-
-
-def fit_placement(cameras: Places, fixes: Places) -> Placement:
+def fit_placement(cameras: Places, fixes: Places, gains: Floats) -> Placement:
     """``fixes`` has one for each camera, NaN where there is none.
 
     The turn and the stretch change evenly between knots, so the way is linear in them and has no seams.
@@ -73,7 +66,7 @@ def fit_placement(cameras: Places, fixes: Places) -> Placement:
     count = 1 if along[-1] <= RIGID else int(along[-1] // RIGID) + 2
     knots = np.linspace(0, along[-1], count)
     used = known[np.unique(np.linspace(0, len(known) - 1, max(FIXES_PER_KNOT * count, 200)).astype(int))]
-    ways = [_way(cameras, np.interp(along, knots, one))[used] for one in np.eye(count)]
+    ways = [_way(cameras, gains * np.interp(along, knots, one))[used] for one in np.eye(count)]
     terms = np.column_stack([*ways, np.ones(len(used))])
     bending = STIFFNESS * np.diff(np.eye(count, count + 1), axis=0)
     weights = np.ones(len(used))
@@ -83,8 +76,8 @@ def fit_placement(cameras: Places, fixes: Places) -> Placement:
         weights = 1 / np.hypot(1, np.abs(terms @ solved - fixes[used]) / STRAY)
     free, most = np.interp(along, knots, solved[:-1]), MOST_STRETCH * (count > 1)
     factors = np.exp(1j * np.angle(free)) * np.clip(np.abs(free), 1 - most, 1 + most)
-    way = _way(cameras, factors)
-    return Placement(cameras, way + np.average(fixes[used] - way[used], weights=weights**2), factors)
+    way = _way(cameras, gains * factors)
+    return Placement(cameras, way + np.average(fixes[used] - way[used], weights=weights**2), factors, gains)
 
 
 def _way(cameras: Places, factors: Places | Floats) -> Places:
