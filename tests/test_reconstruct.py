@@ -269,3 +269,12 @@ def test_the_width_correction_evens_a_road_that_tapers():
         edge = [2 - 0.3 * number / 100, number / 2, 0, 1]
         moved = np.linalg.solve(evened.anchors[number], course.anchors[number] @ edge)
         assert moved[:2] == pytest.approx([2, number / 2], abs=0.02)
+
+
+def test_a_sketch_among_the_frames_is_left_out_and_named(tmp_path):
+    for number in range(4):
+        cv2.imwrite(str(tmp_path / f"frame {number}.jpg"), np.zeros((270, 480, 3), np.uint8))
+    cv2.imwrite(str(tmp_path / "a sketch.png"), np.zeros((300, 400, 3), np.uint8))
+    footage = open_footage(tmp_path)
+    assert (footage.size, footage.count) == ((480, 270), 4)
+    assert "a sketch.png" in footage.notes[0]

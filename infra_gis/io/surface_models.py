@@ -19,6 +19,7 @@ from infra_gis.io.raster_pixels import check_end, opened_dataset, valid_pixels
 from infra_gis.io.raster_tiles import without_collar
 from infra_gis.io.rasters import Header, read_header, read_raster
 from infra_gis.io.scan_crs import Stated, same_crs, settle
+from infra_gis.io.scan_units import METRE
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Mask, Raster, Reader, Rgb, Window
 from infra_gis.model.scan import FromVideo, Points, Scan
@@ -73,6 +74,7 @@ def read_site(paths: Sequence[Path], given: Stated, pixel_size: float | None = N
 def _frame(path: Path, header: Header, given: Stated) -> tuple[Frame, list[str]]:
     centre, extent = np.append(header.corners.mean(0), 0), np.append(np.ptp(header.corners, axis=0), 0)
     with naming(path):
+        given = replace(given, unit=given.unit or METRE) if header.video else given  # Ours are in metres.
         settled = settle(header.stated, given, centre, extent)
         if settled.factor != 1:
             raise InputError("its unit is not that of --crs; give the CRS that it is in")

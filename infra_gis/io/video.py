@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +30,9 @@ SHORTEST = 240
 
 FEWEST = 3
 """Frames. Two give a height, and the third confirms it."""
+
+MOST_STRAYS = 0.25
+"""The share of a folder's images that may be left out. More are a second camera's."""
 
 
 def open_footage(path: Path, skip: Sequence[Path] = ()) -> Footage:
@@ -63,7 +67,8 @@ def _open_folder(folder: Path, skip: Sequence[Path]) -> Footage:
         raise InputError(f"{folder}: cannot be listed ({error.strerror}); check its permissions") from None
     skipped = {path.name for path in skip if path.parent.resolve() == folder.resolve()}
     named = [path for path in named if path.name not in skipped]
-    photos = tuple(sorted((path for path in named if path.suffix.lower() in IMAGE_SUFFIXES), key=_counting))
+    images = sorted((path for path in named if path.suffix.lower() in IMAGE_SUFFIXES), key=_counting)
+    photos, notes = _without_strays(images)
     if len(photos) < FEWEST:
         raise InputError(
             f"{folder}: holds {len(photos)} photos, and a surface needs {FEWEST}; "
@@ -75,7 +80,23 @@ def _open_folder(folder: Path, skip: Sequence[Path]) -> Footage:
     def shots() -> Iterator[Shot]:
         return (Shot(number, number, partial(_photo, path, size)) for number, path in enumerate(photos))
 
-    return Footage(folder, size, (width, height), len(photos), shots, photos, [])
+    return Footage(folder, size, (width, height), len(photos), shots, photos, notes)
+
+
+def _without_strays(images: list[Path]) -> tuple[tuple[Path, ...], list[str]]:
+    """A sketch or a screenshot among the frames is told by its shape, whichever way it is turned."""
+    shapes = np.log([_aspect(path) for path in images] or [1])
+    alike = np.abs(shapes - np.quantile(shapes, 0.5, method="lower")) <= SAME_SHAPE
+    if alike.all() or alike.mean() < 1 - MOST_STRAYS:
+        return tuple(images), []
+    strays = list(compress(images, ~alike))
+    note = f"{len(strays)} image(s) of another shape than the frames are left out, such as {strays[0].name}."
+    return tuple(compress(images, alike)), [note]
+
+
+def _aspect(path: Path) -> float:
+    with opened_image(path) as image:
+        return max(image.size) / min(image.size)
 
 
 def _upright(path: Path) -> Rgb:
