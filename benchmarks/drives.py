@@ -31,6 +31,9 @@ from infra_gis.reconstruct.georeference import georeference
 from infra_gis.reconstruct.placement import as_complex
 from infra_gis.synth.drives import DEFAULT, LANE, make_drive
 
+ALIKE = 1.5
+"""The ratio of diameters within which two potholes may be one. Places alone are metres out."""
+
 
 def potholes(survey, frame):
     found = [one for one in survey.distresses if one.kind == "pothole"]
@@ -43,8 +46,11 @@ def compare(drive, surface, output):
     truth, result = read_survey(drive / "truth.gpkg"), assess_pavement(surface, output, overwrite=True)
     survey, facts = result.survey, json.loads((drive / "truth.json").read_text())
     (true, places), (found, middles) = potholes(truth, truth.frame), potholes(survey, truth.frame)
-    allowed, doubt = np.ones((len(true), len(found)), bool), survey.facts["position_error_m"]
-    pairs, _ = pair_up(places, shapely.points(middles), allowed, 3 if len(true) > 2 else 8, doubt)
+    widths = [np.log([one.area_m2 for one in some]) / 2 for some in (true, found)]
+    allowed, doubt = np.abs(np.subtract.outer(*widths)) < math.log(ALIKE), survey.facts["position_error_m"]
+    pairs, _ = pair_up(
+        places, shapely.points(middles), allowed, 3 if min(len(true), len(found)) > 2 else doubt, doubt
+    )
     for index, one in enumerate(true):
         line = f"  pothole {one.width_m * 1e3:4.0f} mm across, {one.depth_m * 1e3:.0f} mm deep: "
         if index not in pairs:

@@ -49,12 +49,40 @@ def test_blur_does_not_widen_what_is_real_and_mismatches_are_not_distress(tmp_pa
     assert (crack.width_m, crack.depth_m) == (pytest.approx(0.007, abs=0.002), None)
 
 
-@pytest.mark.parametrize(("noise", "kinds"), [(0.001, ["pothole", "rutting"]), (0.004, ["pothole"])])
+@pytest.mark.parametrize(("tone", "count"), [(0.8, 1), (1.0, 0)])
+def test_a_wide_shallow_pothole_in_noise_is_found_where_its_colour_agrees(tmp_path, tone, count):
+    def inside(x, y):
+        return np.clip((0.28 - np.hypot(x, y)) / 0.05, 0, 1)
+
+    def tones(x, y):
+        return 1 - (1 - tone) * inside(x, y) - 0.2 * inside(x - 1, y)  # The second is a stain.
+
+    points = filmed(3.2, 2.4, 0.008, lambda x, y: 0.015 * inside(x, y), tones, noise=0.0028)
+    scan = Scan("road", Frame(), len(points), lambda: iter([points]), video=FromVideo(0.0028))
+    holes = found(survey_scan(scan, tmp_path), "pothole")
+    assert [hole.geometry.contains(shapely.Point(0, 0)) for hole in holes] == [True] * count
+
+
+@pytest.mark.parametrize(
+    ("spacing", "noise", "assessed"),
+    [(0.006, 0.003, ["crack"]), (0.008, 0.003, [])],
+)
+def test_what_noise_could_hide_is_not_called_sound(tmp_path, spacing, noise, assessed):
+    points = filmed(4, 2.8, spacing, lambda x, y: bowl(x, y, 0.25, 0.06), noise=0.0005)
+    write_laz(tmp_path / "road.laz", FRAME, [(points, {})], video=FromVideo(noise, 8.0, DAY))
+    result = assess_pavement(tmp_path / "road.laz", tmp_path / "out")
+    assert [kind for kind in result.survey.looked_for if kind in ("crack", "pothole")] == assessed
+    assert len(found(result, "pothole")) == 1
+    assert any("Potholes count as not looked" in note for note in result.notes)
+    assert [one["pci"] is not None for one in result.rated.sections] == [bool(assessed)]
+
+
+@pytest.mark.parametrize(("noise", "kinds"), [(0.0008, ["pothole", "rutting"]), (0.004, ["pothole"])])
 def test_the_file_alone_says_how_far_to_trust_it(tmp_path, noise, kinds):
     def depth(x, y):
         return bowl(x, y, 0.25, 0.05, (2, -0.8)) + 0.012 * np.exp(-(((y - 0.8) / 0.3) ** 2))
 
-    points = filmed(24, 3.5, 0.016, depth, noise=0.0005)
+    points = filmed(14, 3.5, 0.0095, depth, noise=0.0005)
     write_laz(tmp_path / "road.laz", FRAME, [(points, {})], video=FromVideo(noise, 8.0, DAY))
     write_inventory(tmp_path / "streets.gpkg", FRAME, Road("A", shapely.LineString([(-12, 5), (12, 5)]), 3.5))
     result = assess_pavement(
@@ -82,3 +110,14 @@ def test_a_surface_model_says_so_too(tmp_path):
     view = whole, np.full((8, 8, 3), 99, np.uint8), np.zeros((8, 8))
     write_views(paths, FRAME, (0, 0), 0.01, whole, [view], video=video)
     assert site_scan(read_site(paths, Stated()), coloured=True).video == video
+
+
+def test_a_poles_shadow_does_not_hide_the_crack_that_it_crosses(tmp_path):
+    def tone(x, y):
+        crack = (np.abs(y + 0.04 * np.sin(9 * x)) < 0.007) & (np.abs(x) < 0.9)
+        return (1 - 0.55 * crack) * (1 - 0.5 * (np.abs(x - 0.6 * y) < 0.035))
+
+    points = filmed(2.4, 2.4, 0.005, lambda x, y: 0 * x, tone)
+    scan = Scan("road", Frame(), len(points), lambda: iter([points]), video=FromVideo(0.0007))
+    cracks = found(survey_scan(scan, tmp_path), "crack")
+    assert sum(crack.length_m for crack in cracks) == pytest.approx(1.85, abs=0.25)

@@ -12,7 +12,7 @@ from infra_gis.jobs import survey as surveys
 from infra_gis.model.survey import KINDS, Survey
 from infra_gis.pavement import filmed, grids
 from infra_gis.pavement.heights import BLOCK, Heights
-from infra_gis.pavement.potholes import LEAST_ACROSS, LEAST_DEPTH, LEAST_SPACINGS
+from infra_gis.pavement.potholes import LEAST_ACROSS, LEAST_SPACINGS
 from infra_gis.pavement.road_map import LIMITS
 
 VIEW, VIEWS = 25.0, 3
@@ -58,7 +58,11 @@ def limits_of_road(survey: Survey) -> list[str]:
     facts: dict[str, Any] = dict(survey.facts)
     notes, whole = [], sum(part.area_m2 or 0 for part in survey.coverage)
     for kind, limit in LIMITS.items() if "spacing_m" in facts and whole else ():
-        if (share := 1 - seen_area(survey, kind) / whole) > 0.01:
+        if reason := facts.get("not_looked_for", {}).get(kind):
+            found = any(kind in one.kind for one in survey.distresses)
+            some = " Those listed are only the plainest." * found
+            notes.append(f"{KINDS[kind]}s count as not looked for: {reason}.{some}")
+        elif (share := 1 - seen_area(survey, kind) / whole) > 0.01:
             where = f" on {share:.0%} of the road" if share < 0.995 else ""
             notes.append(
                 f"{KINDS[kind]}s were not looked for{where}: they need a point every {limit * 1e3:g} mm."
@@ -73,12 +77,12 @@ def limits_of_road(survey: Survey) -> list[str]:
         notes.append(f"Ruts and depressions were not looked for in {count} section(s): {reason}.")
     if facts.get("from_video"):
         notes.append("There is no IRI: a surface from video drifts slowly, which would pass for roughness.")
-        across = max(filmed.LEAST_ACROSS * facts["spacing_m"], LEAST_ACROSS)
-        depth = max(filmed.SURE * facts["noise_m"], LEAST_DEPTH)
-        notes.append(
-            f"This video shows potholes from about {across * 1e3:.0f} mm across and {depth * 1e3:.0f} mm "
-            "deep, and no crack's depth."
-        )
+        if "pothole" in survey.looked_for:
+            across = max(filmed.LEAST_ACROSS * facts["spacing_m"], LEAST_ACROSS)
+            notes.append(f"This video shows potholes from about {across * 1e3:.0f} mm across.")
+        if "crack" in survey.looked_for:
+            width = f"{facts['spacing_m'] * 1e3:.0f} mm"
+            notes.append(f"This video shows cracks from about {width} wide, with no depth, and few in paint.")
     return notes
 
 

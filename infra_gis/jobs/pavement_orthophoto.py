@@ -77,7 +77,7 @@ def survey_orthophotos(
     fine = all((raster.pixel_size or 1) <= LIMITS["crack"] for raster in site.models.values())
     scanned = survey_scan(site_scan(site, coloured=fine), scratch, model=model, up=UP)
     survey, notes = scanned.survey, site.notes
-    if CRACK not in survey.looked_for and site.photos:
+    if CRACK not in survey.looked_for and site.photos and not site.video:  # Its pixels are the model's own.
         found, shown, reasons = _look(site, (CRACK,), weights)
         survey, notes = with_photo_cracks(survey, found, shown), (*notes, *reasons)
     return PhotoSurvey(survey, scanned, notes)

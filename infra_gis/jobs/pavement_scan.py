@@ -233,6 +233,7 @@ def survey_scan(
     facts: dict[str, object] = {"points": len(buckets), "spacing_m": road.usual_spacing(), "noise_m": noise}
     if scan.video:
         facts |= {"from_video": True, "noise_m": max(noise, scan.video.noise_m)}
+        facts |= {"not_looked_for": road.hidden} if road.hidden else {}
         facts |= {"position_error_m": scan.video.position_error_m} if scan.video.position_error_m else {}
     survey = Survey(
         scan.frame,

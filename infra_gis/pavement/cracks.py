@@ -109,13 +109,17 @@ def _measure(creases: Creases, branch: Integers, area: float, heights: Heights, 
 
 
 def measure_cracks(
-    creases: Creases, heights: Heights, pixel: float, shadeless: bool
+    creases: Creases, heights: Heights, pixel: float, shadeless: bool, filmed: bool = False
 ) -> tuple[list[Distress], np.ndarray]:
     """One crack from each junction or end to the next, and which of the creases lie in one."""
     xy, shortest, link = creases.xy, SPUR + 2 * creases.radius, LINK * pixel
     bridges = facing_ends(xy, trace(xy, link, shortest), BRIDGE, FACING)
-    trees = [tree for tree in trace(xy, link, shortest, bridges) if _is_crack(creases, tree, shadeless)]
-    branches = [branch for tree in trees for branch in _branches(tree)]
+    branches = list[Integers]()
+    for tree in trace(xy, link, shortest, bridges):
+        if _is_crack(creases, tree, shadeless):
+            branches += _branches(tree)
+        elif filmed and len(tree) > 1:  # With no depth, a pole's shadow outvotes the crack that it crosses.
+            branches += [branch for branch in _branches(tree) if _is_crack(creases, [branch], shadeless)]
     if not branches:
         return [], np.zeros(len(creases), bool)
     members = np.concatenate(branches)

@@ -129,7 +129,9 @@ def join_cracks(
     covered = shapely.union_all([cover.geometry for cover in covers])
     shapely.prepare(covered)
     kept = ~shapely.contains_xy(covered, *creases.xy.T)
-    cracks, kept[kept.copy()] = measure_cracks(creases[kept], road.heights, pixel, tiles[0].shadeless)
+    cracks, kept[kept.copy()] = measure_cracks(
+        creases[kept], road.heights, pixel, tiles[0].shadeless, road.filmed
+    )
     if road.filmed:
         spacing = road.usual_spacing()
         cracks = [replace(one, width_m=unblurred(one.width_m or 0, spacing), depth_m=None) for one in cracks]

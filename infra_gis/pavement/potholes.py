@@ -115,8 +115,11 @@ def _walled_in(patch: Patch, mask: Mask, lower: Mask, deepest: float) -> bool:
     return bool(np.quantile(slopes[wall], gentle) > steep and lower.sum() > SOLID * hull)
 
 
-def _stands_out(patch: Patch, mask: Mask, lower: Mask, deepest: float, close_up: bool) -> bool:
-    """Whether it is far deeper than the road about it is uneven, and than its points are noisy."""
+def _stands_out(patch: Patch, mask: Mask, lower: Mask, deepest: float, share: float | None) -> bool:
+    """Whether it is far deeper than the road about it is uneven, and than its points are noisy.
+
+    ``share`` is that of the usual depth which is enough, where chance has less room than on an open road.
+    """
     size, about = patch.window.size, patch.known & ~grids.grow(mask, 2)
     reach = np.clip(0.5 * radius(mask), 0.03 / size, 0.06 / size) + 1
     trend = grids.mean_near(patch.smooth, about, reach)
@@ -125,7 +128,7 @@ def _stands_out(patch: Patch, mask: Mask, lower: Mask, deepest: float, close_up:
     by_road = (
         (CLEAR + CLEAR_PER_METRE * 2 * radius(mask) * size)
         * uneven
-        * (CLOSE_UP if close_up else np.clip(uneven / max(ROUGH, patch.shared), 1, 2))
+        * (share or np.clip(uneven / max(ROUGH, patch.shared), 1, 2))
     )
     return bool(deepest > max(by_road, (SURE + SURE_OF_ONE / np.sqrt(points)) * noise))
 
@@ -141,14 +144,14 @@ def _is_narrow(patch: Patch, seed: Mask, depth: float) -> bool:
     return bool(thickest < LEAST_ACROSS / 2 or spot.sum() * patch.window.size**2 > 2.5 * thickest**2)
 
 
-def _is_pothole(patch: Patch, mask: Mask, surface: Image, hollow: Hollow, close_up: bool) -> bool:
+def _is_pothole(patch: Patch, mask: Mask, surface: Image, hollow: Hollow, share: float | None) -> bool:
     depths = (surface - patch.smooth) * patch.within
     deepest = float(np.quantile(depths[mask], 0.98))
     lower = grids.without_holes(mask & (depths > deepest / 2))
     return (
         0 < HELD * deepest < hollow.depth
         and fits(mask, 3)
-        and _stands_out(patch, mask, lower, deepest, close_up)
+        and _stands_out(patch, mask, lower, deepest, share)
         and _walled_in(patch, mask, lower, deepest)
     )
 
@@ -244,7 +247,10 @@ def examine(hollow: Hollow, read: Reader, road: RoadMap, spacing: float) -> Poth
         return cover
     # On rough ground an outline may creep away down a slope. A close-up then keeps an earlier one.
     tried = [rounds[-1], *rounds[-3::-2] * road.close_up]
-    if not (chosen := next((one for one in tried if _is_pothole(patch, *one, hollow, road.close_up)), None)):
+    share = CLOSE_UP if road.close_up else None
+    if not share and filmed.is_seconded(patch, points, rounds[-1][0], spacing):
+        share = filmed.SECONDED
+    if not (chosen := next((one for one in tried if _is_pothole(patch, *one, hollow, share)), None)):
         return None
     mask, surface = chosen
     if (measured := _measure(patch, mask, surface, spacing, road.filmed)) is None:

@@ -13,7 +13,7 @@ import shapely
 from infra_gis.measure.areas import outline
 from infra_gis.model.frame import Floats
 from infra_gis.model.survey import Coverage
-from infra_gis.pavement import extent, grids
+from infra_gis.pavement import extent, filmed, grids
 from infra_gis.pavement.grids import Image, Mask, Window
 from infra_gis.pavement.ground import Ground
 from infra_gis.pavement.heights import BLOCK, Heights
@@ -69,6 +69,11 @@ class RoadMap:
     @property
     def close_up(self) -> bool:
         return bool(self.area < CLOSE_UP)
+
+    @property
+    def hidden(self) -> dict[str, str]:
+        """The kinds that a video shows too poorly to count as looked for, and why. Some may be found."""
+        return filmed.hidden(self.usual_spacing(), self.heights.noise) if self.filmed else {}
 
     def usual_spacing(self) -> float:
         return float(np.nanmedian(np.stack(list(self.spacing.blocks.values()))))
@@ -130,9 +135,9 @@ def _without_specks(region: shapely.Geometry) -> shapely.Geometry:
 def coverage(road: RoadMap) -> list[Coverage]:
     """The road where cracks and potholes were looked for, where only potholes were, and where neither."""
     districts, parts = squares(road.spacing, DISTRICT), []
-    inner, cell = shapely.Polygon(), road.spacing.cell
+    inner, cell, hidden = shapely.Polygon(), road.spacing.cell, road.hidden
     kinds: list[tuple[str, ...]] = [("crack", "pothole"), ("pothole",), ()]
-    for looked_for, limit in zip(kinds, [*LIMITS.values(), np.inf], strict=True):
+    for dense_for, limit in zip(kinds, [*LIMITS.values(), np.inf], strict=True):
         pieces = shapely.make_valid([_part(road, district, limit) for district in districts])
         whole = _without_specks(shapely.union_all(pieces, grid_size=cell / 100)).simplify(cell / 2)
         own = (
@@ -141,7 +146,9 @@ def coverage(road: RoadMap) -> list[Coverage]:
             else shapely.Polygon()
         )
         if not own.is_empty:
-            note = None if len(looked_for) == 2 else f"The points are too sparse for {_lacking(looked_for)}."
+            looked_for, fault = tuple(kind for kind in dense_for if kind not in hidden), "too sparse"
+            fault += " or noisy" * bool(hidden)
+            note = None if len(looked_for) == 2 else f"The points are {fault} for {_lacking(looked_for)}."
             parts.append(Coverage(own, bool(looked_for), own.area, note=note, looked_for=looked_for or None))
             inner = whole | inner
     return parts
