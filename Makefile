@@ -23,7 +23,7 @@ demo: .venv/installed examples/district/inputs/R-3/centerline.gpkg
 	$(BIN)/infra-gis run examples/district/project.toml -o out/demo --overwrite
 
 test: .venv/installed-dev tests/web_ifc/node_modules
-	$(BIN)/python -m pytest -n 2 --dist loadfile
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 # One job or size: make bench ONLY="change --size usual"
 bench: .venv/installed-dev

@@ -41,7 +41,7 @@ class Fixtures:
         """A coarse picture that is 1 where the road may show."""
         known = self._counts >= LEAST_PAIRS
         score = np.where(known, self._sums / np.maximum(self._counts, 1), -1).max(0)
-        if not (known := known.any(0)).any():
+        if not (known := np.asarray(known.any(0))).any():
             return np.ones(known.shape, np.uint8)
         fixed = (known & (score < FIXTURE * np.quantile(score[known], 0.75))).astype(np.uint8)
         fixed = cv2.morphologyEx(fixed, cv2.MORPH_OPEN, np.ones((1, 3), np.uint8))

@@ -121,7 +121,7 @@ def _whole(mask: np.ndarray) -> np.ndarray:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (SPECK, SPECK))
     opened = cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, disc)
     _, labels, sizes, _ = cv2.connectedComponentsWithStats(opened, connectivity=4)
-    return (opened > 0) & (sizes[:, cv2.CC_STAT_AREA] >= ISLAND)[labels]
+    return (opened > 0) & (sizes[:, cv2.CC_STAT_AREA] >= ISLAND)[np.asarray(labels, np.int32)]
 
 
 def _closed(mask: np.ndarray) -> np.ndarray:

@@ -189,7 +189,7 @@ class Viewer:
 
     def _fade(self, number: int, size: Size) -> Image:
         """A small picture that falls from 1 to 0 towards the frame's edge and its fixtures."""
-        free = cv2.resize(self._album.free(number), np.floor_divide(size, 6))
+        free = cv2.resize(self._album.free(number), (size[0] // 6, size[1] // 6))
         free[[0, -1]], free[:, [0, -1]] = 0, 0
         return np.clip(cv2.distanceTransform(free, cv2.DIST_L2, 3) / 5, 0, 1)
 
