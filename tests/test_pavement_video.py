@@ -7,7 +7,7 @@ import shapely
 from pyproj import CRS
 from road_scans import bowl, found
 
-from infra_gis import Streets, assess_pavement
+from infra_gis import Streets, assess_pavement, read_scan
 from infra_gis.io.las import write_laz
 from infra_gis.io.road_set import write_inventory, write_views
 from infra_gis.io.scan_crs import Stated
@@ -121,3 +121,9 @@ def test_a_poles_shadow_does_not_hide_the_crack_that_it_crosses(tmp_path):
     scan = Scan("road", Frame(), len(points), lambda: iter([points]), video=FromVideo(0.0007))
     cracks = found(survey_scan(scan, tmp_path), "crack")
     assert sum(crack.length_m for crack in cracks) == pytest.approx(1.85, abs=0.25)
+
+
+def test_a_surface_with_no_track_is_known_to_be_in_metres(tmp_path):
+    points = filmed(0.2, 0.2, 0.01, lambda x, y: 0 * x)
+    write_laz(tmp_path / "road.laz", Frame(), [(points, {})], video=FromVideo(0.001))
+    assert not read_scan(tmp_path / "road.laz").notes

@@ -23,6 +23,7 @@ from infra_gis.io.las_checks import check_count, check_points, check_records
 from infra_gis.io.las_crs import read_crs, to_wkt
 from infra_gis.io.las_fields import STANDARD, other_fields, says_nothing
 from infra_gis.io.scan_part import REMEDY, SAMPLE, Batch, Part, columns, gps_date
+from infra_gis.io.scan_units import METRE
 from infra_gis.model.frame import EARTH_RADIUS, Frame
 from infra_gis.model.scan import FromVideo, Points
 
@@ -81,6 +82,8 @@ def open_parts(path: Path) -> list[Part]:
         stated = read_crs(header)
         video = FromVideo.from_tags({one.user_id: getattr(one, "record_data", b"") for one in header.vlrs})
     surveyed_on = video.filmed_on if video else None
+    if video and not (stated.crs or stated.unit):
+        stated = replace(stated, unit=METRE)
     if len(records) and header.global_encoding.gps_time_type and "gps_time" in records.array.dtype.names:
         time = float(np.median(records.array["gps_time"]))
         if not 0 <= time <= WEEK:
