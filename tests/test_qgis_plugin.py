@@ -25,13 +25,17 @@ ROOT, CHECKS = Path(__file__).parents[1], Path(__file__).with_name("qgis_plugin_
 
 ENDLESS = f"""#!{sys.executable}
 import sys, time, pathlib
+from infra_gis import cli
 from infra_gis.jobs.output import staged_output
 from infra_gis.jobs import progress
 progress.QUIET_SECONDS = 0
-with staged_output(pathlib.Path(sys.argv[2].partition("=")[2]), overwrite=True) as scratch:
-    (scratch / "report.html").write_text("half")
-    progress.Progress("a 1/2.tif: tile", 4).show(1)
-    time.sleep(90)
+def work():
+    with staged_output(pathlib.Path(sys.argv[2].partition("=")[2]), overwrite=True) as scratch:
+        (scratch / "report.html").write_text("half")
+        progress.Progress("a 1/2.tif: tile", 4).show(1)
+        time.sleep(90)
+cli._run = work
+cli.main()
 """
 
 

@@ -63,10 +63,10 @@ def _start(arguments: Sequence[str]) -> subprocess.Popen[str]:
 
 
 def _stop(process: subprocess.Popen[str]) -> None:
-    """As Ctrl+C does, where there is one. The program puts results in place only when all are complete."""
+    """The program tidies up on SIGTERM. SIGINT would be ignored where QGIS was started in the background."""
     if sys.platform != "win32":
         with suppress(ProcessLookupError, subprocess.TimeoutExpired):
-            os.killpg(process.pid, signal.SIGINT)
+            os.killpg(process.pid, signal.SIGTERM)
             process.wait(TIDY_SECONDS)
     process.kill()
     process.wait()
