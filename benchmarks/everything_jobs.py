@@ -44,11 +44,6 @@ def read_video():
             frame.to_ndarray(format="rgb24")
 
 
-def mesh_model(path="bridge.ifc"):
-    geom, model = import_module("ifcopenshell.geom"), import_module("ifcopenshell").open(path)
-    list(geom.iterate(geom.settings(), model, include=["IfcElement"]))
-
-
 class Job(NamedTuple):
     generator: str
     amounts: tuple[int, int, int]
@@ -60,6 +55,7 @@ class Job(NamedTuple):
 
 
 SCANS = "laspy reads", lambda _: read_scans()
+MODEL = "IfcOpenShell reads the result", lambda out: import_module("ifcopenshell").open(out / "bridge.ifc")
 RASTERS = "rasterio reads", lambda _: read_rasters()
 BRIDGE_POINTS = "scanned_bridge", (200_000, 1_000_000, 10_000_000), "points"
 
@@ -72,8 +68,8 @@ JOBS = {
     ),
     "bridge": Job(
         *("route", (20, 200, 2000), "m", "sections.json --alignment axis.geojson"),
-        lambda out: gis.build_bridge("sections.json", out, gis.Route("axis.geojson")),
-        *("IfcOpenShell meshes the result", lambda out: mesh_model(out / "bridge.ifc")),
+        lambda out: gis.build_bridge("sections.json", out, gis.Route(alignment="axis.geojson")),
+        *MODEL,
     ),
     "defects": Job(
         *("orthophoto", (1, 4, 40), "megapixels", "deck.tif"),
@@ -87,7 +83,7 @@ JOBS = {
     ),
     "pavement": Job(
         *("lane", (3, 10, 100), "m", "road.laz --centerline centerline.gpkg"),
-        lambda out: gis.assess_pavement("road.laz", out, streets=gis.Streets("centerline.gpkg")),
+        lambda out: gis.assess_pavement("road.laz", out, streets=gis.Streets(centerline="centerline.gpkg")),
         *SCANS,
     ),
     "pci": Job(
@@ -97,13 +93,13 @@ JOBS = {
     ),
     "reconstruct": Job(
         *("drive", (2, 4, 40), "m", "drive.mp4 --camera-height 1.5 --fov 155d"),
-        lambda out: gis.reconstruct_road("drive.mp4", out, camera=gis.Camera(1.5, fov="155d")),
+        lambda out: gis.reconstruct_road("drive.mp4", out, camera=gis.Camera(height=1.5, fov="155d")),
         *("PyAV decodes", lambda _: read_video()),
     ),
     "attach": Job(
         *("survey", (20, 300, 3000), "distresses", "bridge.ifc distress.gpkg --element Deck=12"),
         lambda out: gis.attach_defects("bridge.ifc", "distress.gpkg", out, elements={"Deck": 12}),
-        *("IfcOpenShell meshes the result", lambda out: mesh_model(out / "bridge.ifc")),
+        *MODEL,
     ),
     "as-built": Job(
         *(*BRIDGE_POINTS, "bridge.ifc scan.laz"),

@@ -10,6 +10,8 @@ from pathlib import Path
 
 from infra_gis.io.folders import files_in
 
+PACKAGE = Path(__file__).parents[1]
+
 Hashes = dict[str, list[str]]
 """For each file, its stamp and its SHA-256."""
 
@@ -40,6 +42,16 @@ def hash_files(paths: Iterable[Path], known: Hashes) -> Hashes:
 
 
 def hash_file(path: Path) -> str:
+    """The package's own files, of which each survey names the weights, are read only once."""
+    return _hash_own(path, stamp_of(path)) if path.is_relative_to(PACKAGE) else _hash(path)
+
+
+@cache
+def _hash_own(path: Path, _stamp: str) -> str:
+    return _hash(path)
+
+
+def _hash(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -47,5 +59,4 @@ def hash_file(path: Path) -> str:
 @cache
 def software() -> str:
     """Differs when the code or the shipped weights do, also within one version number."""
-    root = Path(__file__).parents[1]
-    return fingerprint([hash_file(path) for path in files_in(root) if "__pycache__" not in path.parts])
+    return fingerprint([hash_file(path) for path in files_in(PACKAGE) if "__pycache__" not in path.parts])
