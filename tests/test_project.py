@@ -10,7 +10,6 @@ from contextlib import closing
 import ifcopenshell
 import numpy as np
 import pytest
-import trimesh
 from filelock import FileLock
 from project_cases import (
     CRS,
@@ -186,8 +185,10 @@ def test_a_departure_from_the_model_is_among_the_first_findings(folder):
 
 def test_each_epoch_is_read_in_its_own_unit(tmp_path, monkeypatch):
     points = np.random.default_rng(0).uniform(0, 10, (200, 3))
+    axes = "".join(f"property double {axis}\n" for axis in "xyz")
+    header = f"ply\nformat ascii 1.0\nelement vertex 200\n{axes}end_header"
     for name, unit in (("a.ply", 0.3048), ("b.ply", 1)):
-        trimesh.PointCloud(points / unit).export(tmp_path / name)
+        np.savetxt(tmp_path / name, points / unit, "%.6f", header=header, comments="")
     surveys = [{"date": "2025-01-01", "scans": str(tmp_path / "a.ply"), "unit": "ft"}]
     surveys.append({"date": "2026-01-01", "scans": str(tmp_path / "b.ply"), "unit": "m"})
 
