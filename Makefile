@@ -27,7 +27,6 @@ test: .venv/installed-dev tests/web_ifc/node_modules
 
 # One job or size: make bench ONLY="change --size usual"
 bench: .venv/installed-dev
-	$(BIN)/python -m pip install --quiet --editable ".[video]"
 	$(BIN)/python benchmarks/everything.py $(ONLY)
 
 # The QGIS plugin, for Plugins > Install from ZIP.

@@ -221,6 +221,11 @@ def test_a_geopackage_that_is_held_open_stays_sound(folder):
     assert rows(path, "PRAGMA integrity_check") == [("ok",)] and len(cracks(folder / "results")) == 5
 
 
+def writing(results):
+    """os.walk passes over a folder that is removed while it looks."""
+    return any(files and ".partial-" in folder for folder, _, files in os.walk(results / "assets"))
+
+
 def test_killed_runs_resume_and_lose_no_review(folder):
     results, dice = folder / "results", random.Random(1)
     reject(results, "B0")
@@ -229,7 +234,7 @@ def test_killed_runs_resume_and_lose_no_review(folder):
     shutil.rmtree(results / "assets")
     for _ in range(3):
         process = start(folder)
-        while process.poll() is None and not list(results.rglob(".partial-*/*.[gi]*")):
+        while process.poll() is None and not writing(results):
             time.sleep(0.005)
         time.sleep(dice.uniform(0, 0.5))
         process.kill()
