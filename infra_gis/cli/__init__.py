@@ -39,6 +39,10 @@ from infra_gis.errors import InfraGisError
 YOUNG_OBJECTS = 50_000
 """Between two searches for garbage. At Python's 700, these take a quarter of the time of the imports."""
 
+BLAS_WAIT = "18"
+"""Idle BLAS threads spin for two to this power of clock cycles. At the usual 28, each of the three copies in
+NumPy, SciPy and OpenCV holds every core for a tenth of a second, as it loads and after each call."""
+
 app = typer.Typer(
     help="Turn bridge drawings into IFC models, and photos and laser scans into distress layers.",
     no_args_is_help=True,
@@ -94,6 +98,7 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name that the code page lacks must not fail a job.
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(YOUNG_OBJECTS)
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", BLAS_WAIT)
     stops: list[int] = []
 
     def stop(number: int, _: object) -> None:
