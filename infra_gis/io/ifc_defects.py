@@ -90,6 +90,7 @@ class _Bodies:
     def __init__(self, new: Entities, to_model: Floats):
         model = new.model
         self._new, self._to_model, self._styles = new, to_model, dict[str, Entity]()
+        self._is_old = model.schema == "IFC2X3"
         self._decimals = 5 + round(np.log10(calculate_unit_scale(model)))
         self._context = get_context(model, "Model", "Body") or get_context(model, "Model")
         self._context = self._context or model.by_type("IfcGeometricRepresentationContext")[0]
@@ -101,13 +102,12 @@ class _Bodies:
                 "IfcColourRgb", None, *(part / 255 for part in bytes.fromhex(KIND_COLOURS[kind][1:]))
             )
             style = create("IfcSurfaceStyle", KINDS[kind], "BOTH", [create("IfcSurfaceStyleShading", colour)])
-            old = self._new.model.schema == "IFC2X3"
-            self._styles[kind] = create("IfcPresentationStyleAssignment", [style]) if old else style
+            self._styles[kind] = create("IfcPresentationStyleAssignment", [style]) if self._is_old else style
         return self._styles[kind]
 
     def _faces(self, points: Floats, triangles: np.ndarray) -> tuple[str, Entity]:
         create = self._new.model.create_entity
-        if self._new.model.schema != "IFC2X3":
+        if not self._is_old:
             listed = create("IfcCartesianPointList3D", points.tolist())
             return "Tessellation", create(
                 "IfcTriangulatedFaceSet", listed, None, None, (triangles + 1).tolist()
@@ -195,8 +195,9 @@ def write_defects(
     adheres = model.schema == "IFC4X3" and not text.schema.startswith(
         ("IFC4X3_RC1", "IFC4X3_RC2", "IFC4X3_RC3")
     )
-    kind = "IfcBuildingElementProxy" if model.schema == "IFC2X3" else "IfcSurfaceFeature"
-    form = {} if model.schema == "IFC2X3" else {"PredefinedType": "DEFECT" if adheres else "USERDEFINED"}
+    is_old = model.schema == "IFC2X3"
+    kind = "IfcBuildingElementProxy" if is_old else "IfcSurfaceFeature"
+    form = {} if is_old else {"PredefinedType": "DEFECT" if adheres else "USERDEFINED"}
     for feature in features:
         key = f"{feature.element.id} {feature.label}"
         defect = new.add(kind, key, Name=feature.label, ObjectType=DEFECT, **form, **bodies.of(feature))
@@ -219,6 +220,6 @@ def write_defects(
         new.describe([model.by_id(each.element.entity)], CONDITION + ending, _totals_properties(each))
     added = [model.by_id(number) for number in range(last + 2, model.get_max_id() + 1)]
     for entity in added:
-        if model.schema == "IFC2X3" and entity.is_a("IfcRoot"):
+        if is_old and entity.is_a("IfcRoot"):
             entity.OwnerHistory = project.OwnerHistory
     path.write_bytes(text.changed(replaced, [str(entity.to_string()) for entity in added]))

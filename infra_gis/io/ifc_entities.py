@@ -25,7 +25,7 @@ class Entities:
     """Adds to a model. A GlobalId follows from `identity`, the entity's class and a key within that class."""
 
     def __init__(self, model: ifcopenshell.file, identity: str):
-        self.model, self._identity = model, identity
+        self.model, self._identity, self._properties = model, identity, dict[tuple[Any, ...], Entity]()
 
     def _guid(self, kind: str, key: str) -> str:
         return ifcopenshell.guid.compress(uuid.uuid5(NAMESPACE, ascii((self._identity, kind, key))).hex)
@@ -59,14 +59,16 @@ class Entities:
 
     def describe(self, products: Sequence[Entity], name: str, properties: Mapping[str, Property]) -> None:
         """Give products one property set, without the properties whose value is None."""
-        create = self.model.create_entity
-        values = [
-            create("IfcPropertySingleValue", label, meaning[0] if meaning else None, create(kind, value))
-            for label, (kind, value, *meaning) in properties.items()
-            if value is not None
-        ]
+        values = [self._property(label, *each) for label, each in properties.items() if each[1] is not None]
         if values:
             self._define(products, "IfcPropertySet", name, HasProperties=values)
+
+    def _property(self, label: str, kind: str, value: Any, meaning: str | None = None) -> Entity:
+        """Sets share a property that they have in common, as IFC allows."""
+        create, key = self.model.create_entity, (label, kind, value, meaning)
+        if key not in self._properties:
+            self._properties[key] = create("IfcPropertySingleValue", label, meaning, create(kind, value))
+        return self._properties[key]
 
     def measure(self, product: Entity, name: str, quantities: Mapping[str, float | None]) -> None:
         """Give a product quantities, named ...Length, ...Area or ...Volume, without those that are None."""

@@ -87,8 +87,8 @@ def thinned(shapes: Geometries, tolerance: float, most: int) -> tuple[Geometries
 
 def outlines(shape: shapely.Geometry) -> list[shapely.Geometry]:
     """Its rings, lines and points."""
-    if isinstance(shape, shapely.Polygon):
-        return list(shapely.get_rings(shape))
+    if isinstance(shape, shapely.Polygon | shapely.MultiPolygon):
+        return list(shapely.get_rings(shapely.get_parts(shape)))
     return [line for part in shape.geoms for line in outlines(part)] if hasattr(shape, "geoms") else [shape]
 
 

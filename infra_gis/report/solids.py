@@ -57,11 +57,12 @@ def _spread(count: int, most: int) -> np.ndarray:
 def _lines(shape: shapely.Geometry, most: int) -> list[np.ndarray]:
     """Its outlines in about so many points, evenly chosen if it has more."""
     every = outlines(shape)
-    lines = [shapely.get_coordinates(every[at], include_z=True) for at in _spread(len(every), most // 4 + 1)]
-    share = min(most / sum(map(len, lines)), 1.0)
+    chosen = [every[at] for at in _spread(len(every), most // 4 + 1)]
+    points, counts = shapely.get_coordinates(chosen, include_z=True), shapely.get_num_coordinates(chosen)
+    kept = np.maximum(np.rint(min(most / len(points), 1.0) * counts), 4).astype(int)
     return [
-        line[_spread(len(line), max(round(share * len(line)), 4))]
-        for line in lines
+        line if len(line) <= count else line[_spread(len(line), count)]
+        for line, count in zip(np.split(points, counts.cumsum()[:-1]), kept, strict=True)
         if np.isfinite(line).all()
     ]
 
