@@ -59,6 +59,11 @@ def test_bias_and_limits_however_the_rows_are_placed(compare, heading, places, o
     assert row["bias_percent"] == pytest.approx(100 * np.mean([1 / 20.5, 2 / 31, 3 / 41.5]), abs=0.001)
 
 
+def test_a_row_of_totals_is_no_measurement(compare):
+    result = compare(["ID"], [[1], [2], [3], ["Total:"]])
+    assert (result.agreement[0]["pairs"], result.missed) == (3, [])
+
+
 def test_a_missed_distress_is_named(compare, cli, tmp_path):
     assert compare(["station"], [[3], [7], [16], [28]]).missed == [5]
     done = cli("evaluate", "field", "distress.gpkg", "field.csv", "-o", "again", "--json")

@@ -11,7 +11,7 @@ import numpy as np
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io.pci_table import LARGEST
 from infra_gis.io.pci_words import squeeze, synonyms
-from infra_gis.io.spreadsheets import Sheet, read_sheets
+from infra_gis.io.spreadsheets import Sheet, is_total, read_sheets
 from infra_gis.model.frame import Floats
 from infra_gis.model.stationing import parse_station
 from infra_gis.model.survey import KINDS
@@ -63,6 +63,8 @@ def read_field_table(path: Path) -> FieldTable:
         )
         raise InputError(f"{path}: has {cause}")
     sheet = sheets[0]
+    labels = [sheet.columns[0], *(sheet.columns[column] for column, _ in sheet.header.values())]
+    sheet.drop({index for column in labels for index, cell in enumerate(column) if is_total(cell)})
     if not sheet.rows:
         raise InputError(f"{path}: has no rows under its headings; add the measurements")
     cells = {name: sheet.columns[column] for name, (column, _) in sheet.header.items()}

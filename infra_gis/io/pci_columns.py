@@ -9,7 +9,7 @@ from typing import Any
 
 from infra_gis.errors import InputError
 from infra_gis.io import pci_words as words
-from infra_gis.io.spreadsheets import Sheet, read_sheets
+from infra_gis.io.spreadsheets import TOTALS, Sheet, is_total, read_sheets
 from infra_gis.io.tables import unguarded
 from infra_gis.model.distress_types import SLABS
 
@@ -126,10 +126,9 @@ def _drop_totals(sheet: Sheet[Header]) -> None:
     """Leave out totals, and remarks that stand alone in the first column."""
     first, *others = sheet.columns
     code = sheet.columns[sheet.header.get("distress_code", sheet.header.get("distress", (0,)))[0]]
-    totals = ("total", "totals", "subtotal", "grandtotal", "sum")
-    bare = {cell for cell in set(code) if words.squeeze(cell) in ("", *totals)}
+    bare = {cell for cell in set(code) if words.squeeze(cell) in ("", *TOTALS)}
     ids = [first, code, *(sheet.columns[sheet.header[name][0]] for name in _IDS[2:])]
-    labels = {cell for column in ids for cell in set(column) if cell.strip(" :").casefold() in totals}
+    labels = {cell for column in ids for cell in set(column) if is_total(cell)}
     heads_rows = any(sheet.header[name][0] == 0 for name in _IDS if name in sheet.header)
     dropped = set()
     for index in [index for index, cell in enumerate(code) if cell in bare]:
@@ -137,7 +136,4 @@ def _drop_totals(sheet: Sheet[Header]) -> None:
         below = index + 1 < len(first) and not first[index + 1].strip()
         if (alone and not (heads_rows and below)) or any(column[index] in labels for column in ids):
             dropped.add(index)
-    if dropped:
-        kept = [index for index in range(len(first)) if index not in dropped]
-        sheet.rows = [sheet.rows[index] for index in kept]
-        sheet.columns = [[column[index] for index in kept] for column in sheet.columns]
+    sheet.drop(dropped)

@@ -6,7 +6,7 @@ import csv
 import datetime
 import io
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, zip_longest
 from pathlib import Path
@@ -22,6 +22,9 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 TITLE_ROWS = 100
 """The header is looked for in this many rows."""
+
+TOTALS = ("total", "totals", "subtotal", "grandtotal", "sum", "mean", "average")
+"""What labels a row that sums up others."""
 
 _GROUPS = " '\u2019\u00a0\u202f"
 _NUMBERS = {
@@ -54,6 +57,12 @@ class Sheet(Generic[H]):
 
     def place(self, index: int) -> str:
         return f"{self.name}: row {self.rows[index]}"
+
+    def drop(self, indices: Collection[int]) -> None:
+        if indices:
+            kept = [index for index in range(len(self.rows)) if index not in indices]
+            self.rows = [self.rows[index] for index in kept]
+            self.columns = [[column[index] for index in kept] for column in self.columns]
 
     def parse(self, cells: Sequence[str], read: Callable[[str], T]) -> list[T]:
         """Read each distinct cell of a column once. A ValueError becomes an error that names the row."""
@@ -89,6 +98,10 @@ class Sheet(Generic[H]):
             return read
 
         return {name: self.parse(column, reader(name)) for name, column in columns.items()}
+
+
+def is_total(cell: str) -> bool:
+    return cell.replace(" ", "").strip(":").casefold() in TOTALS
 
 
 def _number(cell: str, mark: str) -> float:
