@@ -21,6 +21,7 @@ from infra_gis.inference.segmenter import SECTION_WEIGHTS, load_predictor
 from infra_gis.io import files, images, lenses, regions, telemetry
 from infra_gis.io.box_labels import read_box_labels
 from infra_gis.io.field_table import read_field_table
+from infra_gis.io.height_raster import write_heights
 from infra_gis.io.ifc_elements import read_elements
 from infra_gis.io.photo_set import open_photo_set
 from infra_gis.io.project_file import read_project
@@ -36,6 +37,7 @@ def sound(tmp_path_factory):
     sound_files.write_shape(folder / "units.geojson", shapely.box(0.5, 0.5, 500.5, 500.5))
     image_files.geotiff(folder / "deck.tif")
     image_files.geotiff(folder / "surface.tif", np.ones((9, 9), "f4"))
+    write_heights(folder / "tiles.tif", infra_gis.Frame(), 0.01, {(0, 0): np.ones((64, 64))})
     image_files.photo(folder / "polygons/images/a.jpg")
     return folder
 
@@ -85,6 +87,7 @@ CASES = [
     ("deck.tif", "NaN coordinates", infra_gis.read_info, "no size or no place"),
     ("deck.tif", "cut off halfway", infra_gis.read_info, "cut off"),
     ("deck.tif", "a trillion pixels", pavement, "gigapixels"),
+    ("tiles.tif", "a billion pixels", infra_gis.read_info, "claims more pixels"),
     ("surface.tif", "a billion heights in one strip", pavement, "one piece"),
     ("track.srt", "3 GB of zeros", telemetry.read_subtitles, "is over 100 MB"),
     ("lens.yaml", "expanding aliases", calibration, "aliases"),

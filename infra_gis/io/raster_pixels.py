@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import cv2
@@ -34,6 +35,8 @@ BRIGHTEST = 99.9
 
 _RGB = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 _OPTIONS = {"GDAL_CACHEMAX": CACHE_BYTES, "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO"}  # which hides a cut-off PNG
+
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # It frets over tags that only GDAL reads.
 
 
 @contextmanager
@@ -126,6 +129,20 @@ def check_end(path: Path, dataset: DatasetReader) -> None:
     if dataset.driver == "GTiff":
         with _reading(path):
             dataset.read(window=((dataset.height - 1, dataset.height), (dataset.width - 1, dataset.width)))
+        _check_blocks(path, dataset)
+
+
+def _check_blocks(path: Path, dataset: DatasetReader) -> None:
+    """GDAL takes the blocks that a header claims beyond those that the file lists for empty ones."""
+    rows, columns = (
+        math.ceil(size / side) for size, side in zip(dataset.shape, dataset.block_shapes[0], strict=True)
+    )
+    if not dataset.get_tag_item(f"BLOCK_OFFSET_{columns - 1}_{rows - 1}", "TIFF", bidx=1):
+        from tifffile import TiffFile, TiffFileError
+
+        with suppress(TiffFileError), TiffFile(path) as file:
+            if len(file.pages.first.dataoffsets) < math.prod(file.pages.first.chunked):
+                raise InputError(f"{path}: its header claims more pixels than it holds; export it again")
 
 
 @contextmanager
