@@ -36,8 +36,12 @@ class Run(NamedTuple):
     figures: object
 
 
+def amount_of(job, size, options):
+    return job.amounts[SIZES.index(size)] * (options.times if size == "large" else 1)
+
+
 def inputs(job, size, options):
-    amount = job.amounts[SIZES.index(size)]
+    amount = amount_of(job, size, options)
     folder = options.cache.resolve() / f"{job.generator}-{amount}-{options.seed}"
     if not folder.exists():
         shutil.rmtree(partial := folder.with_suffix(".part"), ignore_errors=True)
@@ -93,7 +97,7 @@ def measure(name, options):
     calls = probe(small, ["function", name, small, *folders]).figures if "function" in ways else []
     runs = [command(name, folder) for folder in folders] if "command" in ways else []
     for number, size in enumerate(options.size):
-        cells = [name, f"{job.amounts[SIZES.index(size)]:,} {job.unit}", *[""] * 7]
+        cells = [name, f"{amount_of(job, size, options):,} {job.unit}", *[""] * 7]
         if runs:
             run = runs[number]
             cells[2:5] = f"{run.cpu:.1f} ({run.wall:.1f})", run.peak >> 10, f"{sum(shares(run).values()):.0%}"
@@ -104,7 +108,7 @@ def measure(name, options):
         print(row(cells), flush=True)
     cells = [name, job.floor_name, *[""] * (3 + len(PARTS))]
     if calls and list(options.size[-2:]) == ["usual", "large"]:
-        cells[2] = f"{calls[-1][1] / calls[-2][1]:.1f}"
+        cells[2] = f"{calls[-1][1] / calls[-2][1] / options.times:.1f}"
     if runs:
         cells[3] = f"{imports(runs[0]):.1f}"
         cells[5:] = (f"{share:.0%}" for share in shares(runs[-1]).values())
@@ -129,6 +133,7 @@ def main():
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(JOBS))
     parser.add_argument("--size", nargs="+", choices=SIZES, default=SIZES)
     parser.add_argument("--way", nargs="+", choices=WAYS, default=WAYS, help="first: with no numba cache")
+    parser.add_argument("--times", type=int, default=1, help="make the large input so many times larger")
     parser.add_argument("--seed", type=int, default=SEED)
     parser.add_argument("--cache", type=Path, default=HERE.parent / "out/bench", help="keeps the inputs")
     parser.add_argument("--stacks", action="store_true", help="keep each command's profile in the cache")

@@ -3,7 +3,6 @@
 import json
 import sys
 from dataclasses import replace
-from itertools import islice
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
@@ -71,7 +70,7 @@ def lane(folder, seed, metres):
 
 
 def table(folder, seed, rows):
-    pci.save(folder / "walked.csv", islice(pci.rows(5, seed), rows + 1))
+    pci.save(folder / "walked.csv", pci.rows(5, seed, rows))
 
 
 def drive(folder, seed, metres):

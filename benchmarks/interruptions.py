@@ -19,6 +19,7 @@ from pathlib import Path
 from bad_inputs import prepared, sound_folder
 from forked import command, forked, preload, signal_after
 
+DRIVE = "synth drive --seed 3 --length 3 --pixels 640 --fps 15"
 JOBS = (
     "sections plan.png --pixel-size 0.01",
     "bridge sections.json --alignment road.xml",
@@ -28,6 +29,7 @@ JOBS = (
     "change road.laz after.laz",
     "pavement road.laz",
     "pci walk.csv survey.gpkg --paver",
+    "reconstruct film.mp4 --camera-height 1.5 --fov 155d",
     "run project.toml",
     "init photos",
     "evaluate field distress.gpkg field.csv",
@@ -38,6 +40,7 @@ JOBS = (
     "synth defects --count 1 --size 128",
     "synth change --count 1 --points 20000",
     "synth roads --count 1 --length 8 --width 3 --spacing 0.02 --orthophoto",
+    DRIVE,
 )
 
 MOMENTS = ((0.3, signal.SIGINT), (0.6, signal.SIGTERM), (0.85, signal.SIGINT))
@@ -88,6 +91,9 @@ def main():
     tried = clean = 0
     with tempfile.TemporaryDirectory() as scratch:
         sound = sound_folder(options.keep or Path(scratch))
+        if not (sound / "film.mp4").exists():
+            forked(partial(command, *DRIVE.split(), "-o", "drive"), sound, seconds=300)
+            next(sound.glob("drive/*.mp4")).rename(sound / "film.mp4")
         for job in filter(re.compile(options.pattern).search, JOBS):
             work, words = prepared(sound, f"{job} --overwrite", "")
             run = partial(forked, folder=work, seconds=120)

@@ -25,12 +25,12 @@ ROWS = 100_000
 HEADER = "section_id,sample_id,sample_size,sample_size_unit,distress_code,severity,quantity,quantity_unit"
 
 
-def rows(per_unit, seed=0):
+def rows(per_unit, seed=0, count=ROWS):
     random = np.random.default_rng(seed)
-    sizes = random.uniform(200, 300, ROWS).round(1).tolist()
+    sizes = random.uniform(200, 300, count).round(1).tolist()
     yield HEADER.split(",")
     for row, (code, level, quantity) in enumerate(
-        random.integers((1, 0, 1), (21, 3, 1500), (ROWS, 3)).tolist()
+        random.integers((1, 0, 1), (21, 3, 1500), (count, 3)).tolist()
     ):
         unit, measure = row // per_unit, QUANTITY_UNITS["m2"][TYPES[code].measure]
         yield [
