@@ -57,11 +57,20 @@ def drafted(folder, names):
         (["B-1/design/s.json", "B-1/top/2025-05-12/a.tif", "B-1/ramp/2025-05-12/a.tif"], {"B-1": 1}),
         (["B-1/north/IMG_2019.jpg", "B-1/south/IMG_2020.jpg"], {"B-1": 1}),
         (["B-1/a@11.jpg", "B-1/b@12.jpg", "B-1/c@30.jpg"], {"B-1": 2}),
+        (
+            ["B1.json", "B-1 2025.tif", "2026 b_1.tif", "B-2 plan.png", "scans/B-2.tif", "B-3 top.tif"],
+            {"B-1": 2, "B-2": 1, "B-3": 1},
+        ),
     ],
 )
 def test_assets_and_surveys_are_told_apart(tmp_path, names, surveys):
     draft, assets = drafted(tmp_path, names)
     assert {name: len(one["surveys"]) for name, one in assets.items()} == surveys and not draft.unused
+
+
+def test_numbered_tiles_and_sheets_of_one_bridge_stay_together(tmp_path):
+    draft, _ = drafted(tmp_path, ["sheet1.png", "sheet2.png", "tile1.tif", "tile2.tif"])
+    assert list(draft.assets) == [tmp_path.name]
 
 
 def test_tags_give_no_day_where_they_disagree_with_each_other_or_the_folder(tmp_path):

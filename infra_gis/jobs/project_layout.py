@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
+from string import digits
 from typing import TypeVar
 
 from infra_gis.jobs.project_finds import DAY, Find
@@ -100,13 +101,33 @@ def _assets(finds: Sequence[Find], names: Names) -> dict[Names, list[Find]]:
     return assets
 
 
+def _number_in(find: Find) -> str:
+    """The start of a file's name up to its first number, but for a date.
+
+    >>> [_number_in(Find(Path(one), "")) for one in ("b_12 plan.pdf", "2025-06-01 B 12.tif", "deck.tif")]
+    ['B-12', 'B-12', '']
+    """
+    match = re.match(r"[\W_]*(\D*?)[\W_]*(\d+)", _DATE.sub("", find.path.stem))
+    return "-".join(filter(None, match.groups())).upper() if match else ""
+
+
+def _loose_assets(finds: Sequence[Find], title: str) -> dict[Names, list[Find]]:
+    """Files in no asset's folder are one asset, unless several numbers each have a model and a survey."""
+    roles = {name: {one.role for one in own} for name, own in grouped(finds, _number_in).items() if name}
+    whole = [name for name, own in roles.items() if own & {*_MODELS} and own & {*SURVEYED}]
+    series = {name.rstrip(digits) for name in whole if whole[1:]}
+    named = {name for name in roles if name.rstrip(digits) in series}
+    return grouped(finds, lambda find: (name if (name := _number_in(find)) in named else title,))
+
+
 def assets_of(finds: Sequence[Find], title: str) -> dict[str, list[Find]]:
     """By ID: its folder's name, after those above it if it recurs, or may be a mere part such as "deck"."""
     assets = {names: found for names, found in _assets(finds, ()).items() if names}
     counts = Counter(names[-1].casefold() for names in assets)
     found: dict[str, list[Find]] = {}
     spelled: dict[str, str] = {}
-    for names, own in [*assets.items(), ((title,), [find for find in finds if not _names(find)])]:
+    loose = _loose_assets([find for find in finds if not _names(find)], title)
+    for names, own in [*assets.items(), *loose.items()]:
         *above, last = [one for one in names[:-1] if not _GROUP.fullmatch(one)] + [names[-1]]
         numbered = any(map(str.isdigit, last))
         name = " ".join(names if counts[last.casefold()] > 1 else [last] if numbered else [*above, last])
