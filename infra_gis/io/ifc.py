@@ -16,6 +16,7 @@ from infra_gis.io.ifc_alignment_writer import add_alignment
 from infra_gis.io.ifc_entities import Entities, Entity
 from infra_gis.io.ifc_georeference import add_map_conversion, model_shift, shifted
 from infra_gis.io.ifc_properties import property_sets
+from infra_gis.io.ifc_text import IfcText
 from infra_gis.model.bridge import NOT_VERIFIED, Bridge, Member
 from infra_gis.model.frame import Floats
 
@@ -81,11 +82,20 @@ def _structure(new: Entities, project: Entity, name: str) -> tuple[Entity, Entit
     return facility, superstructure
 
 
-def _element(new: Entities, superstructure: Entity, member: Member, shift: Floats) -> Entity:
+def _point_list(number: int, points: Floats) -> str:
+    """Its statement. IfcOpenShell takes ten times as long over each number, which is most of a model."""
+    rows = ",".join([f"(%.{DECIMALS}f,%.{DECIMALS}f,%.{DECIMALS}f)"] * len(points))
+    return f"#{number}=IFCCARTESIANPOINTLIST3D(({rows % tuple(points.ravel().tolist())}),$)"
+
+
+def _element(
+    new: Entities, superstructure: Entity, member: Member, shift: Floats, statements: dict[int, str]
+) -> Entity:
     """A slab or a beam. Its points count from its own middle, so that float32 viewers keep the millimetre."""
     create, points = new.model.create_entity, member.mesh.points + shift
     middle = ((points.min(axis=0) + points.max(axis=0)) / 2).round() + 0.0
-    coordinates = create("IfcCartesianPointList3D", ((points - middle).round(DECIMALS) + 0.0).tolist())
+    coordinates = create("IfcCartesianPointList3D")
+    statements[coordinates.id()] = _point_list(coordinates.id(), (points - middle).round(DECIMALS) + 0.0)
     faces = create("IfcTriangulatedFaceSet", coordinates, None, True, (member.mesh.triangles + 1).tolist())
     body = create(
         "IfcShapeRepresentation", get_context(new.model, "Model", "Body"), "Body", "Tessellation", [faces]
@@ -156,7 +166,8 @@ def write_ifc(path: str | os.PathLike[str], bridge: Bridge, members: Sequence[Me
     new.add("IfcRelReferencedInSpatialStructure", "", RelatedElements=[alignment], RelatingStructure=facility)
     new.contain(facility, _supports(new, bridge, alignment))
 
-    elements = [_element(new, superstructure, member, shift) for member in members]
+    statements: dict[int, str] = {}
+    elements = [_element(new, superstructure, member, shift, statements) for member in members]
     new.contain(superstructure, elements)
     materials = [bridge.material_of(member.role) for member in members]
     for name in dict.fromkeys(materials):
@@ -166,4 +177,5 @@ def write_ifc(path: str | os.PathLike[str], bridge: Bridge, members: Sequence[Me
         new.add("IfcRelAssociatesMaterial", key, RelatedObjects=made, RelatingMaterial=material)
     for name, properties in property_sets(bridge).items():
         new.describe([facility, *elements], name, properties)
-    Path(path).write_text(model.to_string(), encoding="ascii", newline="\n")
+    text = IfcText(model.to_string().encode("ascii"), model.schema_identifier, model)
+    Path(path).write_bytes(text.changed(statements, []))
