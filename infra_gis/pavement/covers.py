@@ -18,6 +18,7 @@ from infra_gis.model.survey import Component
 from infra_gis.pavement import grids
 from infra_gis.pavement.creases import Creases
 from infra_gis.pavement.grids import Window
+from infra_gis.pavement.heights import Heights
 
 RADII = np.arange(0.2, 0.55, 0.02)
 """Metres, of round covers."""
@@ -31,10 +32,14 @@ CELL, TILE = 0.02, 5.12
 TRUE_TO, ROUND = 0.006, 0.55
 """Metres within which a line keeps to a cover's edge, and the share of the edge that it must follow."""
 
+SUNK, ROUND_IF_SUNK = 0.003, 0.15
+"""Metres below the road at which a cover lies nearly all the way round, and the share that is then enough.
+The step hides much of the joint."""
+
 SPOKES, ROUND_AMONG_CRACKS = 6, 0.85
 """With lines just outside more arcs than this, a ring may be alligator cracking, and needs this share."""
 
-VOTES = 0.3
+VOTES = 0.15
 """The share of a circle's cells that must hold a line for it to be fitted."""
 
 FRAME = 0.06
@@ -64,7 +69,15 @@ def _votes(pixels: np.ndarray, ring: np.ndarray, rows: int, columns: int) -> np.
     return votes
 
 
-def _circle(xy: Floats, centre: Floats, radius: float) -> shapely.Polygon | None:
+def _is_sunk(heights: Heights, centre: Floats, radius: float) -> bool:
+    """Whether the surface steps down across a circle, by more than its slope on either side explains."""
+    turns = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    rings = (radius + FRAME * np.array([-1.5, -0.5, 1, 2]))[:, None, None]
+    steps = (0.75, -1.75, 1.75, -0.75) @ heights.at(centre + rings * np.c_[np.cos(turns), np.sin(turns)])
+    return bool((steps > SUNK).mean() > 0.75)
+
+
+def _circle(xy: Floats, centre: Floats, radius: float, heights: Heights) -> shapely.Polygon | None:
     xy = xy[np.abs(np.hypot(*(xy - centre).T) - radius) < 3 * CELL]
     for band in (1.2 * CELL, 0.6 * CELL, TRUE_TO, TRUE_TO):
         away = xy - centre
@@ -79,10 +92,11 @@ def _circle(xy: Floats, centre: Floats, radius: float) -> shapely.Polygon | None
     followed = len(np.unique(turns[on]))
     spokes = len(np.unique(turns[distance > radius + 1.2 * CELL]))
     least = ROUND_AMONG_CRACKS if spokes > SPOKES else ROUND
-    return shapely.Point(centre).buffer(radius + FRAME) if followed > least * arcs else None
+    found = followed > least * arcs or (followed > ROUND_IF_SUNK * arcs and _is_sunk(heights, centre, radius))
+    return shapely.Point(centre).buffer(radius + FRAME) if found else None
 
 
-def _circles(xy: Floats, window: Window) -> Iterator[shapely.Polygon]:
+def _circles(xy: Floats, window: Window, heights: Heights) -> Iterator[shapely.Polygon]:
     pixels = np.column_stack(np.unravel_index(np.unique(window.index(xy)), window.shape))
     reach = int(RADII[-1] / CELL) + 5
     steps = np.argwhere(np.ones((2 * reach + 1,) * 2)) - reach
@@ -97,7 +111,7 @@ def _circles(xy: Floats, window: Window) -> Iterator[shapely.Polygon]:
             if votes[row, column] < VOTES:
                 break
             votes[max(row - 5, 0) : row + 6, max(column - 5, 0) : column + 6] = 0
-            if circle := _circle(xy, window.place(np.array([column, row])), radius):
+            if circle := _circle(xy, window.place(np.array([column, row])), radius, heights):
                 yield circle
 
 
@@ -150,14 +164,14 @@ def has_bars(hollow: Floats, road: Floats, depth: float) -> bool:
     return (steps := _steps(floor, STEPS)) > STEP_DEPTH * depth and steps > STEP_NOISE * _steps(road, 0.5)
 
 
-def find_covers(creases: Creases, pixel: float) -> list[Component]:
+def find_covers(creases: Creases, pixel: float, heights: Heights) -> list[Component]:
     """``pixel`` is the metres between the points of a line."""
     flat = np.pad(creases.xy, ((0, 0), (0, 1)))
     shapes = list(_rectangles(creases.xy[voxelise(flat, CELL / 2)[1]]))
     tree = KDTree(creases.xy)
     for corner in np.floor(creases.xy[voxelise(flat, TILE)[1]] / TILE) * TILE:
         near = creases[np.array(tree.query_ball_point(corner + TILE / 2, TILE / 2 + SIDES[1], p=np.inf))]
-        if len(near) * pixel > 2 * np.pi * RADII[0] * ROUND:
+        if len(near) * pixel > 2 * np.pi * RADII[0] * ROUND_IF_SUNK:
             window = Window.about(near.xy.min(0) - 0.3, near.xy.max(0) + 0.3, CELL)
-            shapes += [*_circles(near.xy, window), *_grates(near, window, pixel)]
+            shapes += [*_circles(near.xy, window, heights), *_grates(near, window, pixel)]
     return [Component("cover", shape) for shape in shapely.get_parts(shapely.union_all(shapes))]

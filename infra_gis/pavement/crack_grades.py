@@ -23,6 +23,10 @@ LEAST_LENGTH = 0.3
 PIECE = 1.0
 """Metres: about the shortest piece of a crack that gets a direction and a severity of its own."""
 
+ALIKE = 0.15
+"""The share of a crack's usual width within which its pieces are rated together. Any crack varies so much, and
+the whole is measured better than a metre of it."""
+
 EDGE = 0.5
 """Metres from the edge of the pavement within which a crack along it is an edge crack."""
 
@@ -133,10 +137,15 @@ def _pieces(cracks: _Cracks, stroke: Segments, strip: Strip | None) -> Iterator[
     numbers = (along / length * max(round(length / PIECE), 1)).astype(int)
     located = np.stack(strip.road.locate(stroke.ends), axis=-1) if strip else None
 
+    openings = np.array([cracks.opening(stroke[numbers == number]) for number in range(numbers[-1] + 1)])
+    usual = np.median(openings[numbers])
+    alike = np.abs(openings - usual) <= ALIKE * usual
+    openings[alike] = cracks.opening(stroke[alike[numbers]])
+
     def classed(number: int) -> tuple[str | None, str, bool]:
         piece = stroke[numbers == number]
         run = None if strip is None or located is None else _run(strip, located[numbers == number])
-        return run, types.crack_severity(cracks.opening(piece)), cracks.is_sealed(piece)
+        return run, types.crack_severity(openings[number]), cracks.is_sealed(piece)
 
     for (run, severity, _), group in itertools.groupby(np.unique(numbers), classed):
         piece = stroke[np.isin(numbers, list(group))]

@@ -23,8 +23,14 @@ LINK, BRIDGE, FACING = 5.0, 0.15, 0.75
 SPUR = 0.025
 """Metres, beyond a crack's own width, that a branch must have."""
 
-SHORTEST, SHORTEST_DOUBTFUL, ELONGATION = 0.15, 0.6, 6.0
-"""Metres of a crack, metres of a dark line that nothing confirms, and the least widths in either's length."""
+SHORTEST, SHORTEST_DOUBTFUL = 0.15, 0.6
+"""Metres of a crack, and of a dark line that nothing confirms."""
+
+ELONGATION, ELONGATION_FLAT = 6.0, 15.0
+"""The least widths in the length of a groove, and of a dark line without depth. A smear of oil has fewer."""
+
+BRINK = 0.1
+"""Metres. A line that keeps this close to the road's edge is the edge itself, as where a verge drops away."""
 
 STRAIGHT = 0.004
 """Metres by which such a line must stray from straight, unless a laser saw it. A wire's shadow does not."""
@@ -35,8 +41,9 @@ HOOK = 8
 SEALANT = 0.02
 """Metres. A dark band this wide that has no depth is sealant. A narrower one may be too fine to show any."""
 
-SMOOTHING = 1.5
-"""Pixels over which a line is evened out, so that the steps of the grid add no length."""
+SMOOTHING, JITTER = 1.5, 0.5
+"""Pixels, and half widths of a wide band, over which a line is evened out, so that the steps of the grid and
+a ragged side add no length."""
 
 
 def _stray(line: Floats, radius: float) -> float:
@@ -47,10 +54,16 @@ def _stray(line: Floats, radius: float) -> float:
     return float(np.linalg.svd(middle - middle.mean(0), compute_uv=False)[1] / np.sqrt(len(middle)))
 
 
+def _is_brink(xy: Floats, heights: Heights) -> bool:
+    about = heights.at(xy[:: len(xy) // 20 + 1, None] + BRINK * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)]))
+    return bool(np.isnan(about).any(1).mean() > 0.8)
+
+
 def _is_crack(creases: Creases, chains: list[Integers], shadeless: bool) -> bool:
     members = np.concatenate(chains)
     length = sum(stations(creases.xy[chain[::3]])[-1] for chain in chains)
-    if length < max(SHORTEST, ELONGATION * creases.area[members].sum() / max(length, 1e-6)):
+    elongation = ELONGATION if creases.grooved[members].mean() > 0.5 else ELONGATION_FLAT
+    if length < max(SHORTEST, elongation * creases.area[members].sum() / max(length, 1e-6)):
         return False
     if creases.confirmed[members].mean() > 0.5:
         return True
@@ -90,7 +103,8 @@ def _closed(chains: list[Integers], creases: Creases, pixel: float) -> list[Inte
 
 def _measure(creases: Creases, branch: Integers, area: float, heights: Heights, pixel: float) -> Distress:
     raw = creases.xy[branch]
-    line = resample(smooth(resample(raw, pixel), SMOOTHING), 2 * pixel)
+    evened = max(SMOOTHING, JITTER * float(np.median(creases.radius[branch])) / pixel)
+    line = resample(smooth(resample(raw, pixel), evened), 2 * pixel)
     z = heights.at(line)
     known, along = np.isfinite(z), stations(line)
     z = np.interp(along, along[known], z[known]) if known.any() else np.zeros(len(line))
@@ -117,7 +131,7 @@ def measure_cracks(
     branches = list[Integers]()
     for tree in trace(xy, link, shortest, bridges):
         if _is_crack(creases, tree, shadeless):
-            branches += _branches(tree)
+            branches += [] if _is_brink(xy[tree[0]], heights) else _branches(tree)
         elif filmed and len(tree) > 1:  # With no depth, a pole's shadow outvotes the crack that it crosses.
             branches += [branch for branch in _branches(tree) if _is_crack(creases, [branch], shadeless)]
     if not branches:

@@ -42,6 +42,13 @@ and by which it may be crack or sealant without the model."""
 LIKELY = 0.4
 """The photo model's mean probability along a stretch that confirms it."""
 
+EDGES = 0.1, 0.5
+"""The shares of a crack's depth and of its darkness on its very edge. A wall only begins there, whereas blur
+spreads darkness evenly to both sides."""
+
+PLACE = 6.0
+"""By how much the log odds of being crack fall with each pixel from its middle."""
+
 BLOCK, CONTEXT = 128, 32
 """Pixels: the model sees only the blocks that hold a doubtful line, with this much about them."""
 
@@ -196,7 +203,8 @@ def _members(
         )
 
     full = np.maximum(mean(score, np.maximum(score, 0) ** 2, stretch), 1.0)[owner]
-    edge = 0.5 if cues.filmed else EDGE  # Blur leaves an edge at half its darkness.
+    parts = weights * np.maximum(stretch @ lines.contrast, 0) / noise
+    edge = (EDGES[1] + (EDGES[0] - EDGES[1]) * parts[:, 0] / (parts.sum(1) + 1e-9))[owner]
     odds = np.minimum(full, 6) * (score - np.maximum(edge * full, np.minimum(0.5 * full, 2.2)))
     inside = 1 / (1 + np.exp(-odds.clip(-20, 20)))
     shift = mean(cues.pixels[points, 0], inside, near), mean(cues.pixels[points, 1], inside, near)
@@ -205,13 +213,6 @@ def _members(
     odds += np.clip(PLACE * (half[owner] - np.abs(across - shift[owner])), -12, 6)
     chosen = odds > 0
     return points[chosen], owner[chosen], excess[chosen, 0], lines.xy + shift[:, None] * lines.normal
-
-
-EDGE = 0.3
-"""The share of a crack's full evidence that a point on its very edge has."""
-
-PLACE = 6.0
-"""By how much the log odds of being crack fall with each pixel from its middle."""
 
 
 def find_creases(

@@ -125,7 +125,7 @@ def join_cracks(
     """The cracks, the covers, and the numbers of the points that are in a crack."""
     if not tiles or not len(creases := Creases.join([tile.creases for tile in tiles])):
         return [], [], np.empty(0, np.uint32)
-    covers = find_covers(creases, pixel)
+    covers = find_covers(creases, pixel, road.heights)
     covered = shapely.union_all([cover.geometry for cover in covers])
     shapely.prepare(covered)
     kept = ~shapely.contains_xy(covered, *creases.xy.T)

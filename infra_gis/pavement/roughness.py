@@ -17,8 +17,12 @@ from infra_gis.pavement.strips import TRACK, Strip, wheel_paths
 STEP = 0.025
 """Metres between the heights of a profile."""
 
-TYRE = np.array([-0.075, -0.045, 0.045, 0.075])
-"""Metres to the side at which a wheel path is sampled. Its two halves differ by the scan's noise."""
+TYRE = np.linspace(-0.0825, 0.0825, 12)
+"""Metres to the side at which a wheel path is sampled, across a tyre 0.18 m wide."""
+
+SHOULDERS = np.repeat([1, -1, -1, 1], 3) / 12
+"""Weights that set the tyre's outer half against its inner one. They leave as much noise as its mean has,
+and nothing of a crossfall that changes, as beside a rut or a depression."""
 
 SEGMENT, SHORTEST = 100.0, 20.0
 """Metres that one figure stands for, and the least that must have been seen. Two of the waves that the
@@ -51,14 +55,14 @@ class Roughness:
     iri: float
 
 
-def _travel(halves: Floats) -> Floats:
+def _travel(tread: Floats) -> Floats:
     """The suspension's travel at each station, for the profile and for its noise. NaN where unknown."""
-    travel, known = np.full(halves.shape, np.nan), np.flatnonzero(np.isfinite(halves).all(1))
+    travel, known = np.full((len(tread), 2), np.nan), np.flatnonzero(np.isfinite(tread).all(1))
     for run in np.split(known, np.flatnonzero(np.diff(known) * STEP > BRIDGED) + 1):
         if len(run) and (run[-1] - run[0] + 2) * STEP + FOOTPRINT >= SHORTEST:
             rows = np.arange(run[0], run[-1] + 1)
-            for column, sign in enumerate((1, -1)):
-                moves = suspension_travel(np.interp(rows, run, halves[run] @ [0.5, sign / 2]), STEP)
+            for column, weights in enumerate((np.abs(SHOULDERS), SHOULDERS)):
+                moves = suspension_travel(np.interp(rows, run, tread[run] @ weights), STEP)
                 travel[rows[: len(moves)], column] = moves
     return travel
 
@@ -92,7 +96,7 @@ def measure_roughness(
         holes = shapely.union_all(potholes).buffer(heights.cell)
         shapely.prepare(holes)
         grid[shapely.contains_xy(holes, places[..., 0], places[..., 1])] = np.nan
-    travels = [_travel(halves) for halves in grid.reshape(len(stations), -1, 2, 2).mean(3).swapaxes(0, 1)]
+    travels = [_travel(tread) for tread in np.hsplit(grid, len(paths))]
     cuts = np.arange(strip.road.start_m, end, SEGMENT)
     cuts = np.r_[start, cuts[(cuts > start + SHORTEST) & (cuts < end - SHORTEST)], end]
     found = []
