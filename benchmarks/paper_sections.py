@@ -16,6 +16,7 @@ import shapely
 
 from infra_gis.geometry.girders import paper_girders
 from infra_gis.geometry.templates.paper import PAPER_TEMPLATES
+from infra_gis.inference.segmenter import SECTION_WEIGHTS, load_predictor
 from infra_gis.io.drawings import read_sheets
 from infra_gis.jobs.sections import DrawingReader
 from infra_gis.learn.sam import Segmenter
@@ -23,6 +24,7 @@ from infra_gis.learn.section_scores import MIN_OVERLAP, best_match, overlap
 from infra_gis.learn.yolo import Detector
 from infra_gis.model.section import Scale
 from infra_gis.model.sheet import Sheet
+from infra_gis.sections import CLASSES, find_sections
 from infra_gis.sections.paper_pipeline import PaperPipeline, detected_girders
 from infra_gis.synth.dice import Dice
 from infra_gis.synth.drawings import TEST_PIXEL_SIZES, make_drawing
@@ -30,7 +32,8 @@ from infra_gis.synth.drawings.shapes import random_shape
 
 DIMENSIONS = ("overall_width", "overall_depth", "web_width", "flange_thickness")
 
-OURS = ("default", "default with no scale given")
+OURS = ("default reading no text", "default", "default with no scale given")
+"""The first does the paper's work: it is given the scale, and reads no printed dimension."""
 
 NEAREST = dict.fromkeys(("slab", "adjacent_box_beams", "box_culvert", "steel_box"), "slab")
 NEAREST |= dict.fromkeys(("double_tapered_t", "box", "super_t_deck"), "tapered_t")
@@ -134,12 +137,18 @@ def with_true_boxes(view, segment):
     return PaperPipeline(partial(detected_girders, lambda _: view.girders, segment))
 
 
+def clocks():
+    return np.array([time.process_time(), time.perf_counter()])
+
+
 def summarise(group, names, errors, seconds):
     """Two methods are compared on the dimensions that both give, so that neither gains by leaving one out."""
     print(f"\n{group}: {len(seconds)} views, {len(errors)} dimensions")
-    for name, own, times in zip(names, errors.T, seconds.T, strict=True):
+    means = seconds.mean(axis=0)
+    for name, own, (cpu, wall), ratios in zip(names, errors.T, means, means[0] / means, strict=True):
         reuses_encoding = name != names[0] and name not in OURS
-        speed = "" if reuses_encoding else f", {times.mean():.2f} CPU s a view"
+        speed = "" if reuses_encoding else f", {cpu:.2f} CPU s and {wall:.2f} s a view"
+        speed += ", {:.1f} and {:.1f} times the speed".format(*ratios) if name in OURS else ""
         print(f"  {name}: {np.isfinite(own).sum()} measured{speed}")
     for pair in product(range(len(names) - len(OURS)), range(-len(OURS), 0)):
         both = errors[:, pair][np.isfinite(errors[:, pair]).all(axis=1)]
@@ -165,23 +174,26 @@ def main():
         trained["paper"] = PaperPipeline(
             partial(detected_girders, Detector.load(arguments.detector), segment)
         )
+    outlines = partial(find_sections, predict=load_predictor(SECTION_WEIGHTS, CLASSES))
     views = [*(real_views(arguments.real) if arguments.real else ()), *generated_views(arguments.generated)]
     ours.sections_on(views[0].sheet, None)  # start-up
     names, results = [*trained, "paper with true boxes", *OURS], {}
     print(f"Errors in cm of: {'; '.join(names)}")
     for view in views:
-        seconds, errors = [], []
-        runs = (*trained.values(), with_true_boxes(view, segment), ours.sections_on, ours.sections_on)
+        seconds, errors, groups = [], [], view.groups
+        runs = (*trained.values(), with_true_boxes(view, segment), outlines, *[ours.sections_on] * 2)
         for name, run in zip(names, runs, strict=True):
-            start = time.process_time()
-            found = run(view.sheet, scale=None if name == OURS[1] else view.scale)
-            seconds.append(time.process_time() - start)
+            start = clocks()
+            found = run(view.sheet, scale=None if name == OURS[-1] else view.scale)
+            seconds.append(clocks() - start)
+            if name == "paper" and found:
+                groups = [*groups, f"{groups[0]}, where the detector finds something"]
             pairs = [(measured(box, found, name not in OURS), true) for box, true in view.truth]
             errors.append([100 * (own.get(key, np.nan) - true[key]) for own, true in pairs for key in true])
-        print(f"{view.sheet.source:32}" + "".join(f"{value:8.1f}s" for value in seconds))
+        print(f"{view.sheet.source:32}" + "".join(f"{cpu:8.1f}s" for cpu, _ in seconds))
         for key, *row in zip((key for _, true in view.truth for key in true), *errors, strict=True):
             print(f"    {key:28}" + "".join(f"{value:9.1f}" for value in row), flush=True)
-        for group in view.groups:
+        for group in groups:
             results.setdefault(group, []).append((np.transpose(errors), seconds))
     for group, rows in results.items():
         summarise(group, names, np.vstack([row[0] for row in rows]), np.array([row[1] for row in rows]))

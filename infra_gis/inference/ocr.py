@@ -6,17 +6,20 @@ They are run directly, so that nothing can be downloaded and each character's od
 from __future__ import annotations
 
 import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import TypeVar
 
 import cv2
 import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
-from infra_gis.inference.segmenter import STRIDE, open_session
+from infra_gis.inference.segmenter import STRIDE, cores, open_session
 from infra_gis.model.sheet import Array, Image
 
 LINE_HEIGHT = 48
@@ -27,6 +30,12 @@ TEXT_LEVEL = 0.25
 
 GROWTH = 1.3
 """The detector marks a line's core, which is grown by this times its area over its perimeter."""
+
+MAX_THREADS = 8
+"""More would only wait on each other, since about a tenth of a reading is in Python."""
+
+_Place = TypeVar("_Place")
+_Text = TypeVar("_Text")
 
 _NUMERIC = re.compile(r"(?=.*[\d'\u2019\u2032])[\dlIOoQ.,'\"\u2019\u2032″ -]+|B\d\d+")
 
@@ -47,9 +56,17 @@ class Line:
 
 @cache
 def _session(job: str) -> onnxruntime.InferenceSession:
-    return open_session(
-        Path(str(distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{job}_small.onnx")))
-    )
+    path = distribution("rapidocr").locate_file(f"rapidocr/models/PP-OCRv6_{job}_small.onnx")
+    return open_session(Path(str(path)), threads=int(job == "rec"))
+
+
+def on_cores(read: Callable[[_Place], _Text], places: Sequence[_Place]) -> list[_Text]:
+    """Read places side by side. One line is too little work to share among cores."""
+    if len(places) < 2 or (threads := min(cores(), MAX_THREADS)) == 1:
+        return [read(place) for place in places]
+    _alphabet()  # or each thread would open the recogniser
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(read, places))
 
 
 @cache
@@ -67,6 +84,11 @@ def _look_alikes() -> dict[int, list[int]]:
     }
 
 
+def framed(image: Image, rows: tuple[int, int], columns: tuple[int, int]) -> Image:
+    """An image with so much white before and after its rows and its columns."""
+    return np.asarray(cv2.copyMakeBorder(image, *rows, *columns, cv2.BORDER_CONSTANT, value=255), np.uint8)
+
+
 def _run(job: str, image: Image) -> NDArray[np.float32]:
     levels = image.astype(np.float32) / 127.5 - 1
     return np.asarray(_session(job).run(None, {"x": np.repeat(levels[None, None], 3, axis=1)})[0][0])
@@ -75,7 +97,7 @@ def _run(job: str, image: Image) -> NDArray[np.float32]:
 def find_text(image: Image) -> list[Array]:
     """The four corners of each line of text, clockwise. Letters should be 10 to 30 pixels high."""
     height, width = image.shape
-    odds = _run("det", np.pad(image, ((0, -height % STRIDE), (0, -width % STRIDE)), constant_values=255))[0]
+    odds = _run("det", framed(image, (0, -height % STRIDE), (0, -width % STRIDE)))[0]
     cores, _ = cv2.findContours(
         (odds > TEXT_LEVEL).astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
     )
@@ -94,7 +116,7 @@ def read_line(image: Image) -> Line:
     method = cv2.INTER_AREA if image.shape[0] > LINE_HEIGHT else cv2.INTER_CUBIC
     sized = np.asarray(cv2.resize(image, (width, LINE_HEIGHT), interpolation=method), np.uint8)
     margin = LINE_HEIGHT // 4
-    odds = _run("rec", np.pad(sized, ((0, 0), (margin, margin + -width % 8)), constant_values=255))
+    odds = _run("rec", framed(sized, (0, 0), (margin, margin + -width % 8)))
     line = _decoded(odds)
     if not _NUMERIC.fullmatch(line.text):
         return line
@@ -107,6 +129,6 @@ def read_line(image: Image) -> Line:
 def _decoded(odds: NDArray[np.float32]) -> Line:
     best = odds.argmax(axis=1)
     starts = np.flatnonzero(np.diff(best, prepend=0))
-    peaks = np.maximum.reduceat(odds.max(axis=1), starts) if len(starts) else np.empty(0)
+    peaks = np.maximum.reduceat(odds[np.arange(len(best)), best], starts) if len(starts) else np.empty(0)
     steps, peaks = starts[best[starts] > 0], peaks[best[starts] > 0]
     return Line("".join(_alphabet()[index][:1] for index in best[steps]), peaks.astype(float))

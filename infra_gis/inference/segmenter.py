@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -39,6 +40,11 @@ def keep_sessions() -> None:
     _kept = lru_cache(8)(lambda path, _changed: _open_session(path, 1))
 
 
+def cores() -> int:
+    """How many threads may run a network at once."""
+    return 1 if _kept else os.cpu_count() or 1
+
+
 def open_session(path: Path, threads: int = 0) -> onnxruntime.InferenceSession:
     """Open an ONNX model on the CPU. With no count of ``threads`` it uses every core."""
     return _kept(path, path.stat().st_mtime_ns) if _kept and path.is_file() else _open_session(path, threads)
@@ -72,7 +78,7 @@ def load_predictor(path: Path, classes: Sequence[str]) -> Predictor:
             masks = np.asarray(session.run(None, {"image": padded[None, None]})[0])
         except (ValueError, *FAILURES) as error:
             raise misfit from error
-        if masks.shape != (1, len(classes), *padded.shape) or np.isnan(masks).any():
+        if masks.shape != (1, len(classes), *padded.shape) or np.isnan(masks.max()):
             raise misfit
         return masks[0, :, :height, :width]
 

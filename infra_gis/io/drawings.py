@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from importlib import import_module
 from pathlib import Path
 
 from infra_gis.errors import InputError
-from infra_gis.io import images, pdf
 from infra_gis.io.files import naming
 from infra_gis.model.sheet import Sheet
 
@@ -14,7 +14,7 @@ from infra_gis.model.sheet import Sheet
 def read_sheets(path: Path, page: int | None = None) -> tuple[int, Iterator[Sheet]]:
     """The number of pages asked for, and those pages, read one at a time."""
     with naming(path), path.open("rb") as file:
-        reader = pdf if b"%PDF-" in file.read(1024) else images
+        reader = import_module("infra_gis.io.pdf" if b"%PDF-" in file.read(1024) else "infra_gis.io.images")
     count = reader.count_pages(path)
     if page is not None and not 1 <= page <= count:
         raise InputError(f"{path}: has no page {page}; give --page from 1 to {count}")

@@ -5,14 +5,15 @@ from __future__ import annotations
 import itertools
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from infra_gis.errors import InfraGisError, InputError, UsageError
-from infra_gis.inference.segmenter import SECTION_WEIGHTS, load_predictor
+from infra_gis.inference.segmenter import SECTION_WEIGHTS, cores, load_predictor
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.dxf import write_dxf
 from infra_gis.io.folders import as_paths
@@ -22,6 +23,7 @@ from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.sections_options import DrawingOptions
 from infra_gis.jobs.sections_paper import load_paper_pipeline, paper_note
 from infra_gis.jobs.units import METRES, check_method, parse_box, parse_length, parse_scale
+from infra_gis.jobs.workers import in_order
 from infra_gis.model.section import Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.report.html import write_report
@@ -35,6 +37,9 @@ RESULTS = ("sections.json", "sections.dxf", "report.html")
 
 FINEST_PIXEL = 1e-4
 """Metres. A scan of a 1:5 detail at 1200 dpi is about this fine."""
+
+PAGES_AT_ONCE = 2
+"""One page's geometry is worked out while the networks run on the other. Each may take 0.8 GB."""
 
 
 @dataclass(frozen=True)
@@ -119,14 +124,25 @@ class DrawingReader:
         sections = find_sections(sheet, self._predict, scale=scale, box=self._box)
         return read_printed(sheet, sections, unit=self._unit)
 
+    def _searched(
+        self, path: Path, sheets: Iterable[Sheet], count: int
+    ) -> Iterator[tuple[Sheet, list[Section]]]:
+        def search(sheet: Sheet) -> list[Section]:
+            return self.sections_on(sheet, self._scale(path, sheet))
+
+        if self.paper or (threads := min(count, cores(), PAGES_AT_ONCE)) < 2:
+            yield from ((sheet, search(sheet)) for sheet in sheets)
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            yield from in_order(lambda sheet: pool.submit(search, sheet).result, sheets, lambda: threads - 1)
+
     def read(self, path: Path) -> list[PageResult]:
         count, sheets = read_sheets(path, self._page)
         self._stems[path.stem.lower()] += 1
         repeat = self._stems[path.stem.lower()]
         stem = path.stem if repeat == 1 else f"{path.stem}.{repeat}"
         pages, number = [], self._sections
-        for sheet in tracked(sheets, f"{path.name}: page", count):
-            sections = self.sections_on(sheet, self._scale(path, sheet))
+        for sheet, sections in tracked(self._searched(path, sheets, count), f"{path.name}: page", count):
             overlay = draw_overlay(sheet, sections, number + 1)
             pages.append(PageResult(sections, overlay, f"{stem}.p{sheet.page}.overlay.png"))
             number += len(sections)

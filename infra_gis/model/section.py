@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -69,7 +70,7 @@ class Shape:
         left, _, right, _ = self.outline.bounds
         return float(right - left)
 
-    @property
+    @cached_property
     def depth(self) -> float:
         """The greatest vertical depth through the member, whatever the crossfall."""
         _, bottom, _, top = self.outline.bounds

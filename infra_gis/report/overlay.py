@@ -27,6 +27,8 @@ ROLE_COLOURS = {"governs": (60, 150, 0), "scale": (170, 170, 120), "conflict": (
 
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 4
+_PNG = (cv2.IMWRITE_PNG_COMPRESSION, 1, cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE)
+"""On line drawings this is quicker than the default, and half the size."""
 
 
 def _fixed(points: ArrayLike) -> np.ndarray:
@@ -46,8 +48,10 @@ def _draw(picture: Image, section: Section, number: int, zoom: float, size: floa
     colour, shape = COLOURS[section.status], section.shape or section.drawn
     outline = shapely.transform(section.drawn.outline, lambda xy: section.to_page(xy) * zoom)
     rings = [_fixed(ring.coords) for ring in shapely.get_rings(shapely.get_parts(outline))]
-    tinted = cv2.fillPoly(picture.copy(), rings, colour, cv2.LINE_AA, _SUBPIXEL_BITS)
-    cv2.addWeighted(tinted, 0.22, picture, 0.78, 0, picture)
+    first, last = max(0, int(outline.bounds[1]) - 2), int(outline.bounds[3]) + 3
+    band, shift = picture[first:last], (0, -first << _SUBPIXEL_BITS)
+    tinted = cv2.fillPoly(band.copy(), rings, colour, cv2.LINE_AA, _SUBPIXEL_BITS, shift)
+    cv2.addWeighted(tinted, 0.22, band, 0.78, 0, band)
     left, bottom, right, top = section.drawn.outline.bounds
     gap = 34 * size / zoom
     # Depth is through the member, which crossfall makes less than the box is high.
@@ -119,4 +123,4 @@ def draw_overlay(sheet: Sheet, sections: Sequence[Section], first: int = 1) -> b
         _draw(picture, section, number, zoom, letters)
     for row, (line, colour) in enumerate(lines, 1):
         cv2.putText(picture, line, (12, size[1] + row * pitch), _FONT, letters, colour, 1, cv2.LINE_AA)
-    return cv2.imencode(".png", picture)[1].tobytes()
+    return cv2.imencode(".png", picture, _PNG)[1].tobytes()

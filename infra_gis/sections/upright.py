@@ -8,9 +8,10 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
+from infra_gis.geometry.marks import marks_of
 from infra_gis.geometry.zoom import zoomed
 from infra_gis.inference.ink import to_ink
-from infra_gis.inference.ocr import read_line
+from infra_gis.inference.ocr import on_cores, read_line
 from infra_gis.model.sheet import Array, Image, Sheet
 
 LETTER_PIXELS = 9e6
@@ -72,7 +73,7 @@ def _at_most(image: Image, pixels: float) -> Image:
 def _letters(image: Image) -> Array:
     """The left, top, width and height of every mark that may be a letter."""
     marks = cv2.threshold(image, 0, 1, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
-    stats = cv2.connectedComponentsWithStats(marks)[2][1:].astype(float)
+    stats = marks_of(marks)[1].astype(float)
     short, long = np.sort(stats[:, 2:4], axis=1).T
     sized = (long >= LETTER_SIZES[0]) & (long <= LETTER_SIZES[1]) & (short > 0.3 * long)
     return stats[sized & (stats[:, 4] < 0.85 * short * long), :4]
@@ -106,8 +107,8 @@ def _quarter_turns(image: Image) -> list[int]:
     if len(boxes) < MIN_LETTERS:
         return [0, 1, 3] if image.size < SMALL_PAGE and image.shape[0] > image.shape[1] else [0]
     for left, top, right, bottom in boxes[:: max(1, len(boxes) // (2 * SAMPLES))][:SAMPLES]:
-        for way in (1, -1):
-            line = read_line(np.ascontiguousarray(np.rot90(image[top:bottom, left:right], turns + 1 - way)))
+        pictures = [np.rot90(image[top:bottom, left:right], turns + more).copy() for more in (0, 2)]
+        for way, line in zip((1, -1), on_cores(read_line, pictures), strict=True):
             lead += way * sum(
                 odd > 0.9 and sign.isalnum() for odd, sign in zip(line.odds, line.text, strict=True)
             )

@@ -6,7 +6,7 @@ import re
 
 import numpy as np
 
-from infra_gis.inference.ocr import Line, read_line
+from infra_gis.inference.ocr import Line, framed, read_line
 from infra_gis.model.sheet import Image
 from infra_gis.sections.printed.marks import boxes_of
 from infra_gis.sections.printed.view import INK
@@ -22,7 +22,7 @@ def _read(picture: Image) -> Line:
     """Read with the margin that the recogniser was trained on."""
     rows = np.flatnonzero((picture < INK).any(axis=1))
     tight = picture[max(rows[0] - 1, 0) : rows[-1] + 2] if len(rows) else picture
-    return read_line(np.pad(tight, ((len(tight) // 6,) * 2, (0, 0)), constant_values=255))
+    return read_line(framed(tight, (len(tight) // 6,) * 2, (0, 0)))
 
 
 def _digits(picture: Image) -> tuple[str, float]:
@@ -58,9 +58,11 @@ def _fraction(stack: Image) -> tuple[str, float]:
     darkness, first = 255.0 - stack.mean(axis=1), int(0.38 * len(stack))
     bar = first + int(darkness[first : len(stack) - first].argmax())
     reach = max(2, round(0.06 * len(stack)))
-    (upper, over), (lower, under) = _digits(stack[: bar - reach + 1]), _digits(stack[bar + reach :])
-    sound = upper.isdecimal() and lower.isdecimal() and int(lower) in DENOMINATORS
-    sound = sound and int(upper) % 2 == 1 and int(upper) < int(lower)
+    upper, over = _digits(stack[: bar - reach + 1])
+    if not (upper.isdecimal() and int(upper) % 2):
+        return "", 0.0
+    lower, under = _digits(stack[bar + reach :])
+    sound = lower.isdecimal() and int(lower) in DENOMINATORS and int(upper) < int(lower)
     return f"{upper}/{lower}", min(over, under) if sound else 0.0
 
 
@@ -81,9 +83,11 @@ def read_glyphs(picture: Image) -> tuple[str, float]:
     text = line.text.strip()
     if len(text) < 12 and (columns := _stack(picture, marks)):
         fraction, confidence = _fraction(picture[:, columns[0] : columns[1]])
-        whole, odds = _digits(picture[:, : columns[0]])
-        if confidence or not (line.confidence > 0.9 and re.fullmatch(r"[\d.,]{3,}", text)):
+        if confidence:
+            whole, odds = _digits(picture[:, : columns[0]])
             return f"{whole} {fraction}", min(confidence, odds)
+        if not (line.confidence > 0.9 and re.fullmatch(r"[\d.,]{3,}", text)):
+            return fraction, 0.0
     if re.search(r"\d\d$", text) and _ends_raised(marks):
         text = text[:-1] + text[-1].translate(RAISED)
     return text, line.confidence

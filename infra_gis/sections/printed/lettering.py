@@ -16,8 +16,8 @@ from infra_gis.geometry.zoom import zoomed
 from infra_gis.inference import ocr
 from infra_gis.model.sheet import Array, Image, Word
 from infra_gis.sections.printed.glyphs import read_glyphs
-from infra_gis.sections.printed.marks import find_runs, is_strokes, without_lines
-from infra_gis.sections.printed.view import LETTER, View
+from infra_gis.sections.printed.marks import CROSSED, find_runs, is_strokes, without_lines
+from infra_gis.sections.printed.view import INK, LETTER, View
 
 DETECTED_LETTER = 13.0
 """Pixels to a letter at which the detector looks for text; it misses smaller ones."""
@@ -50,6 +50,9 @@ TITLE_REACH = 30.0
 
 WIDER = 1.4
 """Letter heights that a second look adds at each end of a number: a digit and a decimal point."""
+
+UPRIGHT = 0.7
+"""The sine of the angle from which a word stands upright."""
 
 SURE = 0.85
 """The confidence under which other ways to read a word are tried."""
@@ -149,7 +152,7 @@ class Lettering:
         cost = np.abs(np.log(lengths / 3)) + away / 30
         cost += np.where(heights > 1.3, -1.5 * (lengths > 5), 1.5 * ~lined)
         order = np.argsort(cost)
-        words, least = [], self.budget.letters * (1 - SHARE)
+        chosen, least = [], self.budget.letters * (1 - SHARE)
         left, _, right, _ = self.view.outline.bounds
         over = shapely.intersects(shapes, shapely.box(left, 0, right, len(self._image))) & (
             away < TITLE_REACH
@@ -161,28 +164,54 @@ class Lettering:
             if self.budget.letters < least:
                 break
             self.budget.letters -= lengths[index] + 4
-            word = self.read(boxes[index])
-            if abs(word.direction[1]) > 0.7 and word.confidence < SURE and word.length > 1.4 * word.height:
-                other = self.read(np.roll(word.corners, 2, axis=0))
-                word = other if other.confidence > SURE and len(other.text) > 1 else word
-            words.append(word)
-        return [word for word in words if word.text]
+            chosen.append(Word("", boxes[index]))
+        return [word for word in self._read_all(chosen, known) if word.text]
+
+    def _read_all(self, places: list[Word], known: list[Word]) -> list[Word]:
+        """The level places first, since many an upright one only cuts across their lines of text."""
+        level = [place for place in places if abs(place.direction[1]) <= UPRIGHT]
+        words = dict(zip(level, ocr.on_cores(self.read, [place.corners for place in level]), strict=True))
+        unread = self._image.copy()
+        for word in (*known, *words.values()):
+            if (
+                word.direction[0] > UPRIGHT
+                and word.confidence > SURE
+                and len(re.findall(r"\w", word.text)) > 1
+            ):
+                cv2.fillConvexPoly(unread, word.corners.round().astype(np.int32), 255)
+
+        def is_new(place: Word) -> bool:
+            left, whole = (
+                np.count_nonzero(_straightened(one, place, 0, 0) < INK) for one in (unread, self._image)
+            )
+            return bool(left > (1 - CROSSED) * whole)
+
+        upright = [place for place in places if place not in words and is_new(place)]
+        words |= zip(upright, ocr.on_cores(self._read_either_way, upright), strict=True)
+        return [words[place] for place in places if place in words]
+
+    def _read_either_way(self, place: Word) -> Word:
+        word = self.read(place.corners)
+        if word.confidence < SURE and word.length > 1.4 * word.height:
+            other = self.read(np.roll(word.corners, 2, axis=0))
+            return other if other.confidence > SURE and len(other.text) > 1 else word
+        return word
+
+    def _with_fraction(self, word: Word) -> Word:
+        up = (word.corners[0] - word.corners[3]) / word.height * LETTER
+        start, end = word.corners[3], word.corners[2] + 0.2 * LETTER * word.direction
+        read = self.read(np.array([start + 1.5 * up, end + 1.5 * up, end - 0.5 * up, start - 0.5 * up]))
+        known, fraction = re.sub(r"[^\d'-].*", "", word.text), re.search(r"\d+/\d+", read.text)
+        return Word(f"{known} {fraction[0]}", word.corners, read.confidence) if fraction else word
 
     def in_file(self) -> list[Word]:
         """The file's own words, read from their pictures where their characters are unsound."""
-        words = []
-        for word in self.view.words:
-            if not word.confidence and len(word.text) < 12 and re.match(r"\d", word.text):
-                up = (word.corners[0] - word.corners[3]) / word.height * LETTER
-                start, end = word.corners[3], word.corners[2] + 0.2 * LETTER * word.direction
-                read = self.read(
-                    np.array([start + 1.5 * up, end + 1.5 * up, end - 0.5 * up, start - 0.5 * up])
-                )
-                known = re.sub(r"[^\d'-].*", "", word.text)
-                if fraction := re.search(r"\d+/\d+", read.text):
-                    word = Word(f"{known} {fraction[0]}", word.corners, read.confidence)
-            words.append(word)
-        return words
+        words = self.view.words
+        unsound = [
+            one for one in words if not one.confidence and len(one.text) < 12 and re.match(r"\d", one.text)
+        ]
+        mended = dict(zip(unsound, ocr.on_cores(self._with_fraction, unsound), strict=True))
+        return [mended.get(word, word) for word in words]
 
     def shows(self, words: list[Word]) -> bool:
         """Whether the file's words are what is drawn: a font may map its letters to any characters."""
@@ -217,4 +246,4 @@ class Lettering:
         lines = [Word("", _core(box / zoom)) for box in ocr.find_text(zoomed(self.view.image, zoom))]
         long = [line for line in lines if line.direction[0] > 0.95 and line.length > 4 * line.height]
         long.sort(key=lambda line: abs(np.log(line.length / line.height / NOTE_LETTERS)))
-        return [self.read(line.corners) for line in long[:MAX_NOTES]]
+        return ocr.on_cores(self.read, [line.corners for line in long[:MAX_NOTES]])

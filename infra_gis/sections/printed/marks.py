@@ -5,9 +5,8 @@ from __future__ import annotations
 import cv2
 import numpy as np
 import shapely
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
+from infra_gis.geometry.marks import marks_of
 from infra_gis.model.sheet import Array, Image
 from infra_gis.sections.printed.view import INK, LETTER
 
@@ -43,7 +42,7 @@ def without_lines(image: Image) -> Image:
     """The image without its long level and upright lines, which OCR takes for parts of letters."""
     rest = image
     for turn in (1, -1):
-        erased = np.where(_lines(image, turn) < np.minimum(rest, 145) + 70, 255, rest).astype(np.uint8)
+        erased = rest | (_lines(image, turn) < rest.clip(0, 145) + 70).view(np.uint8) * 255
         # A stroke that crossed a line has ink on both sides of it.
         rest = np.maximum(cv2.morphologyEx(erased, cv2.MORPH_OPEN, np.ones((7, 1)[::turn], np.uint8)), rest)
     return rest
@@ -51,8 +50,8 @@ def without_lines(image: Image) -> Image:
 
 def boxes_of(ink: np.ndarray) -> Array:
     """Left, top, right and bottom of each mark."""
-    _, _, stats, _ = cv2.connectedComponentsWithStats(ink.astype(np.uint8))
-    return np.c_[stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]][stats[1:, 4] > 3].astype(float)
+    _, stats = marks_of(ink)
+    return np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]])[stats[:, 4] > 3].astype(float)
 
 
 def is_strokes(picture: Image) -> bool:
@@ -72,8 +71,13 @@ def is_strokes(picture: Image) -> bool:
 
 def _joined(boxes: Array, pairs: np.ndarray) -> Array:
     """The bounds of each group that the pairs link."""
-    count, groups = connected_components(coo_array((np.ones(len(pairs)), pairs.T), (len(boxes),) * 2))
-    low, high = np.full((count, 2), np.inf), np.full((count, 2), -np.inf)
+    leaders = np.arange(len(boxes))
+    while np.ptp(linked := leaders[pairs], axis=1).any():
+        np.minimum.at(leaders, linked.max(axis=1), linked.min(axis=1))
+        while ((further := leaders[leaders]) != leaders).any():
+            leaders = further
+    firsts, groups = np.unique(leaders, return_inverse=True)
+    low, high = boxes[firsts, :2], boxes[firsts, 2:]
     np.minimum.at(low, groups, boxes[:, :2])
     np.maximum.at(high, groups, boxes[:, 2:])
     return np.c_[low, high]
@@ -107,7 +111,8 @@ def _with_stacks_joined(boxes: Array) -> Array:
 
 def _is_lettering(run: Array, marks: Array) -> bool:
     """Whether a run is neither letters on their sides, nor one mark that is no digit."""
-    own = marks[((marks[:, :2] >= run[:2]) & (marks[:, 2:] <= run[2:])).all(axis=1)]
+    left, top, right, bottom = marks.T
+    own = marks[(left >= run[0]) & (top >= run[1]) & (right <= run[2]) & (bottom <= run[3])]
     (length, height), sizes = (run[2:] - run[:2]) / LETTER, (own[:, 2:] - own[:, :2]) / LETTER
     widths, heights = sizes[sizes[:, 1] > 0.45 * height].T
     if height < DIGIT[0] + 0.1 and (widths > heights).all():

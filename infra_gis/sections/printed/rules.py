@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from infra_gis.model.sheet import Array, Image
 from infra_gis.sections.printed.view import LETTER
@@ -114,6 +114,10 @@ def runs_of(flags: np.ndarray) -> np.ndarray:
     return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
+def _filtered(values: np.ndarray, operation: int, width: int) -> np.ndarray:
+    return cv2.morphologyEx(values[None], operation, np.ones((1, width), np.uint8))[0]
+
+
 def _middle(away: Array, start: int, end: int) -> float:
     """Where a crossing line meets this one, from its ink a little way off on each side."""
     start, end = max(start - 3, 0), end + 3
@@ -145,8 +149,8 @@ def _free_stops(sides: Array, bulge: Array, pen: float, inked: np.ndarray) -> It
         for way in (1, -1)
     )
     slashes = runs_of((rising.min(axis=0) > 0.4) & (falling.mean(axis=0) < 0.3)).mean(axis=1)
-    yield from ((place, True) for place in (*slashes, *_arrow_tips(bulge)))
-    yield from ((place, False) for place in runs_of(inked).ravel())
+    yield from ((place, True) for place in map(float, (*slashes, *_arrow_tips(bulge))))
+    yield from ((place, False) for place in runs_of(inked).ravel().tolist())
 
 
 def follow(dark: Image, column: int, row: int) -> Rule:
@@ -169,20 +173,23 @@ def follow(dark: Image, column: int, row: int) -> Rule:
     crossing = (stands_out.sum(axis=0) >= CROSSING) & (stands_out.max(axis=0) >= 0.65 * CROSSING)
     # The base of a stout arrowhead stands out too, but it is neither as long as a line nor as thin.
     total = stands_out.sum(axis=0)
-    crossing &= (reach.max(axis=0) > 0.65 * LETTER) | (ndimage.white_tophat(total, 9) > 0.7 * total)
-    crossing &= total > 0.7 * ndimage.maximum_filter1d(total, 9)
+    crossing &= (reach.max(axis=0) > 0.65 * LETTER) | (_filtered(total, cv2.MORPH_TOPHAT, 9) > 0.7 * total)
+    crossing &= total > 0.7 * _filtered(total, cv2.MORPH_DILATE, 9)
     runs = runs_of(crossing)
     runs = runs[np.diff(runs)[:, 0] < 0.6 * LETTER]
     away = np.sort(sides[:, BAND // 3 : 2 * BAND // 3], axis=1)[:, BAND // 6]
     places = [_middle(away, *run) for run in runs.tolist()]
     through = [bool(stands_out[:, a:b].max(axis=1).min() >= 2) for a, b in runs]
     sure = [False] * len(runs)
-    clear = ~ndimage.maximum_filter1d(crossing, 3)
+    clear = _filtered(crossing.view(np.uint8), cv2.MORPH_DILATE, 3) == 0
     bulge = stands_out.min(axis=0) * clear
+    taken = [*sorted(places), np.inf]
     for place, is_mark in _free_stops(sides, bulge, pen, inked):
         clearance = (0.45 if is_mark else 0.9) * LETTER  # a line runs on a little past its last tick
-        if 0 <= place < len(columns) and all(abs(other - place) > clearance for other in places):
-            places.append(float(place))
+        near = bisect_left(taken, place - clearance)
+        if 0 <= place < len(columns) and taken[near] > place + clearance:
+            taken.insert(near, place)
+            places.append(place)
             sure.append(is_mark)
     stops = np.array(places)
 

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 import shapely
 from numpy.typing import ArrayLike
-from scipy.spatial import KDTree
 
+from infra_gis.geometry.marks import marks_of
 from infra_gis.geometry.zoom import zoomed
-from infra_gis.inference.ink import to_ink
+from infra_gis.inference.ink import ink_levels
 from infra_gis.model.section import Section
 from infra_gis.model.sheet import Array, Image, Sheet, Word
 
@@ -73,15 +73,17 @@ class View:
 
 def letter_height(image: Image) -> float | None:
     """The usual height of the marks that stand in rows of equals, as letters do."""
-    _, _, stats, _ = cv2.connectedComponentsWithStats((image < INK).astype(np.uint8))
-    x, y, width, height, area = stats[1:].T
+    x, y, width, height, area = marks_of(image < INK)[1].T
     like = (height >= 5) & (height < 120) & (width > 0.4 * height) & (width < 1.2 * height)
     like &= area > 1.3 * np.maximum(width, height)
     if like.sum() < 2:
         return None
     x, y, width, height = x[like], y[like], width[like], height[like]
     places = np.c_[x + width / 2, 4 * y, 4 * (y + height)]
-    in_rows = KDTree(places).query(places, 2)[0][:, 1] < 1.8 * height
+    points = shapely.points(places[:, :2])
+    own, other = shapely.STRtree(points).query(points, "dwithin", 1.8 * height)
+    near = (own != other) & (np.linalg.norm(places[own] - places[other], axis=1) < 1.8 * height[own])
+    in_rows = np.bincount(own[near], minlength=len(places)) > 0
     if in_rows.sum() < 4:
         return None
     heights = np.sort(height[in_rows])
@@ -105,7 +107,7 @@ def _cut(sheet: Sheet, section: Section, margins: ArrayLike, zoom: float | None 
     right, bottom = np.ceil(frame.max(axis=0)).astype(int) + 1
     crop = sheet.image[top:bottom, left:right]
     crop = 255 - crop if np.median(crop[::7, ::7]) < 100 else crop
-    clean = (255 - 255 * to_ink(crop).clip(0, 1)).astype(np.uint8)
+    clean = cv2.LUT(crop, (255 - 255 * ink_levels(crop).clip(0, 1)).astype(np.uint8))
     clean = zoomed(clean, zoom) if zoom < 0.8 else clean
     source = (frame[:3] - (left, top)) * np.divide(clean.shape, crop.shape)[::-1] - 0.5
     target = np.array([(0, 0), (1, 0), (0, 1)]) * size - 0.5
