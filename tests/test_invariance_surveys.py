@@ -50,7 +50,7 @@ def test_a_spall_in_a_lone_smooth_wall_is_no_bulge_at_any_heading(turn, tmp_path
         return Scan.from_points(moved(wall(u, v, relief, random.normal(0.5, 0.015, len(u))), (0, 0, turn)))
 
     result = detect_change(smooth(4, 0), smooth(14, 0.015), tmp_path)
-    assert kinds(result) == ["spalling"] and "may be the reverse" in result.survey.distresses[0].note
+    assert kinds(result) == ["anomaly"] and "a spall or a bulge" in result.survey.distresses[0].note
 
 
 def test_millimetres_are_not_reported_as_metres(changed, tmp_path):

@@ -13,7 +13,7 @@ from infra_gis.change.findings import COARSEST_HINGE, find_changes
 from infra_gis.change.matches import Matches
 from infra_gis.change.motions import distortion, observe
 from infra_gis.change.sheets import cluttered, find_sheets
-from infra_gis.change.sides import EITHER_SIDE, UNKNOWN, face_the_air
+from infra_gis.change.sides import face_the_air, from_either_side
 from infra_gis.change.stable import Region, find_stable, free_directions, relative
 from infra_gis.errors import InputError
 from infra_gis.geometry.facets import Facets
@@ -61,17 +61,22 @@ class Analysis:
     facts: dict[str, Any]
 
 
-def cell_size(epochs: list[tuple[Facets, float]]) -> float:
-    """From facets of each epoch's sample and the share of its points that the sample holds."""
-    sizes = []
+def cell_sizes(epochs: list[tuple[Facets, float]]) -> tuple[float, float]:
+    """The usual size, and the least that cells may halve to where points are many.
+
+    From facets of each epoch's sample and the share of its points that the sample holds.
+    """
+    sizes, least = [], [1.5 * FINEST]
     for facets, share in epochs:
         counts, density = facets.counts[facets.flat], facets.density(facets.counts)[facets.flat]
         usual, dense = np.quantile(density, [0.5, 0.85], weights=counts, method="inverted_cdf") / share
         area = float((counts / density).sum())
-        # Cells double where points are few, so the finest may suit the densest part of an uneven scan.
-        sizes += [np.sqrt(2 * FEWEST / np.clip(dense / 2, usual, 6 * usual)), np.sqrt(area / MOST_CELLS)]
+        least.append(np.sqrt(area / MOST_CELLS))
+        # Cells double where points are few, so the size may suit the denser part of an uneven scan.
+        sizes += [np.sqrt(2 * FEWEST / np.clip(dense / 2, usual, 6 * usual)), least[-1]]
         sizes.append(min(FINEST, np.sqrt(area / (20 * FEWEST_CELLS))))
-    return float(f"{max(sizes):.2g}")
+    size = float(f"{max(sizes):.2g}")
+    return size, min(size, float(max(least)))
 
 
 def _coverage(cells: Cells, seen: np.ndarray, gaps: Gaps, size: float) -> list[Coverage]:
@@ -110,7 +115,7 @@ def analyse(
     if len(cells) < FEWEST_CELLS:
         raise InputError("the scans share too little surface to compare; give denser scans of the same place")
     sheets = find_sheets(cells, size)
-    cells, side = face_the_air(cells, sheets, stations)
+    cells, side, unknown = face_the_air(cells, sheets, stations)
     clear = ~cluttered(cells, sheets, gaps)
     if clear.sum() < FEWEST_CELLS:
         raise InputError("the scans share too little clear surface to compare; give scans of the same place")
@@ -134,9 +139,12 @@ def analyse(
         for part in still.moved
     ]
     resolved = findings.limits["across_m"] <= WIDEST
-    sided = ("spalling", "bulge") if side == UNKNOWN else ()
+    doubted = np.bincount(numbers.clip(0), unknown - 0.5, len(findings.distresses) + 1)[1:] > 0
     return Analysis(
-        [replace(each, note=EITHER_SIDE) if each.kind in sided else each for each in findings.distresses],
+        [
+            from_either_side(each) if doubt else each
+            for each, doubt in zip(findings.distresses, doubted, strict=True)
+        ],
         _coverage(cells, numbers >= 0, gaps, size),
         tuple(
             kind

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -19,10 +19,19 @@ WIDEST = 3.5
 """Metres from its seed that an area is followed."""
 
 FRINGE = 0.12
-"""Metres, as a radius. A wider area at the edge of a scan is more than an effect of the edge."""
+"""Metres, as a radius. A wider area may touch the edge of a scan and be more than an effect of it."""
 
 CLARITY = 10.0
 """An image is smoothed until the peak stands this many standard errors high."""
+
+FOOT = 0.05
+"""Of its depth: where an area ends."""
+
+SPREAD = 0.9
+"""Cell sizes by which cells, and a mean over them, blur even a sheer edge."""
+
+THINNEST = 1.3
+"""Cells, as a radius. One row of cells may be a scan line, and is a crack's to claim."""
 
 FEWEST_CELLS = 5
 """In an area. Fewer may be a stray return or a corner seen from another side."""
@@ -40,6 +49,8 @@ class Blob:
         An image of each pixel's metres outside the area, negative within it.
     peak, unrest
         The depth of its deepest part, and the spread of the ring's image.
+    score
+        Standard errors by which it departs from the ring as a whole.
     """
 
     cells: Integers
@@ -50,10 +61,16 @@ class Blob:
     outside: Floats
     peak: float
     unrest: float
+    score: float
 
     @property
     def inside(self) -> np.ndarray:
         return self.chart.at_points(self.mask)
+
+    @property
+    def deep(self) -> Integers:
+        """The cells of its floor or its top."""
+        return self.cells[self.inside & (self.depths > 0.4 * self.peak)]
 
     @property
     def radius(self) -> float:
@@ -74,11 +91,19 @@ class Blob:
         """The pixels just outside it."""
         return (self.outside > 0) & (self.outside < 1.5 * self.chart.pixel)
 
+    @property
+    def enclosed(self) -> float:
+        """The share of its surroundings that was seen."""
+        return float(self.chart.seen[(self.outside > 0) & (self.outside < 2.5 * self.chart.pixel)].mean())
+
+    def stoutness(self, surface: Surface) -> float:
+        """Its radius, in its own cells."""
+        return self.radius / float(np.median(surface.cells.sizes[self.cells[self.inside]]))
+
     def is_fringe(self, surface: Surface) -> bool:
         """Whether it is a narrow strip at the edge of what was seen, where rays graze and faces mix."""
-        beyond = (self.outside > 0) & (self.outside < 2.5 * self.chart.pixel)
-        size = np.median(surface.cells.sizes[self.cells[self.inside]])
-        return bool(self.chart.seen[beyond].mean() < 0.8 and self.radius < min(3.5 * size, FRINGE))
+        least = 0.35 if self.stoutness(surface) >= 3.5 else 0.8 if self.radius < FRINGE else 0.7
+        return self.enclosed < least
 
     def band(self, start: float, end: float) -> np.ndarray:
         """The cells from ``start`` to ``end`` metres outside the area."""
@@ -91,6 +116,22 @@ def take_out(surface: Surface, pyramid: Pyramid, blob: Blob, margin: float) -> F
     taken = blob.cells[blob.band(-np.inf, margin)]
     pyramid.blank(taken)
     return surface.cells.xyz[taken[:: len(taken) // 100 + 1]]
+
+
+def to_its_foot(surface: Surface, blob: Blob) -> Blob:
+    """The area out to where it fades into the surface, which the mean of the cells at each distance shows.
+
+    Its outline had to be drawn higher up its flank, clear of the noise.
+    """
+    pixel, size = blob.chart.pixel, blob.radius / blob.stoutness(surface)
+    outside = ndimage.gaussian_filter(blob.outside - np.sign(blob.outside) * pixel / 2, 1, mode="nearest")
+    distances = np.arange(0, max(2 * size, 0.4 * blob.radius), pixel / 8)
+    near = blob.band(-2 * size, distances[-1] + 2 * size)
+    weights = np.exp(-2 * ((blob.chart.at_points(outside)[near] - distances[:, None]) / size) ** 2) + 1e-12
+    faded = weights @ blob.depths[near] / weights.sum(1) < FOOT * blob.peak
+    foot = distances[faded.argmax()] - SPREAD * size if faded.any() else 0
+    mask = blob.mask | ((outside < foot) & blob.chart.seen)
+    return replace(blob, mask=mask, outside=_outside(mask, pixel))
 
 
 def _outside(mask: np.ndarray, pixel: float) -> Floats:
@@ -124,7 +165,7 @@ def _grow(
         depths = values - rows @ solve_robustly(rows[thinned], values[thinned], weights[thinned])[0]
         # A broken surface is rough, and its cells would hardly count beside the sound ones at its edge.
         even = np.minimum(weights, np.median(weights)) ** 0.5 * np.median(weights) ** 0.5
-        for sigma in (0, 1, 2, 4, 8):
+        for sigma in (0, 0.5, 1, 2, 4, 8):
             image, error = chart.mean(depths, even, sigma)
             at = chart.at_points(image)
             peak, unrest = float(np.sort(at[core])[-max(2, core.sum() // 5) :].mean()), spread(at[ring])
@@ -137,7 +178,10 @@ def _grow(
         if peak <= 0 or not votes.any():
             return None
         mask = ndimage.binary_fill_holes(labels == 1 + votes.argmax())
-        blob = Blob(cells, chart, sign, depths, mask, _outside(mask, pixel), peak, unrest)
+        shape = np.clip(at / peak, 0, 1) * chart.at_points(mask)
+        noise = max(1.0, spread(depths[ring] * np.sqrt(even[ring]))) * np.sqrt(even @ shape**2)
+        score = float(even @ (shape * depths) / noise)
+        blob = Blob(cells, chart, sign, depths, mask, _outside(mask, pixel), peak, unrest, score)
         margin = max(1.5 * pixel, 0.25 * blob.radius)
         ring, core = blob.band(margin, margin + max(6 * pixel, 1.2 * blob.radius)), blob.inside
     return blob
@@ -156,7 +200,8 @@ def grow_blob(
         known = blob.cells[blob.inside]
         reach = np.linalg.norm(surface.cells.xyz[known] - level.nodes.xyz[seed.node], axis=1).max()
         if reach < 0.8 * radius:
-            return blob if len(known) >= FEWEST_CELLS and not blob.is_fringe(surface) else None
+            small = len(known) < FEWEST_CELLS or blob.stoutness(surface) < THINNEST
+            return None if small or blob.is_fringe(surface) else blob
         if radius >= min(WIDEST, 20 * level.spacing):
             return None
         radius = min(1.7 * radius, WIDEST)

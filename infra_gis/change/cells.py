@@ -19,7 +19,10 @@ FACET = 4
 """Cells along the side of a facet."""
 
 FEWEST = 5.0
-"""Points of the sparser epoch that a cell should hold. Where it would hold fewer, cells double in size."""
+"""Points of the sparser epoch that a cell should hold. Cells double or halve in size until they do."""
+
+HALVINGS = 2
+"""At most, so that a place near the scanner is compared as finely as it was seen."""
 
 DOUBLINGS, COARSEST = 4, 0.5
 """At most, and metres at most. Surface that is sparser still is not surveyed."""
@@ -117,7 +120,7 @@ def _cell_keys(
         for axis in (1, 2):
             if abs(normals[k, axis]) > abs(normals[k, w]):
                 w = axis
-        u, v, size = (w + 1) % 3, (w + 2) % 3, h * (1 << levels[k])
+        u, v, size = (w + 1) % 3, (w + 2) % 3, h * 2.0 ** levels[k]
         height = 0.0
         for axis in range(3):
             height += (xyz[i, axis] - centres[k, axis]) * normals[k, axis]
@@ -126,8 +129,8 @@ def _cell_keys(
         rise = ((a + 0.5) * size - centres[k, u]) * normals[k, u]
         rise += ((b + 0.5) * size - centres[k, v]) * normals[k, v]
         # Layers end in the middle of voxels, where a surface has one facet and so cannot be torn in two.
-        layer = np.floor((centres[k, w] - rise / normals[k, w] + h * FACET / 2) / (size * FACET))
-        keys[i] = pack(int(a), int(b), (int(layer) * 3 + w) * 8 + levels[k])
+        layer = np.floor((centres[k, w] - rise / normals[k, w] + h * FACET / 2) / (max(size, h) * FACET))
+        keys[i] = pack(int(a), int(b), (int(layer) * 3 + w) * 8 + levels[k] + HALVINGS)
     return keys
 
 
@@ -158,14 +161,15 @@ def _totals(
     return total
 
 
-def _levels(facets: Facets, later_facet: Integers, size: float) -> Integers:
+def _levels(facets: Facets, later_facet: Integers, size: float, finest: float) -> Integers:
     """How often each facet's cells double in size: too often where its points form no sheet."""
     later = np.bincount(later_facet + 1, minlength=len(facets.counts) + 1)[1:].astype(float)
     earlier = facets.density(facets.counts)
     # Beside a shadow, only the facets that the later epoch saw tell its density.
     seen = (facets.counts * (later > 0))[facets.around].sum(1) / facets.counts[facets.around].sum(1)
     sparser = np.minimum(earlier, facets.density(later) / np.maximum(seen, 0.5))
-    levels = np.ceil(0.5 * np.log2(FEWEST / np.maximum(sparser * size**2, 1e-9))).clip(0).astype(np.int64)
+    levels = np.ceil(0.5 * np.log2(FEWEST / np.maximum(sparser * size**2, 1e-9))).astype(np.int64)
+    levels = levels.clip(-int(np.clip(np.log2(size / finest), 0, HALVINGS)))
     off, narrow, wide = facets.extents.T
     levels[size * 2.0**levels > max(COARSEST, 2 * size)] = DOUBLINGS + 1
     levels[(off > 0.6 * narrow) | (narrow < 0.15 * wide)] = DOUBLINGS + 1
@@ -204,17 +208,17 @@ def _slide_back(
     return slid.xyz, facet, whole
 
 
-def compare_points(before: Points, after: Points, size: float) -> Comparison:
-    """Compare two registered sets of points in cells of at least ``size`` metres."""
+def compare_points(before: Points, after: Points, size: float, finest: float) -> Comparison:
+    """Compare two registered sets of points in cells of usually ``size`` metres, and at least ``finest``."""
     if not len(before) or not len(after):
         alone = before if len(before) else after
-        nothing = compare_points(alone[:1], alone[:1], size)
+        nothing = compare_points(alone[:1], alone[:1], size, finest)
         gaps = _gaps(alone.xyz, np.zeros(len(alone), bool), FACET * size)
         return replace(nothing, gaps=gaps, cell_of=np.full(len(after), -1))
     facet_before = voxelise(before.xyz, FACET * size)[0]
     facets = fit_facets(before.xyz, facet_before)
     slid, facet_after, matches = _slide_back(before, after, facet_before, facets, size)
-    levels = _levels(facets, facet_after, size)
+    levels = _levels(facets, facet_after, size, finest)
     shape = facets.centres, facets.normals, levels, size
     keys = np.concatenate(
         [_cell_keys(before.xyz, facet_before, *shape), _cell_keys(slid, facet_after, *shape)]

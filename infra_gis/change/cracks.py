@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 from scipy.spatial import KDTree
 
 from infra_gis.change.fields import Surface
@@ -14,15 +15,33 @@ from infra_gis.geometry.voxels import Integers
 from infra_gis.measure.lines import centre_lines, clusters, resample, smooth, stations
 from infra_gis.model.frame import Floats
 
-REACH, LINK, SHORTEST, ASIDE = 8.0, 6.0, 10.0, 12.0
+REACH, LINK, SHORTEST, ASIDE = 8.0, 6.0, 6.0, 12.0
 """Cell sizes: how far each way a cell looks for a line, the widest gap in a crack, the shortest crack, and
 the width to each side that a crack is compared with."""
 
 HEADINGS = 24
 """So that the ends of the nearest heading lie within half a cell of any line."""
 
-IN_LINE, IN_CRACK = 2.2, 7.0
-"""Novel cells that make a piece of a line, and a whole crack, where there are none around it."""
+IN_LINE, FEWEST = 2.2, 4.0
+"""Novel cells that make a piece of a line where there are none around it, and a cluster worth tracing."""
+
+STRENGTHS = (0.0, 1.5)
+"""From which a cell is novel: first for faint, long cracks, then for plain, short ones amid strays."""
+
+STRUCK, RAREST = 0.6, 0.02
+"""The chance of a novel cell in each cell's length of a crack, and the least that is granted a sound line."""
+
+CHOICE = 5.0
+"""Cells from which a traced line can pick a novel one, for each cell's length."""
+
+ODDS = 19.0
+"""The log of the odds that make a crack: a scan holds some ten million lines."""
+
+FLANK = 3.5
+"""Cell sizes to either side of a line at which there must be surface."""
+
+GROOVE = 4.0
+"""Times the old relief beside it that a novel point must be deep, or it is that groove from another side."""
 
 MEAN_SCORE = 5.5
 """Standard errors by which the cells along a crack must be deeper or darker as a whole."""
@@ -31,17 +50,11 @@ RULED = (0.008, 0.8)
 """Metres, or log intensity, that a level or plumb crack must reach. The earlier scan lines may all have
 missed a formwork line that is shallower and paler than this."""
 
-OLD_GROOVE = 0.35
-"""Of a line: with this much old relief on or just beside it, it is a groove seen from another side."""
-
 THINNING = 0.5
-"""In log points a square metre, between the two sides of a line."""
-
-THIN = 0.25
-"""Novel cells for each cell's length, under which a crack has ended."""
+"""In the log of the ratio of the epochs' points, between the two sides of a line."""
 
 DENSER = 5.0
-"""Times that they must lie thicker on a line than around it."""
+"""Times that novel cells must lie thicker on a line than around it."""
 
 
 @dataclass(frozen=True)
@@ -67,15 +80,6 @@ def _in_line(xyz: Floats, normals: Floats, sizes: Floats, novelty: Floats) -> np
     return lined
 
 
-def _trimmed(surface: Surface, novelty: Floats, line: Floats, size: float) -> Floats:
-    """The stretch of a line that holds the most novel cells for its length, without strays at its ends."""
-    line, near = resample(line, size / 2), surface.along([line], 1.2 * size)
-    gains = np.bincount(KDTree(line).query(surface.cells.xyz[near])[1], novelty[near], len(line)) - THIN / 2
-    totals = np.append(0, np.cumsum(gains))
-    end = int((totals - np.minimum.accumulate(totals)).argmax())
-    return line[int(totals[: end + 1].argmin()) : end]
-
-
 def _is_ruled(line: Floats, normals: Floats) -> bool:
     """Whether it runs level or plumb, as both formwork lines and a scanner's own lines do."""
     rise = np.abs(unit(np.gradient(smooth(line, 3), axis=0))[:, 2])
@@ -97,47 +101,103 @@ def _was_there(surface: Surface, on: Integers, beside: Integers) -> bool:
     return False
 
 
-def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, size: float) -> float:
-    """A line's evidence over its threshold, which novel cells to either side of it raise."""
-    line = resample(line, size)
+@dataclass(frozen=True)
+class _Strip:
+    """The cells about a line, each with its nearest point of the line and its cell sizes across from it."""
+
+    cells: Integers
+    foot: Integers
+    across: Floats
+    on: np.ndarray
+    length: int
+
+    def side(self, way: int, width: float) -> np.ndarray:
+        return (way * self.across > 2) & (way * self.across < width)
+
+    def total(self, values: np.ndarray, chosen: np.ndarray, sigma: float = 0) -> Floats:
+        """Of the chosen cells, at each point of the line, evened out over ``sigma`` of them."""
+        totals = np.bincount(self.foot[chosen], values[chosen], self.length).astype(float)
+        return ndimage.gaussian_filter1d(totals, sigma) if sigma else totals
+
+    def most(self, values: Floats, chosen: np.ndarray) -> Floats:
+        """Of the chosen cells, at each point of the line, and at least zero."""
+        most = np.zeros(self.length)
+        np.maximum.at(most, self.foot[chosen], values[chosen])
+        return most
+
+
+def _strip(surface: Surface, line: Floats, size: float) -> _Strip:
     near = surface.along([line], ASIDE * size)
     distance, foot = KDTree(line).query(surface.cells.xyz[near])
     offsets, headings = surface.cells.xyz[near] - line[foot], unit(np.gradient(smooth(line, 3), axis=0))[foot]
-    abreast = np.abs(dot(offsets, headings)) < size + 0.1 * distance
     across = dot(offsets, np.cross(surface.cells.normals[near], headings)) / size
-    on, sides = distance < 1.2 * size, [abreast & (way * across > 2) for way in (1, -1)]
-    if not on.any() or min((side & (distance < 5 * size)).sum() for side in sides) < 0.7 * on.sum():
-        return 0.0  # The edge of what was seen, where rays graze and mix.
-    counts = surface.cells.counts[near] / surface.cells.areas[near, None]
-    left, right = (np.median(counts[side & (distance < 5 * size)], axis=0) for side in sides)
-    if np.abs(np.log(left / right)).max() > THINNING:
-        return 0.0  # The edge of a shadow, where another station's points begin.
-    strips = np.rint(across[abreast & (np.abs(across) < 3.5)]).astype(np.int64) + 3
-    rough = surface.relief[near[abreast & (np.abs(across) < 3.5)]] > 0
-    if (np.bincount(strips, rough) > OLD_GROOVE * np.maximum(np.bincount(strips), len(line) / 2)).any():
-        return 0.0
+    on = distance < 1.2 * size
+    kept = on | (np.abs(dot(offsets, headings)) < size + 0.1 * distance)
+    return _Strip(near[kept], foot[kept], across[kept], on[kept], len(line))
+
+
+def _at_edge(surface: Surface, near: Integers, line: Floats, size: float) -> np.ndarray:
+    """The points of a line that have no surface to one side, where rays graze and mix."""
+    cells, tree = surface.cells, KDTree(surface.cells.xyz[near])
+    aside = unit(np.cross(cells.normals[near[tree.query(line)[1]]], np.gradient(smooth(line, 3), axis=0)))
+    distance, nearest = tree.query(line + FLANK * size * np.array([aside, -aside]))
+    return (distance > 1.5 * np.maximum(cells.sizes[near[nearest]], size)).any(0)
+
+
+def _best_stretch(
+    surface: Surface, novelty: Floats, beyond: Floats, line: Floats, size: float
+) -> tuple[Floats, float]:
+    """The stretch of a line that is likeliest a crack, and the log of its odds against the cells beside it.
+
+    Where a line runs by an old groove or the edge of what was seen, it counts neither way.
+    """
+    line = resample(line, size)
+    strip = _strip(surface, line, size)
+    novel, shares = novelty[strip.cells], surface.cells.areas[strip.cells] / size**2
+    cells = np.minimum(shares, 1)
+    hits = np.minimum(strip.total(novel * np.sqrt(cells), strip.on), 1)
+    rates = [
+        strip.total(novel * np.sqrt(cells), side, 4) / (strip.total(shares, side, 4) + 1)
+        for side in (strip.side(way, ASIDE) for way in (1, -1))
+    ]
+    chance = np.clip(CHOICE * np.maximum(*rates), RAREST, 0.9 * STRUCK)
+    odds = hits * np.log(STRUCK / chance) + (1 - hits) * np.log((1 - STRUCK) / (1 - chance))
+    depth = strip.most(beyond[strip.cells, 0], strip.on)
+    groove = strip.most(surface.relief[strip.cells], np.abs(strip.across) < 2.5) > depth / GROOVE
+    edge = _at_edge(surface, strip.cells, line, size)
+    odds[edge | groove] = 0
+    totals = np.append(0, np.cumsum(odds + 1e-3 * (hits - 0.3)))
+    end = int((totals - np.minimum.accumulate(totals)).argmax())
+    start = int(totals[: end + 1].argmin())
+    return line[start:end], float(totals[end] - totals[start])
+
+
+def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, size: float) -> float:
+    """How far the means of the cells bear a line out, over the threshold; zero if it has another cause."""
+    strip = _strip(surface, line, size)
+    near, on, sides = strip.cells, strip.on, [strip.side(way, 5) for way in (1, -1)]
     hits = near[on & (novelty[near] > 0)]
-    if not len(hits) or _was_there(surface, near[on], near[(sides[0] | sides[1]) & (distance < 6 * size)]):
+    if not len(hits) or not all(side.any() for side in sides):
         return 0.0
+    plain = surface.relief[near] == 0  # Grooves that it crosses were there, but are not the line.
+    plain |= plain[on].mean() < 0.3
+    if _was_there(surface, near[on & plain], near[(sides[0] | sides[1]) & plain]):
+        return 0.0
+    left, right = (np.divide(*surface.cells.counts[near[side]].sum(0)) for side in sides)
+    if abs(np.log(left / right)) > THINNING:
+        return 0.0  # The edge of a shadow, where another station's points begin.
     deep = (np.percentile(beyond[hits], 75, axis=0) > RULED[: beyond.shape[1]]).any()
     ruled = _is_ruled(line, surface.cells.normals[hits])
     if ruled and not deep:
         return 0.0
-    # Single returns can mislead, so the means of the cells must show the line too.
-    details = []
+    details, closeness = [], np.minimum(1.4 - np.abs(strip.across[on]), 1)
     for field in filter(None, (surface.shift, surface.tone)):
-        detail = np.clip(
-            (field.medians - field.values)[near] * np.sqrt(np.median(field.weights[near])), -4, 4
-        )
-        details.append(
-            (detail[on] * np.minimum(1.4 - distance[on] / size, 1)).sum() / np.sqrt(on.sum() * 0.6)
-        )
-    rate = max(novelty[near[side]].mean() for side in sides)
-    count = novelty[near[on]].sum() / (IN_CRACK + on.sum() * max(DENSER * rate, 0.04))
-    return float(min(count, max(*details, sum(details) / np.sqrt(2)) / MEAN_SCORE)) / (1.4 if ruled else 1)
+        detail = (field.medians - field.values)[near[on]] * np.sqrt(np.median(field.weights[near]))
+        details.append(detail.clip(-4, 4) @ closeness / np.sqrt(on.sum() * 0.6))
+    return float(max(*details, sum(details) / np.sqrt(2)) / MEAN_SCORE) / (1.4 if ruled else 1)
 
 
-def find_cracks(surface: Surface, novelty: Floats, beyond: Floats) -> list[Crack]:
+def _trace(surface: Surface, novelty: Floats, beyond: Floats) -> list[Crack]:
     cells, seeds = surface.cells, np.flatnonzero(novelty > 0.1)
     if len(seeds):
         seeds = seeds[_in_line(cells.xyz[seeds], cells.normals[seeds], cells.sizes[seeds], novelty[seeds])]
@@ -146,15 +206,28 @@ def find_cracks(surface: Surface, novelty: Floats, beyond: Floats) -> list[Crack
         fine, taken = np.flatnonzero(cells.sizes[seeds] <= size), np.zeros(len(seeds), bool)
         for group in clusters(cells.xyz[seeds[fine]], LINK * size):
             members = seeds[fine[group]]
-            if novelty[members].sum() < IN_CRACK or (cells.sizes[members] == size).mean() < 0.15:
+            if novelty[members].sum() < FEWEST or (cells.sizes[members] == size).mean() < 0.15:
                 continue
-            lines = centre_lines(cells.xyz[members], LINK * size, SHORTEST * size, 1.5 * size)
-            lines = [_trimmed(surface, novelty, line, size) for line in lines]
-            lines = [line for line in lines if stations(line)[-1] >= SHORTEST * size]
-            scores = [_standing(surface, novelty, beyond, line, size) for line in lines]
-            if lines := [line for line, score in zip(lines, scores, strict=True) if score > 1]:
+            scored = []
+            for whole in centre_lines(cells.xyz[members], LINK * size, SHORTEST * size, 1.5 * size):
+                if stations(whole)[-1] < SHORTEST * size:
+                    continue
+                line, odds = _best_stretch(surface, novelty, beyond, whole, size)
+                if odds > ODDS and len(line) > SHORTEST:
+                    scored.append((line, min(odds / ODDS, _standing(surface, novelty, beyond, line, size))))
+            if lines := [line for line, score in scored if score > 1]:
                 on = surface.along(lines, 1.5 * size)
-                cracks.append(Crack(on[novelty[on] > 0], lines, size, max(scores)))
+                cracks.append(Crack(on[novelty[on] > 0], lines, size, max(score for _, score in scored)))
                 taken[fine[group]] = True
         seeds = seeds[~taken]
+    return cracks
+
+
+def find_cracks(surface: Surface, strength: Floats, beyond: Floats) -> list[Crack]:
+    cracks: list[Crack] = []
+    for least in STRENGTHS:
+        novelty = np.clip(strength - least, 0, 1) / (1 + surface.relief / (1 + least) / surface.roughness)
+        for crack in cracks:
+            novelty[surface.along(crack.lines, 3 * crack.size)] = 0
+        cracks += _trace(surface, novelty, beyond)
     return cracks

@@ -20,10 +20,19 @@ LEAST_DARKENING = 0.14
 CONTRAST = 4.0
 """Times that an area must be darker than the surface around it is restless."""
 
+SURE = 9.0
+"""Standard errors by which an area must be darker as a whole. Its outline was drawn to suit the noise too."""
+
+BRIGHTER = 2.4
+"""Standard errors by which one window in fifty grows brighter between sound scans."""
+
+GLOSS = 1.2
+"""In log intensity. A patch of a few cells that loses more is a glossy thing seen at another angle."""
+
 SMALLEST = 0.06
 """Metres, of the widest circle within it, as a radius: less is a joint that is seen from another side."""
 
-WIDE, WIDE_SCORE = 1.5, 20.0
+WIDE, WIDE_SCORE = 1.5, 15.0
 """Square metres, and standard errors, of a patch that is found against the whole scene."""
 
 RIM = 0.12
@@ -35,9 +44,9 @@ def _is_damp(surface: Surface, blob: Blob) -> bool:
     """Whether it is dark enough, and most of its rim is sharp for no other reason."""
     assert surface.tone is not None and surface.old_tone is not None
     chart, darkening = blob.chart, float(np.median(blob.depths[blob.inside]))
-    if blob.radius < max(SMALLEST, 2 * chart.pixel) or darkening < max(
-        LEAST_DARKENING, CONTRAST * blob.unrest
-    ):
+    small = blob.radius < max(SMALLEST, 2 * chart.pixel)
+    glossy = darkening > GLOSS and blob.stoutness(surface) < 3.5
+    if small or glossy or darkening < max(LEAST_DARKENING, CONTRAST * blob.unrest):
         return False
     width = max(min(RIM, blob.radius), 3 * chart.pixel)
     inner, outer, sigma = blob.band(-width, 0), blob.band(0, width), width / chart.pixel / 1.5
@@ -58,22 +67,14 @@ def _is_damp(surface: Surface, blob: Blob) -> bool:
         for counts in surface.cells.counts[blob.cells].T
     )
     excused = 0.5 * np.maximum(old, 0) + 0.3 * np.maximum(np.abs(later - earlier) - 0.1, 0)
-    return bool(
-        np.mean(step(blob.depths) - excused > 0.3 * darkening) > 0.65 and np.median(old) < 0.6 * darkening
-    )
-
-
-def _is_wide(surface: Surface, pyramid: Pyramid, blob: Blob) -> bool:
-    """No window has vouched for such a patch, so it must stand far out of the noise by itself."""
-    cells = blob.cells[blob.inside]
-    weights = pyramid.cells.weights[cells]
-    score = blob.depths[blob.inside] @ weights / np.sqrt(weights.sum())
-    return bool(score > WIDE_SCORE and surface.cells.areas[cells].sum() > WIDE)
+    sharp = np.mean(step(blob.depths) - excused > 0.3 * darkening) > 0.65
+    # A rim that was there before bounds another material, whose tone changes in its own way with the view.
+    return bool(sharp and -0.4 < np.median(old) / darkening < 0.6)
 
 
 def _wide_seeds(pyramid: Pyramid) -> Iterator[tuple[Seed, Integers]]:
     """Patches too wide for any window to see their rim, from being darker than the scene as a whole."""
-    number = min(2, len(pyramid.levels) - 1)
+    number = pyramid.base + 2
     level = pyramid.levels[number]
     nodes, seen = level.nodes, level.nodes.weights > 0
     if not seen.any():
@@ -89,6 +90,12 @@ def _wide_seeds(pyramid: Pyramid) -> Iterator[tuple[Seed, Integers]]:
             yield Seed(0.0, number, int(middle), -1.0, -1.0, None), np.flatnonzero(np.isin(node_of, members))
 
 
+def _fickleness(pyramid: Pyramid) -> float:
+    """How many times further than is usual the tone strays, told by the places that grew brighter."""
+    bumps = pyramid.levels[pyramid.base].bumps
+    return max(1.0, float(np.quantile(bumps[bumps != 0], 0.98)) / BRIGHTER) if bumps.any() else 1.0
+
+
 def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
     patches = []
 
@@ -96,7 +103,7 @@ def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
         blob = grow_blob(surface, pyramid, seed, 0.4, known) if seed.size < -LEAST_DARKENING / 2 else None
         if blob is None:
             return pyramid.levels[seed.level].nodes.xyz[seed.node][None], False
-        if not _is_damp(surface, blob) or (known is not None and not _is_wide(surface, pyramid, blob)):
+        if blob.score < (SURE if known is None else WIDE_SCORE) or not _is_damp(surface, blob):
             return surface.cells.xyz[blob.cells[blob.inside][::8]], False
         patches.append((blob, blob.peak / max(LEAST_DARKENING, CONTRAST * blob.unrest)))
         return take_out(surface, pyramid, blob, 2 * blob.chart.pixel + 0.15 * blob.radius), True
@@ -104,4 +111,5 @@ def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
     for seed, known in _wide_seeds(pyramid):
         examine(seed, known)
     pursue(pyramid, examine)
-    return patches
+    least = SURE * _fickleness(pyramid)
+    return [(blob, score) for blob, score in patches if blob.score > least]

@@ -20,6 +20,9 @@ QUIETEST_SHIFT, QUIETEST_TONE = 1e-4, 0.005
 ROUGH = 2.2
 """Times the usual scatter, beyond which the earlier surface has an edge, a groove or a pocket."""
 
+ASPECT = 0.3
+"""Of the relief: how far its mean height moves when it is seen from another side."""
+
 NEIGHBOURHOOD = 2.6
 """Cell sizes. A median over this radius keeps edges and loses lines."""
 
@@ -40,7 +43,7 @@ class Surface:
     Attributes
     ----------
     size
-        Metres, of the finest cells.
+        Metres, of the usual cells.
     roughness
         Metres: the usual scatter of points in a cell.
     relief
@@ -81,8 +84,10 @@ def _logs(tones: Floats, darkest: Floats) -> Floats:
     """Logs from a zero of their own, since instruments write intensity with an offset, or in decibels."""
     low, high = np.percentile(tones[:: len(tones) // 50_000 + 1], [1, 99])
     zero = low - max(high - low, 1e-9)
-    zero = zero if low <= 0 else max(zero, 0)
-    return np.log(np.maximum(np.array([tones, darkest], float) - zero, 0.1 * (low - zero)))
+    zero = zero if low < 0 else max(zero, 0)
+    return np.log(
+        np.maximum(np.array([tones, darkest], float) - zero, 0.1 * max(low - zero, (high - zero) / 20))
+    )
 
 
 def _contrast_ratio(logs: Floats, fine: Integers, coarse: Integers) -> float:
@@ -123,8 +128,9 @@ def make_surface(cells: Cells, size: float) -> Surface:
     usual = means(region, np.minimum(squares[:, 0], 9 * roughness**2), region.max() + 1)[region] + 1e-10
     relief = np.maximum(np.sqrt(around[:, -1]) - ROUGH * np.sqrt(usual), 0)
     variance = _calibrated(errors[:, 0], (usual + squares.sum(1)) * sampling, region, QUIETEST_SHIFT)
-    shift, tone = Field(columns[0], 1 / (variance + relief**2), around[:, 0]), None
+    shift, tone = Field(columns[0], 1 / (variance + relief**2 * (sampling + ASPECT**2)), around[:, 0]), None
     if old_tone is not None:
-        variance = _calibrated(errors[:, 1], sampling, region, QUIETEST_TONE) * (1 + 4 * relief**2 / usual)
+        variance = _calibrated(errors[:, 1], sampling, region, QUIETEST_TONE)
+        variance *= np.minimum(1 + 4 * relief**2 / usual, 10)
         tone = Field(columns[1], 1 / variance, around[:, 1])
     return Surface(cells, size, roughness, relief, grid, shift, tone, old_tone, darkest)

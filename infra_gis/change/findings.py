@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from scipy.spatial import KDTree
 
-from infra_gis.change.blobs import Blob
+from infra_gis.change.blobs import Blob, to_its_foot
 from infra_gis.change.cracks import Crack, find_cracks
 from infra_gis.change.damp import LEAST_DARKENING, find_damp
 from infra_gis.change.fields import Surface
@@ -25,9 +25,6 @@ from infra_gis.measure.areas import measure_area
 from infra_gis.measure.lines import centre_lines, clusters, stations
 from infra_gis.model.frame import Floats
 from infra_gis.model.survey import Distress
-
-FAINTLY = 1e-4
-"""The weight left to the cells of a crack: they start no spall, but may turn out to be the rim of one."""
 
 SLENDER = 12.0
 """Times its half width that a groove must be long to be a crack."""
@@ -55,7 +52,8 @@ def _confidence(score: Any) -> Any:
     return score / (1 + score)
 
 
-def _area(kind: str, blob: Blob, score: float) -> tuple[Distress, Integers]:
+def _area(surface: Surface, kind: str, blob: Blob, score: float) -> tuple[Distress, Integers]:
+    blob = to_its_foot(surface, blob)
     depths = None if kind == "wet_spot" else blob.image()
     area = measure_area(blob.mask, blob.chart.place, depths)
     distress = Distress(
@@ -82,7 +80,7 @@ def _line(surface: Surface, lines: list[Floats], score: float, **fields: Any) ->
 
 def _dent(surface: Surface, blob: Blob, score: float) -> tuple[Distress, Integers]:
     """A bulge or a spall, unless it is so long and thin as to be a wide crack."""
-    area, cells = _area("bulge" if blob.sign > 0 else "spalling", blob, score)
+    area, cells = _area(surface, "bulge" if blob.sign > 0 else "spalling", blob, score)
     size = blob.chart.pixel
     if blob.sign > 0 or blob.radius > 2 * size or (area.length_m or 0) < SLENDER * blob.radius:
         return area, cells
@@ -157,20 +155,19 @@ def _runs_along(cells: Floats, line: KDTree) -> bool:
 def find_changes(surface: Surface, motions: Motions) -> Findings:
     xyz, count = surface.cells.xyz, len(surface.cells)
     cracks = find_cracks(surface, *novelty(surface))
-    cracked = [surface.along(crack.lines, 1.5 * crack.size) for crack in cracks]
+    cracked = np.zeros(count, bool)
+    for crack in cracks:
+        cracked[surface.along(crack.lines, 1.5 * crack.size)] = True
     pyramid, tones, damp = Pyramid(surface, surface.shift), None, []
-    for cells in cracked:
-        pyramid.blank(cells, FAINTLY)
-    shapes = find_shapes(surface, pyramid)
+    shapes = find_shapes(surface, pyramid, cracked)
     solid = np.zeros(count, bool)
     for blob in [blob for blob, _ in shapes.areas if blob.sign < 0] + shapes.hidden:
         solid[blob.cells[blob.band(-np.inf, 3 * blob.chart.pixel)]] = True
     if surface.tone is not None:
         tones = Pyramid(surface, surface.tone)
         for cells in [
-            *cracked,
             *(surface.along([fold.line], 0.1) for fold in shapes.folds if (fold.turn or 1) > 0),
-            np.flatnonzero(solid),
+            np.flatnonzero(solid | cracked),
         ]:
             tones.blank(cells)
         damp = find_damp(surface, tones)
@@ -178,7 +175,7 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
         solid[blob.cells[blob.band(-2 * blob.chart.pixel, 2 * blob.chart.pixel)]] = True
     cracks = [crack for crack in cracks if solid[crack.cells].mean() < 0.35]
 
-    found = [_area("wet_spot", *patch) for patch in damp]
+    found = [_area(surface, "wet_spot", *patch) for patch in damp]
     found += [_dent(surface, blob, score) for blob, score in shapes.areas]
     limits = _limits(surface, pyramid, tones)
     # Scans that are too sparse for hinges fold by their own errors: from one scan line to the next.
@@ -192,7 +189,7 @@ def find_changes(surface: Surface, motions: Motions) -> Findings:
         found.append(_fold(surface, motions, fold, any(own)))
     found += [_crack(surface, crack) for crack in cracks]
 
-    level = min(1, len(pyramid.levels) - 1)
+    level = pyramid.base + 1
     bumps = [
         np.abs(each.levels[level].bumps)[each.node_of(np.arange(count), level)]
         for each in (pyramid, tones)

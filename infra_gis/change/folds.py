@@ -116,7 +116,7 @@ def _pooled(probes: list[Probe], excess: float) -> tuple[Floats, Floats]:
 
 def trace_fold(surface: Surface, pyramid: Pyramid, seed: Seed) -> tuple[Fold | None, Floats]:
     """The fold through a seed if there is one, and the places that were examined."""
-    coarse, fine = pyramid.levels[seed.level], pyramid.levels[max(seed.level - 2, 0)]
+    coarse, fine = pyramid.levels[seed.level], pyramid.levels[max(seed.level - 2, pyramid.base)]
     radius, excess, centre = WINDOW * coarse.spacing, coarse.kink_excess, coarse.nodes.xyz[seed.node]
     assert seed.heading is not None
     start = fit_probe(fine, centre, seed.heading, radius, 1.0)
@@ -143,7 +143,7 @@ def trace_fold(surface: Surface, pyramid: Pyramid, seed: Seed) -> tuple[Fold | N
     )
     real[STEP] &= np.mean([probe.creased for probe in probes]) < 0.3
     if real.any() and stations(line)[-1] < LOCAL:
-        wider = pyramid.levels[max(seed.level - 1, 0)]
+        wider = pyramid.levels[max(seed.level - 1, pyramid.base)]
         wide = [fit_probe(wider, probe.point, probe.heading, 2 * radius, 0) for probe in probes[::2]]
         real &= any(wide) and _pooled([probe for probe in wide if probe], 1)[0][:, 0] / sizes[:, 0] > 0.65
     if not real.any():

@@ -39,7 +39,7 @@ def _lowest(grid: Grid, xyz: Floats, normals: np.ndarray, radii: Floats, own: Fl
 
 
 def novelty(surface: Surface) -> tuple[Floats, Floats]:
-    """For each cell, from 0 to 1, how surely it holds such a point; and by what depth and tone."""
+    """How far each cell holds such a point: in times the noise of its surroundings, and in depth and tone."""
     cells, sizes = surface.cells, surface.cells.sizes.astype(float)
     earlier: list[Floats] = [-cells.below[:, 0]]
     later: list[Floats] = [cells.shift - cells.below[:, 1]]
@@ -55,9 +55,10 @@ def novelty(surface: Surface) -> tuple[Floats, Floats]:
     beyond[:, 0] -= 4 * surface.relief
     # Where the later epoch is denser or noisier, or sees deeper into the joints, many cells reach further.
     region, count = group_cells(cells.xyz, cells.normals, REGION * surface.size)
-    hits = np.zeros(len(cells))
-    for column, margin in zip(beyond.T, least, strict=True):
+    strength = np.zeros(len(cells))
+    for column, noise in zip(beyond.T, least, strict=True):
         middle, high = quantiles(region, column, count, [0.5, 0.85])
-        start = np.clip(high + 0.4 * (high - middle), 0, SURELY * margin)[region]
-        hits += np.clip((column - start) / margin - 0.3, 0, 1)
-    return hits.clip(0, 1) / (1 + surface.relief / surface.roughness), beyond
+        start = np.clip(high + 0.4 * (high - middle), 0, SURELY * noise)[region]
+        margin = np.clip(high - middle, noise, SURELY * noise)[region]
+        strength += np.maximum((column - start) / margin - 0.3, 0)
+    return strength, beyond

@@ -25,6 +25,9 @@ LINE_SPACINGS = (0.09, 0.45)
 BUMP_SCORE = 5.5
 """Standard errors for a bump to be examined: chance gives one in about twenty million windows."""
 
+TONE_SCORE = 4.0
+"""The same for tone, beyond a plane. Its outline and its rim, not one window, decide whether it is damp."""
+
 LINE_SCORE, LINE_GAIN = 2.5, 25.0
 """For a line to be followed. Its whole length, not one window, decides whether it is real."""
 
@@ -115,7 +118,10 @@ class Level:
 
     def seeds(self, level: int) -> list[Seed]:
         scores, gains = self.bumps, self.responses[..., GAIN]
-        bumps = np.flatnonzero((np.abs(scores) > BUMP_SCORE) & ~self.tried[:, 0])
+        strong = np.abs(scores) > BUMP_SCORE
+        if not self._moves:
+            strong = gains[:, 0] > (TONE_SCORE * self.excess(slice(1))) ** 2
+        bumps = np.flatnonzero(strong & ~self.tried[:, 0])
         sizes = self.responses[:, 0, SCORE] * self.responses[:, 0, ERROR]
         seeds = [
             Seed(gains[node, 0], level, node, scores[node], sizes[node], None) for node in bumps.tolist()
@@ -134,7 +140,10 @@ class Level:
 
 
 class Pyramid:
-    """``cells`` are the field's cells as nodes, whose weights fall to zero where a find explains them."""
+    """``cells`` are the field's cells as nodes, whose weights fall to zero where a find explains them.
+
+    ``base`` is the level whose nodes lie two usual cells apart. Those below it are for cells that halved.
+    """
 
     def __init__(self, surface: Surface, field: Field):
         self.moves = field is surface.shift
@@ -142,12 +151,11 @@ class Pyramid:
         normals, cuts = surface.cells.normals.astype(float), np.zeros((count, 4))
         self.cells = Nodes(surface.cells.xyz, normals, field.values, field.weights.copy(), cuts)
         self.levels: list[Level] = []
-        spacing, finer = 2 * surface.size, self.cells
-        while len(self.levels) < 2 or spacing <= COARSEST:
-            last = len(self.levels) == 1 and spacing > LINE_SPACINGS[1]
-            lined = self.moves and (
-                last or (LINE_SPACINGS[0] <= spacing <= LINE_SPACINGS[1] and bool(self.levels))
-            )
+        self.base = max(0, round(float(np.log2(surface.size / surface.cells.sizes.min()))))
+        spacing, finer = 2 * surface.size / 2**self.base, self.cells
+        while (above := len(self.levels) - self.base) < 3 or spacing <= COARSEST:
+            last = above == 1 and spacing > LINE_SPACINGS[1]
+            lined = self.moves and (last or (LINE_SPACINGS[0] <= spacing <= LINE_SPACINGS[1] and above > 0))
             self.levels.append(Level(finer, spacing, lined, self.moves))
             spacing, finer = 2 * spacing, self.levels[-1].nodes
 

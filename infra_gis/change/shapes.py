@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from infra_gis.change.blobs import FEWEST_CELLS, Blob, grow_blob, take_out
-from infra_gis.change.fields import Surface
+from infra_gis.change.fields import ROUGH, Surface
 from infra_gis.change.folds import BESIDE, Fold, join_folds, trace_fold
 from infra_gis.change.pursuit import pursue
 from infra_gis.change.pyramid import BUMP_SCORE, Pyramid, Seed
@@ -19,7 +19,7 @@ LEAST_DEPTH = 0.003
 """Metres. Range differs by about this much between instruments on a dark or wet surface."""
 
 EDGE = 0.15
-"""Of its depth: where the edge of a spall or a bulge is drawn."""
+"""Of its depth: where a spall or a bulge is first outlined."""
 
 CONTRAST = 6.0
 """Times that an area must be deeper than the surface around it is restless."""
@@ -29,6 +29,12 @@ WIDE = 0.4
 
 POCKET = 0.15
 """Metres, as a radius. Within it, a change must be a quarter of the relief that was there before."""
+
+RELIEF = 0.15
+"""Of a change's depth. Where the earlier surface had more relief than this, a new view may explain it."""
+
+FAINTLY = 1e-4
+"""The weight left to the cells of a crack."""
 
 OBJECT_HEIGHT = 0.06
 """Metres. What stands further out than this, with steep sides, was put there."""
@@ -63,20 +69,18 @@ def _smoothed_over(blob: Blob) -> bool:
 
 def _is_old_relief(surface: Surface, blob: Blob) -> bool:
     """Whether it is no more than a groove, a pocket or an edge that is seen from another side."""
-    deep = blob.cells[blob.inside & (blob.depths > 0.4 * blob.peak)]
-    close = blob.band(-np.inf, 3 * blob.chart.pixel)
-    beside = blob.depths[close]
+    deep, beside = blob.deep, blob.depths[blob.band(-np.inf, 3 * blob.chart.pixel)]
     if len(deep) < 0.3 * blob.inside.sum() or (beside < -0.4 * blob.peak).sum() > 0.25 * len(deep):
-        return True
-    if len(deep) < 3 * FEWEST_CELLS and surface.relief[blob.cells[close]].max() > 0.2 * blob.peak:
         return True
     uneven = np.subtract(*np.percentile(blob.chart.heights[blob.inside], [95, 5]))
     if blob.radius < POCKET and uneven > 0.01 + 4 * blob.peak:
         return True
-    plain = (surface.relief[deep] < 0.05 * blob.peak).sum()
-    if plain >= max(3, 0.5 * len(deep)):
-        return False
-    return len(deep) < 4 * FEWEST_CELLS or blob.peak < 4 * np.median(surface.relief[deep])
+    # An edge that hides what lies behind it misleads the cells beside it too, but only in a narrow strip.
+    compact = surface.cells.areas[deep].sum() < 2 * np.pi * blob.radius**2
+    stout = compact and blob.stoutness(surface) >= 1.8 and len(deep) >= 3 * FEWEST_CELLS
+    own = surface.cells.scatter[deep, 0] - ROUGH * surface.roughness
+    relief = own if stout else np.maximum(own, surface.relief[deep])
+    return bool((relief < RELIEF * blob.peak).sum() < max(FEWEST_CELLS, 0.6 * len(deep)))
 
 
 def _stands_still(surface: Surface, blob: Blob) -> bool:
@@ -92,7 +96,9 @@ def _is_object(blob: Blob) -> bool:
         return True
     if np.percentile(blob.depths[blob.inside], 90) > 2 * blob.radius:
         return True  # No ray reaches the bottom of such a hole: it is the side of something that has gone.
-    rim = blob.depths[blob.band(-2.5 * blob.chart.pixel, 0)]
+    # Only an area with surface all round shows how it meets that surface.
+    width = np.clip(0.3 * blob.radius / blob.chart.pixel, 1.1, 2.5) if blob.enclosed > 0.9 else 2.5
+    rim = blob.depths[blob.band(-width * blob.chart.pixel, 0)]
     return (blob.sign > 0 and np.median(rim) > OBJECT_HEIGHT) or _smoothed_over(blob)
 
 
@@ -102,7 +108,9 @@ def _is_opening(surface: Surface, blob: Blob, folds: KDTree) -> bool:
     return blob.sign < 0 and blob.radius < 3 * blob.chart.pixel and np.median(distances) < BESIDE
 
 
-def find_shapes(surface: Surface, pyramid: Pyramid) -> Shapes:
+def find_shapes(surface: Surface, pyramid: Pyramid, cracked: np.ndarray) -> Shapes:
+    """``cracked`` marks the cells of cracks. They start no spall, but may turn out to be the rim of one."""
+    pyramid.blank(np.flatnonzero(cracked), FAINTLY)
     shapes = Shapes()
 
     def examine(seed: Seed) -> tuple[Floats, bool]:
@@ -114,11 +122,13 @@ def find_shapes(surface: Surface, pyramid: Pyramid) -> Shapes:
                 pyramid.cut(fold.line, fold.aside)
             return places, fold is not None
         centre = level.nodes.xyz[seed.node][None]
-        wide = level.spacing > WIDE and seed.level > 1
+        wide = level.spacing > WIDE and seed.level > pyramid.base + 1
         if abs(seed.size) < least_depth(surface) / 2 or (wide and abs(seed.score) < 2 * BUMP_SCORE):
             return centre, False
         blob = grow_blob(surface, pyramid, seed, EDGE)
         if blob is None or blob.peak < max(least_depth(surface), CONTRAST * blob.unrest):
+            return centre, False
+        if cracked[blob.deep].sum() > 0.7 * len(blob.deep) and blob.stoutness(surface) < 2.5:
             return centre, False
         if _is_old_relief(surface, blob) or _stands_still(surface, blob):
             return centre, False

@@ -10,15 +10,17 @@ from scipy.spatial import KDTree
 from infra_gis.change.cells import Cells
 from infra_gis.change.sheets import Sheets
 from infra_gis.geometry.rigid import dot, unit
-from infra_gis.geometry.voxels import Integers, means, sums
+from infra_gis.geometry.voxels import Integers, means, quantiles, sums
 from infra_gis.model.frame import Floats
+from infra_gis.model.survey import Distress
 
-GUESSED, UNKNOWN = "the shape of the scene", "nothing but that surfaces more often lose than gain"
-
-EITHER_SIDE = "nothing shows which side is air, so it may be the reverse; --scanner settles it"
+GUESSED, UNKNOWN = "the shape of the scene", "nothing"
 
 UNDECIDED = 0.3
-"""Of a vote. A lone smooth wall gets less by chance, and its greatest change is then taken to go inward."""
+"""Of a vote. A lone smooth wall gets less by chance."""
+
+WRAPPED = 0.25
+"""Of a lone upright surface: the share that must face across the rest, for it to be a pier and no wall."""
 
 SOFFIT = 6.0
 """Square metres. A smaller one is the top of something."""
@@ -45,7 +47,9 @@ def _by_shape(xyz: Floats, normals: Floats, sheet: Integers, areas: Floats) -> F
     counted = np.where(walls[:, None], ~upright[chosen] / (squared - 0.2) ** 2, 1 / squared)
     hollow = means(sheet, (counted * ahead / np.sqrt(squared)).sum(1) / counted.sum(1), count, areas)
     if alone:
-        return -hollow / CLEAR_HOLLOW / 2  # With neither, it is a pier seen from outside.
+        # With neither, it is a pier seen from outside, or else a wall that may curve either way.
+        wrapped = np.linalg.eigvalsh((normals.T * areas) @ normals / areas.sum())[1] > WRAPPED
+        return -hollow / CLEAR_HOLLOW / 2 * wrapped
     up = means(sheet, normals[:, 2], count, areas)
     ground = (np.abs(up) > 0.93) & (np.abs(hollow) < 0.12)
     rising = up * (hollow * np.sign(up) > -0.03)
@@ -58,10 +62,14 @@ def _by_shape(xyz: Floats, normals: Floats, sheet: Integers, areas: Floats) -> F
     )
 
 
-def face_the_air(cells: Cells, found: Sheets, stations: Floats) -> tuple[Cells, str]:
-    """Turn the normals toward the scanner, and say what that rests on for most of the surface."""
+def face_the_air(cells: Cells, found: Sheets, stations: Floats) -> tuple[Cells, str, np.ndarray]:
+    """Turn the normals toward the scanner.
+
+    Also says what that rests on for most of the surface, and for which cells nothing shows it.
+    """
     xyz, normals, sheet, node, signs = found.xyz, found.normals, found.sheet, found.node, found.signs
     node_areas, sheets = found.areas, sheet.max() + 1
+    unknown = np.zeros(sheets, bool)
     if len(stations):
         toward = stations[KDTree(stations).query(xyz)[1]] - xyz
         votes, basis = means(sheet, dot(normals, unit(toward)), sheets, node_areas), "the scanner's position"
@@ -74,12 +82,25 @@ def face_the_air(cells: Cells, found: Sheets, stations: Floats) -> tuple[Cells, 
         clear = (texture * np.sign(votes) > 0.5)[sheet]
         mostly = node_areas[clear].sum() > node_areas.sum() / 2
         basis = "the surface's texture" if mostly else GUESSED
-        areas = sums(sheet, node_areas, sheets)
-        if areas[main := areas.argmax()] > areas.sum() / 2 and abs(votes[main]) < UNDECIDED:
-            shifts = (signs * cells.shift)[sheet[node] == main]
-            votes[main], basis = -np.sum((shifts - np.median(shifts)) ** 3), UNKNOWN
+        unknown = np.abs(votes) < UNDECIDED
+        if node_areas[unknown[sheet]].sum() > node_areas.sum() / 2:
+            basis = UNKNOWN
+        # Cracks are sought inward, and surfaces more often lose than gain.
+        shifts = (signs * cells.shift).astype(float)
+        shifts -= quantiles(sheet[node], shifts, sheets, [0.5])[0][sheet[node]]
+        votes = np.where(unknown, -sums(sheet[node], shifts**3, sheets), votes)
     signs = (signs * np.where(votes < 0, -1, 1)[sheet][node]).astype(np.float32)
     kept = signs[:, None] > 0
     below, above = np.where(kept, cells.below, cells.above), np.where(kept, cells.above, cells.below)
     normals, shift = cells.normals * signs[:, None], cells.shift * signs
-    return replace(cells, normals=normals, shift=shift, below=below, above=above), basis
+    return replace(cells, normals=normals, shift=shift, below=below, above=above), basis, unknown[sheet][node]
+
+
+def from_either_side(distress: Distress) -> Distress:
+    """What can be said of a distress where nothing shows which side is air."""
+    why = "nothing shows which side is air, and --scanner settles it"
+    if distress.kind in ("spalling", "bulge"):
+        return replace(distress, kind="anomaly", note=f"a spall or a bulge: {why}")
+    if distress.rotation_deg:
+        return replace(distress, rotation_deg=abs(distress.rotation_deg), note=f"opens either face: {why}")
+    return distress

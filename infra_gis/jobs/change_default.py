@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from infra_gis.change.analysis import Analysis, analyse, cell_size, movement
+from infra_gis.change.analysis import Analysis, analyse, cell_sizes, movement
 from infra_gis.change.cells import Cells, Gaps, compare_points
 from infra_gis.change.matches import PATCH, Matches
 from infra_gis.change.registration import Registration, register
@@ -41,12 +41,13 @@ MARK = 1000
 
 @dataclass(frozen=True)
 class _Plan:
-    """Both epochs on disk, the matrices that put them in one place, the size of the cells, and the tiles."""
+    """Both epochs on disk, the matrices that put them in one place, the sizes of the cells, and the tiles."""
 
     spills: Sequence[Spill]
     matrices: Sequence[Floats]
     registration: Registration
     size: float
+    finest: float
     boxes: list[Box]
 
 
@@ -67,23 +68,25 @@ def _plan(epochs: Epochs, scratch: Path, fit: bool) -> _Plan:
     with epochs.named_in_errors():
         found = register(samples[0], samples[1], placed=epochs.placed, fit=fit)
     shares = [len(sample) / len(spill) for spill, sample in zip(spills, samples, strict=True)]
-    size, pose = cell_size(list(zip(found.facets, shares, strict=True))), found.pose.matrix
+    (size, finest), pose = cell_sizes(list(zip(found.facets, shares, strict=True))), found.pose.matrix
     matrices = [np.linalg.inv(pose), np.eye(4)] if epochs.later_leads else [np.eye(4), pose]
     marks = [
         move(matrix, sample.xyz[:: max(1, round(MARK * share))])
         for matrix, sample, share in zip(matrices, samples, shares, strict=True)
     ]
-    return _Plan(spills, matrices, found, size, cut_boxes(np.vstack(marks), TILE / MARK, 4 * PATCH * size))
+    return _Plan(
+        spills, matrices, found, size, finest, cut_boxes(np.vstack(marks), TILE / MARK, 4 * PATCH * size)
+    )
 
 
 def _compare_tile(
-    spills: Sequence[Spill], matrices: Sequence[Floats], size: float, tile: tuple[Box, Path]
+    spills: Sequence[Spill], matrices: Sequence[Floats], size: float, finest: float, tile: tuple[Box, Path]
 ) -> tuple[Cells, Gaps, Matches]:
     """Compare a tile with its margin, keep what lies in the tile itself, and store its later points."""
     box, path = tile
     wider = box.widened(max(PATCH * size, 0.6))
     before, after = (spill.read(wider, m) for spill, m in zip(spills, matrices, strict=True))
-    found = compare_points(before, after, size)
+    found = compare_points(before, after, size, finest)
     own = np.append(box.holds(found.cells.xyz), False)
     kept = np.flatnonzero(own[found.cell_of])
     with path.open("wb") as file:
@@ -94,7 +97,7 @@ def _compare_tile(
 
 def _compare(plan: _Plan, paths: list[Path]) -> tuple[Cells, Gaps, Matches, dict[Path, int]]:
     """Every tile's findings together, and the number of each tile's first cell."""
-    work = partial(_compare_tile, plan.spills, plan.matrices, plan.size)
+    work = partial(_compare_tile, plan.spills, plan.matrices, plan.size, plan.finest)
     tiles = mapped(work, zip(plan.boxes, paths, strict=True), threads=THREADS)
     cells, gaps, matches = zip(*(found for _, found in tracked(tiles, "tile", len(paths))), strict=True)
     starts = dict(zip(paths, np.cumsum([0, *map(len, cells)]).tolist(), strict=False))

@@ -94,8 +94,12 @@ def limits_of_change(survey: Survey, epochs: Epochs) -> list[str]:
         notes.append(
             f"Neither shape nor texture shows a slide along {ways}, so none was measured or removed."
         )
-    side = survey.facts["side"]
-    if side in (GUESSED, UNKNOWN) and any(each.kind != "wet_spot" for each in survey.distresses):
+    side, kinds = survey.facts["side"], {each.kind for each in survey.distresses}
+    if "anomaly" in kinds:
+        notes.append(
+            "An anomaly is a spall or a bulge where nothing shows which side is air; --scanner sets it."
+        )
+    elif side in (GUESSED, UNKNOWN) and kinds - {"wet_spot"}:
         notes.append(
             f"Which side faces the air, and so what is a spall or a bulge, follows from {side}; "
             "--scanner sets it."
