@@ -11,7 +11,9 @@ import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+import laspy
 import numpy as np
+from pothole_casts import cast_volume
 
 from infra_gis import read_scan
 from infra_gis.inference.photos import load_photo_model
@@ -32,13 +34,21 @@ def look(path, network):
     return scanned.survey, potholes, labels == POTHOLE
 
 
-def labelled_potholes(folder, network):
-    counts, sizes, cracks = [], defaultdict(list), 0.0
+def points_of(path):
+    return laspy.read(path).xyz
+
+
+def labelled_potholes(folder, casts, network):
+    counts, sizes, fits, cracks = [], defaultdict(list), defaultdict(list), 0.0
     for cloud in json.loads((folder / "SOURCE.json").read_text())["clouds"]:
         survey, potholes, found = look(folder / cloud["file"], network)
         true = read_dimension(folder / cloud["file"], "label") == POTHOLE
         counts.append((2 * (found & true).sum(), found.sum() + true.sum()))
-        sizes[cloud["physical_pothole"]] += [(one.depth_m * 1e3, one.volume_m3 * 1e6) for one in potholes]
+        name = cloud["physical_pothole"]
+        fits[name].append(
+            cast_volume(points_of(casts / f"mould_{name}.laz"), points_of(folder / cloud["file"]), true)
+        )
+        sizes[name] += [(one.depth_m * 1e3, one.volume_m3 * 1e6) for one in potholes]
         cracks += sum(one.length_m for one in survey.distresses if one.kind == "crack")
     shared, total = np.transpose(counts)
     pooled, by_view = shared.sum() / total.sum(), (shared / total).mean()
@@ -46,13 +56,20 @@ def labelled_potholes(folder, network):
     for name, values in sizes.items():
         depths, volumes = (f"{min(column):.1f} to {max(column):.1f}" for column in np.transpose(values))
         print(f"  {name}, found {len(values)} times: {depths} mm, {volumes} ml")
+        by_cast, own, misfit = np.transpose(fits[name]) * [[1e6], [100], [1e3]]
+        errors = 100 * (np.transpose(values)[1] / np.median(by_cast) - 1)
+        print(
+            f"    by its cast {np.median(by_cast):.1f} ml ({by_cast.min():.1f} to {by_cast.max():.1f}),"
+            f" {np.median(own):.0f}% of it cast, fitted to {misfit.max():.1f} mm:"
+            f" {errors.min():+.1f}% to {errors.max():+.1f}%, mean {errors.mean():+.1f}%"
+        )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     data, network = parser.parse_args().data, load_photo_model(threads=1)
-    labelled_potholes(data / "pavement/fan_stereo_potholes", network)
+    labelled_potholes(data / "pavement/fan_stereo_potholes", data / "pavement/fan_laser_moulds", network)
     for pattern in (*SOUND, "pavement/phone_lidar_potholes/*.laz"):
         for path in sorted(data.glob(pattern)):
             survey, potholes, _ = look(path, network)

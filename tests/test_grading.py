@@ -274,3 +274,23 @@ def test_a_tyre_runs_straight_across_a_pothole():
     expected = iri(0.002 * np.sin(2 * np.pi * np.arange(0, 30, 0.025) / 2.5), 0.025)
     assert graded(shape=shape).facts["iri"][0]["iri"] > 1.2 * expected
     assert graded([hole], shape=shape).facts["iri"][0]["iri"] == pytest.approx(expected, rel=0.03)
+
+
+def test_a_crack_whose_width_wavers_about_a_limit_has_one_severity():
+    widths = 0.0108, 0.0097, 0.011, 0.0098, 0.0109
+    (whole,) = graded([crack((x, 1), (x + 1, 1), width=width) for x, width in enumerate(widths)]).distresses
+    assert (whole.severity, whole.length_m) == ("M", pytest.approx(5))
+
+
+def test_parallel_cracks_are_one_area_where_one_of_them_fades():
+    lines = [crack((2, y), (3.8, y)) for y in (1, 1.15, 1.45)]
+    found = graded([*lines, crack((2, 1.3), (3.25, 1.3)), crack((3.58, 1.3), (3.8, 1.3))]).distresses
+    assert quantities(found) == pytest.approx({(1, "L"): 1.8 * 0.45}, rel=0.05)
+
+
+def test_a_crossfall_that_changes_under_the_tyre_is_no_noise():
+    def wave(x):
+        return 0.002 * np.sin(2 * np.pi * x / 2.5)
+
+    lanes = graded(shape=lambda x, y: wave(x) + 0.012 * np.sin(3 * x) * (y - 2.6), noise=0.0001).facts["iri"]
+    assert lanes[0]["left"] == pytest.approx(iri(wave(np.arange(0.0125, 30, 0.025)), 0.025), abs=0.02)

@@ -6,6 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from infra_gis.io.buckets import Buckets
 from infra_gis.model.scan import Points
+from infra_gis.pavement.bowls import greatest_depth
+from infra_gis.pavement.grids import blur
 from infra_gis.synth.roads import Setting, make_road
 
 
@@ -154,3 +156,52 @@ def test_buckets_give_back_the_points_of_a_box_with_their_numbers(tmp_path):
     points, numbers = buckets.read(low, high)
     assert sorted(numbers) == np.flatnonzero(((xyz[:, :2] >= low) & (xyz[:, :2] < high)).all(1)).tolist()
     assert np.abs(points.xyz - xyz[numbers]).max() < 1e-6
+
+
+def test_a_wall_that_hides_from_the_camera_counts_in_volume_and_area(tmp_path):
+    x, y = lattice(0.7, 0.7, 0.004)
+    z, towards = -bowl(x, y, 0.15, 0.08), np.arange(0.004, 0.15, 0.004)[:, None]
+    seen = (z + 0.7 * towards >= -bowl(x, y - towards, 0.15, 0.08)).all(0)
+    (pothole,) = found(look(points_of(x[seen], y[seen], z[seen]), tmp_path), "pothole")
+    assert pothole.volume_m3 == pytest.approx(bowl_volume(0.15, 0.08), rel=0.04)
+    assert pothole.area_m2 == pytest.approx(np.pi * 0.15**2, rel=0.04)
+
+
+def test_a_small_steep_pothole_is_no_larger_than_it_is(tmp_path):
+    u, v = lattice(0.6, 0.6, 0.004)
+    x, y = 0.8 * u + 0.6 * v, 0.8 * v - 0.6 * u
+    (pothole,) = found(look(points_of(x, y, -0.03 * (np.hypot(x, y) < 0.045)), tmp_path), "pothole")
+    assert pothole.area_m2 == pytest.approx(np.pi * 0.045**2, rel=0.06)
+
+
+def test_noise_does_not_deepen_a_wide_floor():
+    floor = np.ones((150, 150), bool)
+    depths = [np.random.default_rng(seed).normal(0.024, 0.0015, floor.shape) for seed in range(8)]
+    naive = np.mean([float(blur(one, 2).max()) for one in depths]) - 0.024
+    assert np.mean([greatest_depth(one, floor, 2) for one in depths]) == pytest.approx(
+        0.024, abs=0.65 * naive
+    )
+
+
+def test_a_deep_crack_is_as_wide_as_its_lips(tmp_path):
+    x, y = lattice(1.5, 0.7, 0.004)
+    across = np.abs(y - 0.05 * np.sin(6 * x)) / np.hypot(1, 0.3 * np.cos(6 * x)) / 0.01
+    depths = 0.03 * np.maximum(1 - across**4, 0) * (abs(x) < 0.6)
+    (line,) = look(points_of(x, y, -depths, np.where(depths > 0, 0.6, 1)), tmp_path).survey.distresses
+    assert line.width_m == pytest.approx(0.02, rel=0.035)
+
+
+def test_part_of_the_joint_of_a_sunken_cover_is_no_crack(tmp_path):
+    x, y = lattice(2.4, 2.4, 0.005)
+    away = np.hypot(x, y)
+    joint = (np.abs(away - 0.3) < 0.005) & (x > 0.17)
+    scanned = look(points_of(x, y, -0.006 * (away < 0.33) - 0.02 * joint, np.where(joint, 0.4, 1)), tmp_path)
+    assert not scanned.survey.distresses
+    assert len(scanned.survey.components) == 1
+
+
+def test_a_smear_and_a_groove_along_the_very_edge_are_no_cracks(tmp_path):
+    x, y = lattice(1.5, 0.8, 0.004)
+    smear, brink = (np.abs(x) < 0.17) & (np.abs(y) < 0.018), np.abs(y - 0.35) < 0.006
+    points = points_of(x, y, -0.012 * brink, np.where(smear, 0.5, 1))
+    assert not look(points, tmp_path, model=lambda photo: np.ones(photo.shape[:2], "f4")).survey.distresses

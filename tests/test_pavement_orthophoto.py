@@ -3,11 +3,18 @@ import numpy as np
 import pytest
 import rasterio
 import shapely
+from pyproj import CRS
 
+from infra_gis import assess_pavement
 from infra_gis.errors import InputError
+from infra_gis.io.road_set import write_inventory
 from infra_gis.jobs.pavement_orthophoto import survey_orthophotos
+from infra_gis.jobs.road_streets import Streets
+from infra_gis.model.frame import Frame
 from infra_gis.model.road import Road
+from infra_gis.model.survey import Distress
 from infra_gis.pavement.grading import grade
+from infra_gis.pavement.photo_lines import true_cracks
 
 PIXEL, FOOT = 0.004, 1200 / 3937
 WEST, NORTH = 500_000.0, 200_000.0
@@ -93,3 +100,25 @@ def test_rasters_that_cannot_show_a_road_are_refused(scene, tmp_path, pixel, mod
     paths += [write(tmp_path / "dsm.tif", scene[1], PIXEL, **model)] if model else []
     with pytest.raises(InputError, match=message):
         surveyed(tmp_path, *paths)
+
+
+def test_a_photo_alone_reports_nothing_beyond_the_stated_width(scene, tmp_path):
+    both = np.vstack([scene[0][:320], scene[0][:320]])  # Its cracks lie 0.6 and 1.88 m from the top.
+    centre = shapely.LineString([(WEST, NORTH - 0.6), (WEST + 3.2, NORTH - 0.6)])
+    write_inventory(tmp_path / "line.gpkg", Frame(CRS(25832)), Road("A", centre, 1.2))
+    photo, streets = write(tmp_path / "ortho.tif", both, PIXEL), Streets(tmp_path / "line.gpkg")
+    survey = assess_pavement(photo, tmp_path / "out", streets=streets).survey
+    check_crack(survey)
+    assert sum(part.area_m2 for part in survey.coverage) == pytest.approx(3.2 * 1.2, rel=0.02)
+
+
+def test_joints_shadows_and_smears_in_a_photo_are_no_cracks():
+    def line(y, length, width, sway, error=0.001):
+        x = np.arange(0, length, 0.008)
+        shape = shapely.LineString(np.c_[x, y + sway * (np.sin(9 * x) + 0.3 * np.sin(70 * x))])
+        return Distress("crack", shape, width_m=width, width_error_m=error)
+
+    cracks = [line(0, 2, 0.008, 0.01), line(1, 3, 0.05, 0.04)]
+    joint, pole, smear = line(2, 2, 0.008, 0.0003), line(3, 3, 0.08, 0.002), line(4, 0.4, 0.07, 0.02)
+    assert true_cracks([*cracks, joint, pole, smear, line(5, 0.7, 0.01, 0.01, error=0.007)]) == cracks
+    assert true_cracks([]) == []

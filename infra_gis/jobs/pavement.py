@@ -41,6 +41,7 @@ from infra_gis.model.survey import Survey
 from infra_gis.pavement.creases import CrackModel
 from infra_gis.pavement.grading import grade
 from infra_gis.pavement.level import Tilt
+from infra_gis.pavement.orthophoto import within_units
 from infra_gis.report.html import write_report
 from infra_gis.report.parts import Map, Strips
 from infra_gis.report.summaries import survey_findings, survey_gaps
@@ -182,6 +183,7 @@ def _rate(scratch: Path, survey: Survey, scanned: ScanSurvey | None, streets: St
     tilt = None if scanned is None or scanned.matrix is None else Tilt(scanned.matrix, scanned.heights)
     back = tilt if tilt and not tilt.on_edge else None
     network = lay_out(streets, survey, back.levelled if back else None)
+    survey = survey if scanned else within_units(survey, network.units)
     graded = grade(survey, network.roads, scanned.heights if scanned else None)
     if tilt:
         graded = replace(graded, facts={**graded.facts, "levelling": tilt.matrix[:3, :3].tolist()})

@@ -23,6 +23,7 @@ from infra_gis.model.survey import Coverage, Distress, Survey
 from infra_gis.pavement.creases import CrackModel
 from infra_gis.pavement.heights import Heights
 from infra_gis.pavement.orthophoto import on_surface, with_photo_cracks
+from infra_gis.pavement.photo_lines import true_cracks
 from infra_gis.pavement.road_map import LIMITS
 
 UP = np.array([0.0, 0.0, 1.0])
@@ -32,7 +33,8 @@ PIECE = 1.0
 
 NO_HEIGHTS = (
     "Without a surface model, potholes are listed but not rated, and ruts, depressions and roughness are not"
-    " looked for. Cars and verges count as road, so give --centerline with widths, or --sample-units."
+    " looked for. All that lies in the sample units counts as road, cars too, and nothing beyond them does."
+    " So give --centerline with widths, or --sample-units."
 )
 
 
@@ -133,4 +135,4 @@ def _look(
         ]
         found += on_surface(placed, own - shown)
         shown |= own
-    return found, shown, reasons
+    return true_cracks(found), shown, reasons

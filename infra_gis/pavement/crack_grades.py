@@ -24,8 +24,8 @@ PIECE = 1.0
 """Metres: about the shortest piece of a crack that gets a direction and a severity of its own."""
 
 ALIKE = 0.15
-"""The share of a crack's usual width within which its pieces are rated together. Any crack varies so much, and
-the whole is measured better than a metre of it."""
+"""The share of a crack's usual width within which its pieces are rated together. Any crack varies so much,
+and the whole is measured better than a metre of it."""
 
 EDGE = 0.5
 """Metres from the edge of the pavement within which a crack along it is an edge crack."""
@@ -83,7 +83,8 @@ class _Cracks:
         return (segments.mean(self.sealed) or 0) > 0.5
 
     def opening(self, segments: Segments) -> float:
-        return segments.mean(self.openings) or 0.0
+        """To a micrometre, so that the mean of widths that are all at a limit is not under it."""
+        return round(segments.mean(self.openings) or 0.0, 6)
 
     def measured(self, segments: Segments, shape: shapely.Geometry, note: str | None) -> Distress:
         """An ungraded crack with the sizes of the segments, and the rest from its longest part."""

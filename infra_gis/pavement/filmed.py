@@ -29,7 +29,7 @@ SECONDED = 0.6
 Much of the unevenness that it must exceed is noise, which evens out over so wide a floor.
 """
 
-RIM_REACH = 1.2
+RIM_REACH = 0.9
 """Points. Blur lowers a rim by as much as its wall falls over this many."""
 
 LEAST_ACROSS = 10.0

@@ -8,9 +8,14 @@ from dataclasses import replace
 import shapely
 
 from infra_gis.model.distress_types import POTHOLE_DIAMETERS_M
+from infra_gis.model.road import SampleUnit
 from infra_gis.model.survey import Coverage, Distress, Survey
+from infra_gis.pavement.strips import valid
 
 UNCONFIRMED = "Seen only in a photo, where a stain looks alike. It counts once it is given a severity."
+
+SEAM = 0.001
+"""Metres by which sample units are widened, so that rounding leaves no gap between two."""
 
 SMALLEST = 0.25
 """Square metres of a part of the coverage."""
@@ -33,6 +38,18 @@ def on_surface(found: Sequence[Distress], surface: shapely.Geometry) -> list[Dis
                 replace(each, geometry=inside, length_m=(each.length_m or 0) * inside.length / shape.length)
             )
     return kept
+
+
+def within_units(survey: Survey, units: Sequence[SampleUnit]) -> Survey:
+    """A photo does not show where the road ends, so only what lies in the sample units is taken for road."""
+    road = shapely.union_all(shapely.buffer([unit.geometry for unit in units], SEAM))
+    shapes = [(part, valid(part.geometry & road)) for part in survey.coverage]
+    coverage = [replace(part, geometry=shape, area_m2=shape.area) for part, shape in shapes if shape.area]
+    return (
+        replace(survey, distresses=on_surface(survey.distresses, road), coverage=coverage)
+        if coverage
+        else survey
+    )
 
 
 def with_photo_cracks(survey: Survey, found: Sequence[Distress], shown: shapely.Geometry) -> Survey:

@@ -14,6 +14,9 @@ CROWDED = 0.125
 """Metres: half the spacing below which cracks side by side are one area. An area must be wider than that
 spacing, so it takes at least three."""
 
+LAPSE = 0.02
+"""Square metres amid such cracks that may lie further from any, as where one of them fades for a while."""
+
 PIECE, BLOCKS = 0.16, (0.09, 10.0)
 """Square metres: the largest piece of alligator cracking, about 0.5 m on its longest side, and the
 standard's 0.3 by 0.3 m to 3 by 3 m of a block."""
@@ -75,11 +78,11 @@ def _longest_side(cell: shapely.Geometry) -> float:
     return float(np.hypot(*np.diff(shapely.get_coordinates(shapely.oriented_envelope(cell)), axis=0).T).max())
 
 
-def _alligators(lines: np.ndarray, near: shapely.Geometry) -> Iterator[Pattern]:
+def _alligators(lines: np.ndarray, near: shapely.Polygon) -> Iterator[Pattern]:
     cells = _cells(lines, SEALS[0])
     pieces = cells[shapely.area(cells) <= PIECE]
     closed = [group for group, _ in _groups(pieces, LEAST_PIECES)]
-    crowded = _grow(near, -CROWDED)
+    crowded = _grow(_filled(near, LAPSE), -CROWDED)
     beside = cells[
         (shapely.area(cells) <= 2 * PIECE) & shapely.dwithin(cells, shapely.union_all(closed), SEALS[0])
     ]

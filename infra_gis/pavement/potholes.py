@@ -14,7 +14,7 @@ from infra_gis.measure.areas import measure_area, outline
 from infra_gis.model.frame import Floats
 from infra_gis.model.scan import Points
 from infra_gis.model.survey import Distress
-from infra_gis.pavement import filmed, grids
+from infra_gis.pavement import bowls, filmed, grids
 from infra_gis.pavement.covers import has_bars
 from infra_gis.pavement.grids import Image, Mask, Window
 from infra_gis.pavement.hollows import Hollow
@@ -175,9 +175,8 @@ def _measure(
     level = min(LIP_SHARE * float(depths[mask].max()), LIP)
     certain = mask & (depths > level)
     wall = np.median(grids.slope(depths)[certain & ~grids.shrink(certain, 1)])
-    body = mask & grids.grow(certain, max(level / max(wall, 1e-6), 2.0))
-    body = grids.close(body & (own > 0.4 * depths), 1)
-    body = grids.without_holes(grids.touching(body, depths > 0.7 * depths[mask].max()))
+    low = mask & grids.grow(certain, max(level / max(wall, 1e-6), 2.0)) & (own > 0.4 * depths)
+    body = grids.without_holes(grids.touching(grids.close(low, 1), depths > 0.7 * depths[mask].max()))
     if not body.any():
         return None
     if blurred:
@@ -195,12 +194,12 @@ def _measure(
             [window.place(pixels), level + (pixels - middle) @ (east, north) * window.size]
         )
 
-    area = measure_area(body, place)
+    area = measure_area(body if blurred else bowls.edged(patch, low, body), place)
     across, thickest = 2 * np.sqrt(area.area / np.pi), 2 * grids.distance_to(~body).max() * window.size
     noise = spread((patch.own - patch.smooth)[patch.known]) / float(depths[mask].max())
     widest = np.clip(radius(body) / 9, 0.8, 3)
-    floor = grids.blur(own, widest if blurred else np.clip(FLOOR_SMOOTHING * noise, 0.7, widest))
-    deepest = float(floor[body & patch.seen].max(initial=0) * upright)
+    sigma = widest if blurred else np.clip(FLOOR_SMOOTHING * noise, 0.7, widest)
+    deepest = bowls.greatest_depth(own, body & patch.seen, sigma) * float(upright)
     narrow = across < max(0.9 * LEAST_ACROSS, LEAST_SPACINGS * spacing) or thickest < 0.6 * LEAST_ACROSS
     if narrow or area.area > SLENDER * thickest**2 or deepest < LEAST_DEPTH:
         return None
@@ -209,6 +208,7 @@ def _measure(
         note = "It reaches the edge of the scan, so it may be larger."
     elif hidden > 0.1:
         note = f"{hidden:.0%} of it was not seen, so it may be deeper."
+    own = own if blurred else bowls.with_hidden_walls(patch, own, body)
     shape = shapely.get_parts(area.geometry)
     distress = Distress(
         "pothole",
