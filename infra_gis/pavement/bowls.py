@@ -34,14 +34,12 @@ def greatest_depth(depths: Image, floor: Mask, sigma: float) -> float:
     One that half of the pixels choose and the other half measure reads about as much too shallow. A small
     floor has few places to choose from, and smoothing takes as much from it as noise adds.
     """
-    black = np.indices(depths.shape).sum(0) % 2 == 0
-    one, other = (grids.mean_near(depths, half, sigma)[floor] for half in (black, ~black))
     if not floor.any():
         return 0.0
-    crossed, share = (
-        (one[other.argmax()] + other[one.argmax()]) / 2,
-        min(radius(floor) / sigma / WIDE, 1) ** 2 / 2,
-    )
+    black = np.indices(depths.shape).sum(0) % 2 == 0
+    one, other = (grids.mean_near(depths, half, sigma)[floor] for half in (black, ~black))
+    crossed = (one[other.argmax()] + other[one.argmax()]) / 2
+    share = min(radius(floor) / sigma / WIDE, 1) ** 2 / 2
     return float(share * crossed + (1 - share) * grids.blur(depths, sigma)[floor].max())
 
 
