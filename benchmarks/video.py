@@ -1,6 +1,7 @@
 """Measure `infra-gis reconstruct` on real frames, and its speed and memory on generated drives.
 
     python benchmarks/video.py real DATA [--keep FOLDER]
+    python benchmarks/video.py saved DATA [--keep FOLDER]
     python benchmarks/video.py mounts [--keep FOLDER]
     python benchmarks/video.py speed [--lengths 25 100] [--keep FOLDER] [--colmap]
 
@@ -19,6 +20,7 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import cameras
 import cv2
 import numpy as np
 import shapely
@@ -27,6 +29,7 @@ from scipy.spatial import KDTree
 from scipy.spatial.transform import Rotation
 
 from infra_gis import Camera, assess_pavement, generate_drive, read_scan, reconstruct_road
+from infra_gis.errors import InputError
 from infra_gis.io.video import open_footage
 from infra_gis.synth.drives import DEFAULT, LANE
 
@@ -85,12 +88,17 @@ def real(options, folder):
     print("Vehicle:", *result.findings(), f"Reprojection error {result.reprojection_px} px.")
 
 
-def mounts(_, folder):
+def mounted(name, folder):
     road = replace(LANE, length=8, wear=10, distresses=("pothole",), clutter=("marking", "shadow"))
-    for name, changes in MOUNTS.items():
-        setting, drive = replace(DEFAULT, road=road, **changes), folder / name
-        if not drive.exists():
-            generate_drive(drive, setting, seed=SEED)
+    setting, drive = replace(DEFAULT, road=road, **MOUNTS[name]), folder / name
+    if not drive.exists():
+        generate_drive(drive, setting, seed=SEED)
+    return setting, drive
+
+
+def mounts(_, folder):
+    for name in MOUNTS:
+        setting, drive = mounted(name, folder)
         camera = Camera(setting.camera_height, fov=setting.fov)
         result = reconstruct_road(
             drive / "drive.mp4", drive / "out", camera=camera, track=drive / "track.gpx", overwrite=True
@@ -99,6 +107,55 @@ def mounts(_, folder):
         error = result.length_m / np.hypot(*np.diff(way, axis=0).T).sum() - 1
         print(f"{name}: {result.cell_m * 1e3:g} mm cells, length {error:+.1%}")
         compare(drive, result.scan, drive / "pavement")
+
+
+def saved(options, folder):
+    """Each source as it is, and as three cameras would save it. ``fov`` is before and after their crop."""
+    cropped = 2 * np.degrees(np.arctan(1 / cameras.ZOOM))
+    sources = [
+        (
+            mounted("rear, rolling shutter", folder)[1] / "drive.mp4",
+            1,
+            1.5,
+            ("155d", f"{155 / cameras.ZOOM}d"),
+        ),
+        (options.data / "seq_fan_pothole_B/left", 1, 0.488, (None, None)),
+        (options.data / "seq_vehicle_scene1", 0.2, 1.5, (90, cropped)),
+    ]
+    for number, (source, pace, height, fov) in enumerate(sources):
+        shots = [(shot.read(), shot.when * pace) for shot in open_footage(source).shots()]
+        film = [rgb[: len(rgb) // 2 * 2] for rgb, _ in shots], np.array([when for _, when in shots])
+        ways = {
+            "as it is": None,
+            "turned, uneven rate.mp4": (cameras.uneven(*film, 0.2 * source.is_file()), {"turns": 1}),
+            "HEVC, HDR, upside down, a stop.mov": (
+                cameras.stopped(*film),
+                {"codec": "libx265", "hdr": True, "turns": 2},
+            ),
+            "stabilised.mp4": (cameras.stabilised(*film), {}),
+        }
+        for name, way in ways.items():
+            out = folder / f"{number} {name}"
+            out.mkdir(exist_ok=True)
+            video = cameras.save(out / name, *way[0], **way[1]) if way else source
+            try:
+                camera = Camera(height, fov=fov[name == "stabilised.mp4"])
+                result = reconstruct_road(video, out, camera=camera, overwrite=True)
+            except InputError as error:
+                print(error)
+                continue
+            found = assess_pavement(result.scan, out / "pavement", overwrite=True).survey.distresses
+            sizes = [
+                f"{2e3 * np.sqrt(one.area_m2 / np.pi):.0f} x {one.depth_m * 1e3:.1f}"
+                for one in sorted(
+                    (one for one in found if one.kind == "pothole"), key=lambda one: one.area_m2
+                )
+            ]
+            print(
+                f"{source.name}, {name}: {result.length_m} m in {result.stretches} stretch(es), "
+                f"noise {result.noise_m * 1e3:.1f} mm, potholes across x deep: {', '.join(sizes)}",
+                flush=True,
+            )
 
 
 def colmap_poses(video, folder, count=40):
@@ -158,13 +215,13 @@ def speed(options, folder):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("task", choices=["real", "mounts", "speed"])
+    parser.add_argument("task", choices=["real", "saved", "mounts", "speed"])
     parser.add_argument("data", type=Path, nargs="?")
     parser.add_argument("--lengths", type=float, nargs="+", default=[25, 100])
     parser.add_argument("--keep", type=Path, help="a folder for the drives and results")
     parser.add_argument("--colmap", action="store_true", help="also time COLMAP's own pipeline")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        {"real": real, "mounts": mounts, "speed": speed}[arguments.task](
+        {"real": real, "saved": saved, "mounts": mounts, "speed": speed}[arguments.task](
             arguments, arguments.keep or Path(scratch)
         )

@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 
 from infra_gis.errors import InputError
+from infra_gis.io.tracks import CORRECTED, SET_BY_HAND
 from infra_gis.model.frame import Frame
 from infra_gis.model.track import Clock, Track
 from infra_gis.reconstruct.georeference import georeference
 
-BY_HAND = Clock((0.0,), 1.0, 120.0, 0.0)
+BY_HAND = Clock((0.0,), *SET_BY_HAND, 0.0)
 
 
 def way(times, bends=0.02):
@@ -50,7 +51,19 @@ def test_short_stretches_move_as_they_are():
     assert moved(placement, cameras) == pytest.approx(
         cameras @ (m := placement.motions()[7])[:3, :3].T + m[:3, 3]
     )
-    assert any("rolling shutter may change" in note for note in result.notes)
+
+
+@pytest.mark.parametrize("late", [0, 12, -45])
+def test_the_stated_error_covers_a_clock_that_the_drive_cannot_check(late):
+    stretches = [filmed(0, 6, bends=0)]
+    result = georeference(stretches, logged(-100, late=late, bends=0), camera_height=1.5)
+    assert 9 * abs(late) < worst(result, stretches, 0) < min(10 * abs(late) + 1, result.position_error_m)
+    assert any("give --clock-offset" in note for note in result.notes)
+
+
+def test_a_checked_clock_needs_no_such_cover():
+    track = logged(clock=Clock((0.0,), *CORRECTED, 0.0), bends=0)
+    assert georeference([filmed(0, 6, bends=0)], track, camera_height=1.5).position_error_m < 25
 
 
 def test_a_long_drive_loses_its_drift_and_keeps_its_sizes():
@@ -67,34 +80,29 @@ def test_a_long_drive_loses_its_drift_and_keeps_its_sizes():
 def test_the_track_checks_the_cameras_height():
     stretches = [filmed(0, 200, scale=1.04)]
     result = georeference(stretches, logged(), camera_height=1.56)
-    assert any("makes it 1.50 m" in note for note in result.notes)
+    assert any("would be 1.50 m" in note for note in result.notes)
     assert worst(result, stretches) < 3
     with pytest.raises(InputError, match=r"--camera-height, which would be 1\.5"):
         georeference([filmed(0, 20, scale=1.3)], logged(), camera_height=1.95)
 
 
-@pytest.mark.parametrize(("speed", "skew"), [(7, -0.007), (14, -0.014), (25, -0.007), (25, 0.007)])
-def test_a_true_track_undoes_a_rolling_shutter_along_the_road_only(speed, skew):
-    """Readouts of 15 and 30 ms from 1.5 m, looking back and ahead, at a speed that changes."""
+@pytest.mark.parametrize("scale", [0.91, 1.09])
+def test_a_wrong_height_does_not_pass_for_a_rolling_shutter(scale):
+    with pytest.raises(InputError, match=r"--camera-height, which would be 1\.50"):
+        georeference([filmed(0, 60, scale=scale)], logged(), camera_height=1.5 * scale)
 
-    def true(times):
-        return way(speed / 10 * (times + 2 * np.sin(times / 6)), 0.01)
 
-    times, fixes = np.arange(0, 80, 0.1), np.arange(-20, 101.0)
-    steps = np.diff(true(times))
-    steps *= 1 + skew * np.abs(steps) / 0.1
-    cameras = xyz(np.append(0, steps.cumsum()))
-    noise = np.random.default_rng(0).normal(0, 0.3, (len(fixes), 2))
-    track = Track("a.gpx", Frame(), xyz(true(fixes))[:, :2] + noise, fixes, BY_HAND)
-    result = georeference([(cameras, times)], track, camera_height=1.5)
+def test_a_small_difference_stretches_the_road_along_its_length_only():
+    ((cameras, times),) = stretches = [filmed(0, 80, scale=0.95)]
+    result = georeference(stretches, logged(), camera_height=1.5)
     (placement,), ahead = result.placements, np.gradient(cameras, axis=0)
     along, across = (
         np.linalg.norm(moved(placement, cameras + step) - moved(placement, cameras), axis=1)
         for step in (ahead, np.cross(ahead, (0, 0, 1)))
     )
-    assert along == pytest.approx(np.abs(np.gradient(true(times))), rel=0.04)
+    assert along == pytest.approx(np.abs(np.gradient(way(times))), rel=0.01)
     assert across == pytest.approx(np.linalg.norm(ahead, axis=1))
-    assert np.abs(placement.after - true(times)).max() < result.position_error_m < 30
+    assert worst(result, stretches) < result.position_error_m < 30
 
 
 def test_a_stretch_without_fixes_is_left_out():

@@ -111,6 +111,25 @@ def test_a_drive_becomes_a_georeferenced_scan_whose_pothole_pavement_measures(dr
         reconstruct_road(drive / "drive.mp4", out, camera=CAMERA)
 
 
+def test_a_stabilised_video_gives_the_same_pothole_on_a_flat_road(drive, tmp_path):
+    """Each frame is cropped by a tenth, and shifted and sheared by its own amounts."""
+    random, crop = np.random.default_rng(0), cv2.getRotationMatrix2D((319.5, 179.5), 0, 1.1)
+    warps = crop + random.normal(0, (0.002, 0.002, 5), (len(frames_of(drive)), 2, 3))
+    frames = [
+        cv2.warpAffine(rgb, warp, (640, 360), flags=cv2.INTER_CUBIC)
+        for rgb, warp in zip(frames_of(drive), warps, strict=True)
+    ]
+    video = write_video(tmp_path / "steady.mp4", frames)
+    result = reconstruct_road(video, tmp_path / "out", camera=Camera(1.5, fov="141d"))
+    assert result.length_m == pytest.approx(metres_driven(drive, 0, -1), rel=0.02)
+    scan = read_scan(result.scan)
+    x, _, z = scan.frame.to_source(scan.read().xyz).T
+    assert np.quantile(np.abs(z - np.median(z[abs(x) < 0.3]))[abs(x) < 0.3], 0.9) < 0.01
+    (true,) = json.loads((drive / "truth.json").read_text())["distresses"]
+    (found,) = assess_pavement(result.scan, tmp_path / "pavement").survey.distresses
+    assert found.depth_m == pytest.approx(true["depth_m"], rel=0.1)
+
+
 def test_a_project_rates_a_video_and_gives_it_no_place_without_a_track(drive, tmp_path):
     video = write_video(tmp_path / "plain.mp4", frames_of(drive))
     survey = f'date = 2025-04-03\nvideo = "{video.name}"\ncamera_height = 1.5\nfov = "155d"'

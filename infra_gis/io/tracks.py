@@ -34,8 +34,8 @@ ZONE_REACH = (-1.5, 3.5)
 SHARED = Clock((0.0,), 0.1, 1.0)
 """A camera's own receiver lags its pictures by a fraction of a second."""
 
-SET_BY_HAND = (1.0, 120.0)
-"""Seconds by which a camera's clock is usually wrong, and by which it may be."""
+SET_BY_HAND = (60.0, 120.0)
+"""Seconds by which a camera's clock is usually wrong, and by which it may be. Nobody sets it often."""
 
 CORRECTED = (0.5, 5.0)
 """The same once the user has given its offset. Files state whole seconds."""

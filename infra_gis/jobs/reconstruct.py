@@ -148,7 +148,9 @@ def reconstruct_road(
     check_output(folder, RESULTS, overwrite=overwrite)
     footage = open_footage(Path(source), skip=[folder / name for name in RESULTS])
     files, lens = list(footage.photos) or footage.path, _lens(camera, footage)
-    lenses = Calibrator(str(footage.path), footage.size, lens, keep_fov=camera.fov is not None)
+    lenses = Calibrator(
+        str(footage.path), footage.size, lens, keep_fov=camera.fov is not None, timed=not footage.photos
+    )
     route = read_track(files, Path(track) if track else None, clock_offset=camera.clock_offset, crs=crs)
     day = day or filmed_on(files)
     with (

@@ -22,12 +22,11 @@ from infra_gis.model.raster import Rgb
 from infra_gis.model.scan import FromVideo
 from infra_gis.model.track import Track
 from infra_gis.reconstruct import shutters
-from infra_gis.reconstruct.clocks import Leg
 from infra_gis.reconstruct.drive import Album, Drive, track_drive
 from infra_gis.reconstruct.georeference import georeference
+from infra_gis.reconstruct.jolts import check_way
 from infra_gis.reconstruct.lenses import Calibrator
 from infra_gis.reconstruct.levelling import Course, end_to_end, level
-from infra_gis.reconstruct.placement import as_complex
 from infra_gis.reconstruct.surface import Tile, build_tile
 from infra_gis.reconstruct.tiles import SIDE, Key, Viewer, Visit, choose_cell, plan_tiles
 from infra_gis.reconstruct.widths import even_width
@@ -110,22 +109,20 @@ def follow_road(
     drive = track_drive(str(footage.path), shots, lenses, Album(folder))
     courses = [level(views, height) for views in drive.stretches]
     runs = [(course.cameras, np.array([view.when for view in course.views])) for course in courses]
-    notes = []
-    if not footage.photos and (track is None or track.times is None):
-        legs = [Leg(as_complex(cameras), seconds) for cameras, seconds in runs]
-        notes = shutters.unchecked(shutters.most_stretch(legs, height))
+    if not footage.photos:
+        check_way(str(footage.path), runs)
+    stretch = shutters.most_stretch([view for one in courses for view in one.views], lenses.readout_doubts)
     if track is None:
-        return Road(footage, drive, end_to_end(courses), notes=(*[UNJOINED] * (len(courses) > 1), *notes))
+        notes = (*[UNJOINED] * (len(courses) > 1), *shutters.unchecked(stretch))
+        return Road(footage, drive, end_to_end(courses), notes=notes)
     placed = georeference(runs, track, camera_height=height)
     courses = [
-        replace(
-            course.moved(placement.motions()),
-            path=(np.diff(course.path, prepend=0) * placement.gains).cumsum(),
-        )
+        replace(course.moved(placement.motions()), path=course.path * placement.gain)
         for course, placement in zip(courses, placed.placements, strict=True)
         if placement
     ]
-    return Road(footage, drive, courses, placed.frame, placed.position_error_m, (*placed.notes, *notes))
+    notes = (*placed.notes, *shutters.unchecked(min(stretch, placed.facts.get("track_scale_error", stretch))))
+    return Road(footage, drive, courses, placed.frame, placed.position_error_m, notes)
 
 
 def _tiles(viewer: Viewer, plan: dict[Key, list[Visit]], what: str) -> Iterator[tuple[Key, Tile]]:

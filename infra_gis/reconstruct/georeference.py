@@ -1,4 +1,4 @@
-"""Putting a reconstructed drive on the map by its GPS track, and checking each against the other."""
+"""Putting a reconstructed drive on the map by its GPS track, and checking each againt the other."""
 
 from __future__ import annotations
 
@@ -13,7 +13,6 @@ import shapely
 from infra_gis.errors import InputError
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.track import Track
-from infra_gis.reconstruct import shutters
 from infra_gis.reconstruct.clocks import SURE, WANDER, Fixes, Leg, Start, find_start
 from infra_gis.reconstruct.placement import RIGID, Placement, as_complex, fit_placement, travelled
 
@@ -32,11 +31,11 @@ SHAPE_SLACK = (1.0, 0.015)
 UNPLACED = 30.0
 """Metres of doubt beyond which a drive without times could be anywhere on its track."""
 
-TRUSTED, PINNED = 5.0, 2.0
-"""Seconds. The camera's clock is overruled by more than the first only if the fit is sure to the second."""
-
 SCALE_NOTED, SCALE_REFUSED = 0.01, 0.08
-"""Shares of the distance, beyond the track's own error. The second puts volumes out by a quarter."""
+"""Shares of the distance. The second puts volumes out by a quarter."""
+
+TIMED = 0.05
+"""The share of the drive's time by which its start may be in doubt, for the track to measure its length."""
 
 NORTH_NOTED = math.radians(10)
 
@@ -86,9 +85,9 @@ def georeference(stretches: Sequence[Stretch], track: Track, *, camera_height: f
     facts: dict[str, Any] = {"track": track.name}
     notes = _clock_notes(start, track, facts)
     if track.times is not None:
-        notes += _check_scale(legs, compared, fixes, camera_height, track, facts)
-    gains = shutters.gains(runs, facts.get("stretched_by", 1.0))
-    placed = (_place(run, fixes, start.time, gain) for run, gain in zip(runs, gains, strict=True))
+        seconds = legs[-1].seconds[-1] - legs[0].seconds[0]
+        notes += _check_scale(compared, fixes, seconds, start, camera_height, facts)
+    placed = (_place(run, fixes, start.time, facts.get("stretched_by", 1.0)) for run in runs)
     placements, errors = zip(*placed, strict=True)
     if missing := sum(one is None for one in placements):
         notes.append(f"{track.name} has no fixes for {missing} stretch(es) of the drive, which are left out.")
@@ -140,8 +139,6 @@ def _start(legs: list[Leg], fixes: Fixes, track: Track) -> Start:
         raise InputError(
             f"{track.name}: the drive fits it in more than one time zone; give the camera's as --clock-offset"
         )
-    elif np.abs(np.subtract(track.clock.starts, start.time)).min() > TRUSTED and start.doubt_s > PINNED:
-        raise _another_way(track)
     return start
 
 
@@ -159,14 +156,10 @@ def _check_shape(compared: list[Compared], fixes: Fixes, track: Track) -> None:
     lengths, _, misfits = np.reshape(compared, (-1, 3)).T
     wrong = misfits > 2 * fixes.jitter + SHAPE_SLACK[0] + SHAPE_SLACK[1] * lengths
     if not len(compared) or lengths[wrong].sum() > lengths.sum() / 2:
-        raise _another_way(track)
-
-
-def _another_way(track: Track) -> InputError:
-    return InputError(
-        f"{track.name}: does not follow the way that the camera went; give the track of this drive, or check "
-        "--camera-height and the camera's clock (--clock-offset)"
-    )
+        raise InputError(
+            f"{track.name}: does not follow the way that the camera went; give the track of this drive, or "
+            "check --camera-height and the camera's clock (--clock-offset)"
+        )
 
 
 def _scale(compared: list[Compared]) -> float:
@@ -180,32 +173,31 @@ def _end_doubt(fixes: Fixes, seconds: float) -> float:
 
 
 def _check_scale(
-    legs: list[Leg],
-    compared: list[Compared],
-    fixes: Fixes,
-    height: float,
-    track: Track,
-    facts: dict[str, Any],
+    compared: list[Compared], fixes: Fixes, seconds: float, start: Start, height: float, facts: dict[str, Any]
 ) -> list[str]:
+    """The shutter was timed from the pictures, so it explains no great difference."""
     length, scale = sum(one.length for one in compared), _scale(compared)
-    doubt = _end_doubt(fixes, legs[-1].seconds[-1] - legs[0].seconds[0]) / max(length, 1e-3)
-    facts |= {"track_scale": round(scale, 4), "track_scale_error": round(2 * doubt, 4)}
+    doubt, timed = _end_doubt(fixes, seconds) / max(length, 1e-3), start.doubt_s <= max(TIMED * seconds, 1)
+    off = max(scale, 1 / max(scale, 1e-3)) - 1
     said = f"the camera went {scale * length:.0f} m by the track and {length:.0f} m by the pictures"
-    shutter = scale * shutters.most_stretch(legs, height / max(scale, 1e-3))  # At the track's speed.
-    if abs(scale - 1) > max(SCALE_REFUSED, shutter) + 3 * doubt:
-        raise InputError(
-            f"{track.name}: {said}; give the track of this drive, or check the lens and --camera-height, "
-            f"which would be {height * scale:.2f} m"
-        )
+    causes = (
+        f"--camera-height, which would be {height * scale:.2f} m, and the lens, which stabilisation narrows"
+    )
+    if not timed:
+        causes = f"the camera's clock (--clock-offset), {causes}"
+    if off > SCALE_REFUSED and abs(scale - 1) > 3 * doubt:
+        raise InputError(f"{facts['track']}: {said}; give the track of this drive, or check {causes}")
+    facts["track_scale"] = round(scale, 4)
+    if timed:
+        facts["track_scale_error"] = round(2 * doubt, 4)
     if abs(scale - 1) <= SCALE_NOTED + 2 * doubt:
-        return shutters.unchecked(min(shutter, abs(scale - 1) + 2 * doubt))
-    check = f"Check the camera's height: the track makes it {height * scale:.2f} m."
-    if abs(scale - 1) > shutter + SCALE_NOTED + 3 * doubt:
-        return [f"{said.capitalize()}. {check}"]
+        return []
+    if not timed:
+        return [f"{said.capitalize()}, so sizes may be out by {off:.0%}. Check {causes}."]
     facts["stretched_by"] = scale
     return [
-        f"{said.capitalize()}. A rolling shutter does that, so lengths along the road now follow the track. "
-        f"If the height is the cause, widths and depths are out by {abs(scale - 1):.0%} too. {check}"
+        f"{said.capitalize()}. Lengths along the road now follow the track, but widths and depths may be "
+        f"out by {off:.0%} too. Check {causes}."
     ]
 
 
@@ -221,7 +213,8 @@ def _clock_notes(start: Start, track: Track, facts: dict[str, Any]) -> list[str]
         return [f"The camera's clock was {offset} from the track's."]
     return [
         f"The camera's clock was taken to be {offset} from the track's, which the drive is too short or too "
-        "even to confirm. A wrong clock moves everything along the road; --clock-offset corrects it."
+        f"even to confirm, so it may lie {start.doubt_m:.0f} m along the track either way. If you have "
+        "checked the clock, give --clock-offset."
     ]
 
 
@@ -231,12 +224,12 @@ def _turn_doubt(run: Leg, fixes: Fixes) -> float:
     return min(2 * _end_doubt(fixes, run.seconds[-1] - run.seconds[0]) / max(reach, 1e-3), 2.0)
 
 
-def _place(run: Leg, fixes: Fixes, start: float, gains: Floats) -> tuple[Placement | None, float]:
+def _place(run: Leg, fixes: Fixes, start: float, gain: float) -> tuple[Placement | None, float]:
     """With the metres of error that the fit adds to the receiver's."""
     logged, along = fixes.at(start + run.seconds), travelled(run.places)
     if (known := np.isfinite(logged)).sum() < 2:
         return None, 0.0
-    placement = fit_placement(run.places, logged, gains)
+    placement = fit_placement(run.places, logged, gain)
     misfit = np.quantile(np.abs(placement.after - logged)[known], SURE)
     unfixed = max(along[known][0], along[-1] - along[known][-1], np.diff(along[known]).max() / 2)
     turn = _turn_doubt(Leg(run.places[known], run.seconds[known]), fixes)

@@ -25,6 +25,12 @@ WINDOWS, CLEAN = (1.6, 3.5), 0.5
 It rounds a pothole's rim, so it is only as wide as the noise demands.
 """
 
+FINE = (3, 2)
+"""Lifts to each side in the searches in fine cells. One alone leaves a small hollow's walls too far in."""
+
+CRISP = 0.35
+"""The scatter above which the finest grain alone is too noisy to confirm a height."""
+
 TREND = 12.0
 """The Gaussian of the surface that scatter is measured about."""
 
@@ -158,10 +164,11 @@ def find_heights(sights: Sequence[Sight], near: np.ndarray) -> Relief:
     scatter = _scatter(heights, ground)
     window = float(np.clip(WINDOWS[0] * scatter / CLEAN, *WINDOWS))
     heights = _smooth(_calmed(heights, scatter), 1)
-    heights += _search(Stack.on(heights, sights, 1), np.arange(-3, 4) * step, window)[0]
-    heights = _smooth(_calmed(heights, scatter), 0.8)
+    for most in FINE:
+        heights += _search(Stack.on(heights, sights, 1), np.arange(-most, most + 1) * step, window)[0]
+        heights = _smooth(_calmed(heights, scatter), 0.8)
 
-    stack = Stack.on(heights, sights, 1)
+    stack = Stack.on(heights, sights, 1, crisp=scatter < CRISP)
     trust, support = stack.trust(), stack.support()
     stack.weights[:] *= trust
     scores = stack.scores(np.arange(-2, 3) * step, window)

@@ -1,14 +1,17 @@
-"""Refining a nominal or unknown lens on the first views of a drive."""
+"""Learning the camera from the drive: a nominal or unknown lens, and the time that its shutter takes."""
 
 from __future__ import annotations
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 
 from infra_gis.errors import InputError
+from infra_gis.model.frame import Floats
 from infra_gis.model.lens import Lens, Size, lens_from_fov
-from infra_gis.reconstruct.bundle import CENTRE, DISTORTION, PARTS, Bundle
+from infra_gis.reconstruct.adjustment import Belief, Optics
+from infra_gis.reconstruct.bundle import Bundle
 
 ROUNDS = (5, 9, 21)
 """The numbers of views at which the lens is refined. After the last it stays as it is."""
@@ -17,53 +20,75 @@ USUAL_FOV = 75.0
 """Degrees: where the search for an unknown lens starts."""
 
 LEAST_TURN = 45.0
-"""Degrees that the camera must turn for the pictures to tell its focal length and its centre."""
+"""Degrees that the camera must turn for the pictures to tell its focal length."""
 
 SURE = 0.03
-"""The share within which the focal length must come back after it is pushed by `PUSH`."""
+"""The share of the focal length within which they must tell it."""
 
-PUSH = 0.2
+READOUT = (0.02, 0.5)
+"""The time that a shutter may take over the picture: seconds, or for a folder the time between frames."""
+
+CENTRE = (0.01, 0.05)
+"""The share of its width by which the centre of a nominal lens may be out, and that of an unknown one."""
+
+BENDING = 0.3
+"""The size that its radial terms may have."""
 
 
 class Calibrator:
-    """Holds the lens. With ``keep_fov``, its angle across the picture is known, not its focal length."""
+    """Holds the lens. With ``keep_fov``, its angle across the picture is known, not its focal length.
 
-    def __init__(self, name: str, size: Size, lens: Lens | None, *, keep_fov: bool = False):
-        self.lens = lens or replace(lens_from_fov(USUAL_FOV, size), source="found from the frames")
-        self.settled = self.lens.calibrated
+    ``timed`` says that the frames' times are seconds.
+    """
+
+    def __init__(
+        self, name: str, size: Size, lens: Lens | None, *, keep_fov: bool = False, timed: bool = True
+    ):
+        self.lens = self._given = lens or replace(
+            lens_from_fov(USUAL_FOV, size), source="found from the frames"
+        )
         self._name, self._unknown, self._fov = name, lens is None, self.lens.fov if keep_fov else None
+        self.optics, self.settled = Optics(self._make, np.zeros(7)), False
+        self.readout_doubts = self._untimed = np.full(2, READOUT[not timed])
+
+    def _make(self, values: Floats) -> Lens:
+        """From the logarithm of a zoom, the centre's shift in widths, and two radial terms."""
+        if (given := self._given).calibrated:
+            return given
+        zoom, x, y, *radial = values.tolist()
+        fx, fy = given.fx * np.exp(zoom), given.fy * np.exp(zoom)
+        cx, cy = given.cx + x * given.width, given.cy + y * given.width
+        lens = replace(given, fx=fx, fy=fy, cx=cx, cy=cy, distortion=tuple(radial))
+        return lens if self._fov is None else _widened(lens, self._fov)
+
+    def _belief(self, readout: Floats, doubts: Floats, *, zoom: bool = False) -> Belief:
+        lens = np.array([zoom, *[CENTRE[zoom]] * 2, BENDING, BENDING]) * (not self._given.calibrated)
+        return Belief(np.append(readout, 0 * lens), np.append(doubts, lens))
 
     def refine(self, bundle: Bundle, *, last: bool) -> None:
         count, turned = len(bundle.members), _turn(bundle) >= LEAST_TURN
-        final = count >= ROUNDS[-1] or (last and (count >= ROUNDS[1] or self._unknown))
         if count < ROUNDS[0] or not (last or count in ROUNDS):
-            bundle.adjust(self.lens, fixed=max(count - 6, 0) * (count > ROUNDS[1]))
-        elif self._unknown:
-            self.lens = bundle.adjust(self.lens, refine=PARTS if turned else [DISTORTION])
+            left = bundle.adjust(self.optics, fixed=max(count - 6, 0) * (count > ROUNDS[1]))
         else:
-            for _ in range(3):
-                self.lens = bundle.adjust(self.lens, refine=[DISTORTION, CENTRE] if turned else [DISTORTION])
-                if self._fov is None or not abs(self.lens.fov / self._fov - 1) > 0.005:
-                    break
-                self.lens = _widened(self.lens, self._fov)
-            else:
-                bundle.adjust(self.lens)
-        if final and self._unknown:
-            self._confirm(bundle)
-        self.settled = final
-
-    def _confirm(self, bundle: Bundle) -> None:
-        remedy = "give --fov or --calibration"
-        if _turn(bundle) < LEAST_TURN:
-            raise InputError(
-                f"{self._name}: it names no lens, and a straight drive cannot tell the focal length; {remedy}"
+            belief = self._belief(np.zeros(2), self._untimed, zoom=self._unknown and turned)
+            left = bundle.adjust(self.optics, belief)
+            self.lens, self.readout_doubts = self.optics.lens, left[:2]
+        self.settled = count >= ROUNDS[-1] or (last and (count >= ROUNDS[1] or self._unknown))
+        if self.settled and self._unknown and not 0 < left[2] < SURE:
+            cause = (
+                "its frames fit more than one" if turned else "a straight drive cannot tell the focal length"
             )
-        found = self.lens.fx
-        pushed = replace(self.lens, fx=found * (1 + PUSH), fy=found * (1 + PUSH))
-        bundle.adjust(pushed)
-        self.lens = bundle.adjust(pushed, refine=PARTS)
-        if not abs(self.lens.fx / found - 1) < SURE:
-            raise InputError(f"{self._name}: it names no lens, and its frames fit more than one; {remedy}")
+            raise InputError(f"{self._name}: it names no lens, and {cause}; give --fov or --calibration")
+
+    def time_shutter(self, bundle: Bundle) -> None:
+        """Add what these views tell, since the first may have been too slow to show the shutter.
+
+        It is tried on a copy with every view and the lens let go, which were fitted to the shutter so far.
+        """
+        trial = replace(self.optics, values=self.optics.values.copy())
+        belief = self._belief(trial.values[:2], self.readout_doubts)
+        self.readout_doubts = deepcopy(bundle).adjust(trial, belief)[:2]
+        self.optics.values[:2], self.optics.wobble = trial.values[:2], trial.wobble
 
 
 def _turn(bundle: Bundle) -> float:

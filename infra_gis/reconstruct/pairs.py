@@ -11,7 +11,6 @@ import pycolmap
 from infra_gis.geometry.rigid import move
 from infra_gis.model.frame import Floats
 from infra_gis.model.lens import Lens
-from infra_gis.reconstruct.bundle import to_camera
 from infra_gis.reconstruct.views import Grey, Overhead, stance
 
 PITCHES = (30, 12, 55, 85, 150, 168, 125)
@@ -90,7 +89,9 @@ def locate(first: Above, cells: Floats, pixels: Floats, lens: Lens) -> tuple[Flo
     options.ransac.max_error, options.ransac.random_seed = OFF_PLANE * max(lens.size), 0
     options.ransac.min_num_trials, options.ransac.max_num_trials = 20, 500
     places = first.grid.places(cells.astype(float))
-    found = pycolmap.estimate_and_refine_absolute_pose(pixels + 0.5, places, to_camera(lens), options)
+    model, parameters = lens.to_colmap()
+    camera = pycolmap.Camera(model=model, width=lens.width, height=lens.height, params=parameters)
+    found = pycolmap.estimate_and_refine_absolute_pose(pixels + 0.5, places, camera, options)
     if not found or found["num_inliers"] < LEAST_MATCHES:
         return None
     return np.vstack([found["cam_from_world"].matrix(), [0, 0, 0, 1]]), found["inlier_mask"]

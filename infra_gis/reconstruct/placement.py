@@ -36,20 +36,20 @@ def travelled(places: Places) -> Floats:
 class Placement:
     """Each camera's place before and after, and the turn and stretch of the way about it. Heights stay.
 
-    ``gains`` stretch the ground itself, along the way only.
+    ``gain`` stretches the ground itself, along the way only.
     """
 
     before: Places
     after: Places
     factors: Places
-    gains: Floats
+    gain: float
 
     def motions(self) -> Floats:
         """(n, 4, 4): for the ground near each camera."""
         ahead, turns = np.exp(1j * np.angle(np.gradient(self.before))), np.exp(1j * np.angle(self.factors))
 
         def carried(offsets: Places | complex) -> Places:
-            return turns * (offsets + (self.gains - 1) * (offsets * ahead.conj()).real * ahead)
+            return turns * (offsets + (self.gain - 1) * (offsets * ahead.conj()).real * ahead)
 
         columns = np.column_stack([carried(1), carried(1j), self.after - carried(self.before)])
         matrices = np.tile(np.eye(4), (len(ahead), 1, 1))
@@ -57,7 +57,7 @@ class Placement:
         return matrices
 
 
-def fit_placement(cameras: Places, fixes: Places, gains: Floats) -> Placement:
+def fit_placement(cameras: Places, fixes: Places, gain: float) -> Placement:
     """``fixes`` has one for each camera, NaN where there is none.
 
     The turn and the stretch change evenly between knots, so the way is linear in them and has no seams.
@@ -66,7 +66,7 @@ def fit_placement(cameras: Places, fixes: Places, gains: Floats) -> Placement:
     count = 1 if along[-1] <= RIGID else int(along[-1] // RIGID) + 2
     knots = np.linspace(0, along[-1], count)
     used = known[np.unique(np.linspace(0, len(known) - 1, max(FIXES_PER_KNOT * count, 200)).astype(int))]
-    ways = [_way(cameras, gains * np.interp(along, knots, one))[used] for one in np.eye(count)]
+    ways = [_way(cameras, gain * np.interp(along, knots, one))[used] for one in np.eye(count)]
     terms = np.column_stack([*ways, np.ones(len(used))])
     bending = STIFFNESS * np.diff(np.eye(count, count + 1), axis=0)
     weights = np.ones(len(used))
@@ -76,8 +76,8 @@ def fit_placement(cameras: Places, fixes: Places, gains: Floats) -> Placement:
         weights = 1 / np.hypot(1, np.abs(terms @ solved - fixes[used]) / STRAY)
     free, most = np.interp(along, knots, solved[:-1]), MOST_STRETCH * (count > 1)
     factors = np.exp(1j * np.angle(free)) * np.clip(np.abs(free), 1 - most, 1 + most)
-    way = _way(cameras, gains * factors)
-    return Placement(cameras, way + np.average(fixes[used] - way[used], weights=weights**2), factors, gains)
+    way = _way(cameras, gain * factors)
+    return Placement(cameras, way + np.average(fixes[used] - way[used], weights=weights**2), factors, gain)
 
 
 def _way(cameras: Places, factors: Places | Floats) -> Places:

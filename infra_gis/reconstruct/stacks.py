@@ -18,6 +18,9 @@ PARALLAX = 0.6
 DETAIL = 7
 """Cells. Shading coarser than this changes with the view, and is taken out."""
 
+SHADING = 5
+"""Cells. A slope of brightness that lasts longer is the light on a pothole's wall, not its grain."""
+
 FLAT = 0.2
 """Grey levels a cell. A slope below this is rounding, and is not amplified."""
 
@@ -40,7 +43,7 @@ def reduced(image: np.ndarray, zoom: int) -> np.ndarray:
     return cv2.resize(image, None, fx=1 / zoom, fy=1 / zoom, interpolation=cv2.INTER_AREA)
 
 
-def _detail(image: Image, seen: np.ndarray, way: Image | None) -> Image:
+def _detail(image: Image, seen: np.ndarray, way: Image | None, crisp: bool) -> Image:
     """At one contrast whatever the light. Of cameras on a line, only the change along their ``way``.
 
     Nothing else tells a height then: a painted line or a kerb that runs along the way would match at any.
@@ -49,7 +52,8 @@ def _detail(image: Image, seen: np.ndarray, way: Image | None) -> Image:
     if way is None:
         detail = (soft - cv2.blur(soft, (DETAIL, DETAIL))) * seen
     else:
-        detail = cv2.filter2D(soft, -1, way[0] * _EAST + way[1] * _EAST.T) * seen
+        detail = cv2.filter2D(soft, -1, way[0] * _EAST + way[1] * _EAST.T)
+        detail = (detail - cv2.blur(detail, (SHADING, SHADING)) if crisp else detail) * seen
     return detail / cv2.sqrt(cv2.blur(detail * detail + np.float32(FLAT**2), (DETAIL, DETAIL)))
 
 
@@ -70,7 +74,10 @@ class Stack:
     grey: Image
 
     @classmethod
-    def on(cls, heights: Image, sights: Sequence[Sight], zoom: int, pad: int = 0) -> Stack:
+    def on(
+        cls, heights: Image, sights: Sequence[Sight], zoom: int, pad: int = 0, *, crisp: bool = True
+    ) -> Stack:
+        """Unless ``crisp``, shading counts as grain too."""
         sampling = min(zoom, 2)
         coarse = np.pad(reduced(heights, 2 * sampling), pad // (2 * sampling))
         rims = cv2.dilate(coarse, np.ones((RIM, RIM), np.uint8)) if zoom == 1 else None
@@ -90,7 +97,7 @@ class Stack:
             if zoom > sampling:
                 image, weight = (reduced(one, zoom // sampling) for one in (image, weight))
             left, top, right, bottom = boxes[number] = np.multiply(box, sampling) // zoom
-            images[number, top:bottom, left:right] = _detail(image, weight > 0, way)
+            images[number, top:bottom, left:right] = _detail(image, weight > 0, way, crisp)
             weights[number, top:bottom, left:right] = weight
             grey[top:bottom, left:right] += image * weight
         return cls(images, weights, eyes, boxes, zoom, pad // zoom, way, grey)

@@ -17,17 +17,7 @@ from infra_gis.model.raster import Rgb
 from infra_gis.reconstruct import sweep
 from infra_gis.reconstruct.drive import Album
 from infra_gis.reconstruct.levelling import Course
-from infra_gis.reconstruct.views import (
-    FARTHEST,
-    OUTSIDE,
-    Grey,
-    Image,
-    View,
-    lattice_rays,
-    on_road,
-    see,
-    terms,
-)
+from infra_gis.reconstruct.views import FARTHEST, OUTSIDE, Grey, Image, View, lattice_rays, on_road
 
 SIDE, MARGIN = 384, 32
 """Cells across a tile, and those about it that are worked on so that neighbours agree at their edge."""
@@ -195,8 +185,7 @@ class Viewer:
 
     def _mesh(self, view: View, xyz: Floats, stride: float) -> tuple[Image, Image]:
         """At each node, the pixel with its weight, and the cells that it covers."""
-        pixels = see(view.lens, xyz @ view.pose[:3, :3].T + view.pose[:3, 3]).astype(np.float32)
-        pixels += terms(view.lens, pixels) @ view.warp
+        pixels = view.see(xyz).astype(np.float32)
         fade = self._fading(view.number, view.lens.size)
         small = ((pixels + 0.5) / view.lens.size * fade.shape[::-1] - 0.5).astype(np.float32)
         fading = cv2.remap(fade, small, None, cv2.INTER_LINEAR)
@@ -229,10 +218,13 @@ class Viewer:
         stack[..., 2] *= cv2.dilate((finest < COARSEST).view(np.uint8), np.ones((9, 9), np.uint8))
         worth = stack[:, inner][:, :, inner, 2].sum((1, 2))
         stack[..., 2][stack[..., 0] < OUTSIDE / 2] = -1
-        back, sights = np.linalg.inv(anchors[np.abs(xy - xy.mean(0)).sum(1).argmin()]), []
+        outwards = np.abs(xy - xy.mean(0)).sum(1).argsort()
+        back, sights = np.linalg.inv(anchors[outwards[0]]), []
         for number in np.sort(np.argsort(-worth)[: min(MOST_VIEWS, np.count_nonzero(worth))]):
-            eye = ((back @ [*views[number].centre, 1])[:3] - [*corner, 0]) / self.cell
-            frame = self._frame(views[number].number)
+            view, mesh = views[number], stack[number].reshape(-1, 3)[outwards]
+            centre = view.centre + view.moved(mesh[np.argmax(mesh[:, 2] >= 0), :2]) @ view.pose[:3, :3]
+            eye = ((back @ [*centre, 1])[:3] - [*corner, 0]) / self.cell
+            frame = self._frame(view.number)
             sights.append(Sight(*frame, stack[number], -PAD, stride, eye.astype(np.float32)))
         to_nodes = np.array([[1, 0, PAD], [0, 1, PAD]]) / stride
         finest = cv2.warpAffine(finest, to_nodes, (size, size), flags=cv2.WARP_INVERSE_MAP | 1)

@@ -9,7 +9,8 @@ from scipy.spatial.transform import Rotation
 from infra_gis.geometry.rigid import move
 from infra_gis.model.frame import Floats
 from infra_gis.reconstruct import pairs
-from infra_gis.reconstruct.bundle import Bundle, Sightings
+from infra_gis.reconstruct.adjustment import Sightings
+from infra_gis.reconstruct.bundle import Bundle
 from infra_gis.reconstruct.fixtures import Fixtures
 from infra_gis.reconstruct.frames import Picture
 from infra_gis.reconstruct.lenses import Calibrator
@@ -28,11 +29,17 @@ CORNERS, SCOUTS = 450, 150
 AGREEING = 0.3
 """The share of the scouts that must agree, or the frame is searched for afresh."""
 
-WINDOW, FIXED = 9, 3
-"""Views that are adjusted together, and the oldest among them that stay put."""
+WINDOW, FIXED = 17, 3
+"""Views that are adjusted together, and the oldest among them that stay put.
 
-ADJUST_EVERY = 2
+With nine, a stabilised drive's warps and scale swing further and further from the truth.
+"""
+
+ADJUST_EVERY = 4
 """Views. Each is then adjusted three times."""
+
+TIME_EVERY = 20
+"""Views after which the shutter is timed again."""
 
 LEAP = 0.35
 """The change of the way down to the road, in camera heights, that no two kept frames can differ by."""
@@ -137,8 +144,10 @@ class Stretch:
             while len(self.bundle.members) > WINDOW:
                 self.bundle.retire()
             fixed = FIXED * (len(self.views) > WINDOW)
-            self.bundle.adjust(self._lenses.lens, fixed=fixed)
-        self.errors.append(self.bundle.tidy(self._lenses.lens, fixed))
+            self.bundle.adjust(self._lenses.optics, fixed=fixed)
+            if len(self.views) % TIME_EVERY == 1 and not last:
+                self._lenses.time_shutter(self.bundle)
+        self.errors.append(self.bundle.tidy(fixed))
 
     def close(self) -> None:
         self._adjust(last=True)

@@ -35,6 +35,15 @@ OVERHEAD_PIXELS = 250_000
 FLAT = 0.6
 """Grey levels. Contrast below this is rounding, and is not amplified."""
 
+DEGREE = 4
+"""Of a view's warp, a polynomial over the picture. It follows one swing of the camera within a frame."""
+
+POWERS = np.array([(x, y) for x in range(DEGREE + 1) for y in range(DEGREE + 1 - x)]).T
+TERMS = POWERS.shape[1]
+
+STILL = 0.5
+"""Pixels that a projection may still move in its last round. The next would move it a tenth as far."""
+
 OUTSIDE = -1e4
 """The pixel of a place that a lens cannot see."""
 
@@ -50,7 +59,10 @@ class View:
     ground
         The road's plane in the camera's coordinates, as the way from the camera straight down to it.
     warp
-        What the lens and the pose leave unexplained, as by a rolling shutter: a factor for each of `terms`.
+        What shaking or a stabiliser did to the picture: the pixels of each of `terms`.
+    readout, velocity
+        The time that the shutter takes across and down the picture, and how the camera moves meanwhile,
+        in its own coordinates.
     """
 
     number: int
@@ -58,7 +70,9 @@ class View:
     pose: Floats
     ground: Floats
     lens: Lens
-    warp: Floats = field(default_factory=lambda: np.zeros((10, 2), np.float32))
+    warp: Floats = field(default_factory=lambda: np.zeros((TERMS, 2)))
+    readout: Floats = field(default_factory=lambda: np.zeros(2))
+    velocity: Floats = field(default_factory=lambda: np.zeros(3))
 
     @property
     def centre(self) -> Floats:
@@ -68,12 +82,38 @@ class View:
     def height(self) -> float:
         return float(np.linalg.norm(self.ground))
 
+    def moved(self, pixels: Floats) -> Floats:
+        """The way that the camera has gone, from the middle of the frame's time, when these are exposed."""
+        return (across(self.lens, pixels) @ self.readout / 2)[..., None] * self.velocity
+
+    def local(self, xyz: Floats, pixels: Floats) -> Floats:
+        """Points in the camera's coordinates, at the moments at which these pixels are exposed."""
+        return move(self.pose, xyz) - self.moved(pixels)
+
+    def expected(self, xyz: Floats, near: Floats) -> Floats:
+        """The pixels of points, from pixels that are ``near`` them."""
+        return see(self.lens, self.local(xyz, near)) + terms(self.lens, near) @ self.warp
+
+    def see(self, xyz: Floats) -> Floats:
+        """Like `see`, of points in the stretch. The shutter and the warp depend on the pixel itself."""
+        pixels = see(self.lens, move(self.pose, xyz))
+        shown = (np.abs(across(self.lens, pixels)) < 1).all(-1)
+        for _ in range(8):
+            before, pixels = pixels, self.expected(xyz, pixels)
+            if np.abs(pixels - before)[shown].max(initial=0) < STILL:
+                break
+        return pixels
+
+
+def across(lens: Lens, pixels: Floats) -> Floats:
+    """From -1 to 1 over the picture, on each axis."""
+    return np.clip(2 * pixels / lens.size - 1, -1, 1)
+
 
 def terms(lens: Lens, pixels: Floats) -> Floats:
-    """The ten terms of a cubic over the picture."""
-    x, y = np.moveaxis(np.clip(2 * pixels / np.array(lens.size, pixels.dtype) - 1, -1, 1), -1, 0)
-    xx, yy = x * x, y * y
-    return np.stack([np.ones_like(x), x, y, xx, x * y, yy, xx * x, xx * y, x * yy, yy * y], -1)
+    """Legendre's polynomials, which hardly overlap, so that each has a variance of its own."""
+    powers = np.polynomial.legendre.legvander(across(lens, pixels), DEGREE)
+    return powers[..., 0, POWERS[0]] * powers[..., 1, POWERS[1]]
 
 
 def stance(ground: Floats) -> Floats:
