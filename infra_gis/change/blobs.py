@@ -24,11 +24,11 @@ FRINGE = 0.12
 CLARITY = 10.0
 """An image is smoothed until the peak stands this many standard errors high."""
 
-FOOT = 0.05
-"""Of its depth: where an area ends."""
+FOOT = (0.02, 0.09)
+"""Of its depth. An area ends at the mean of the outlines between these, since any one of them wanders."""
 
 SPREAD = 0.9
-"""Cell sizes by which cells, and a mean over them, blur even a sheer edge."""
+"""Cell sizes by which cells, and a mean over them, widen a sheer edge. They widen a long flank less."""
 
 THINNEST = 1.3
 """Cells, as a radius. One row of cells may be a scan line, and is a crack's to claim."""
@@ -128,8 +128,11 @@ def to_its_foot(surface: Surface, blob: Blob) -> Blob:
     distances = np.arange(0, max(2 * size, 0.4 * blob.radius), pixel / 8)
     near = blob.band(-2 * size, distances[-1] + 2 * size)
     weights = np.exp(-2 * ((blob.chart.at_points(outside)[near] - distances[:, None]) / size) ** 2) + 1e-12
-    faded = weights @ blob.depths[near] / weights.sum(1) < FOOT * blob.peak
-    foot = distances[faded.argmax()] - SPREAD * size if faded.any() else 0
+    profile = np.minimum.accumulate(weights @ blob.depths[near] / weights.sum(1)) / blob.peak
+    if profile[-1] > FOOT[1]:
+        return blob
+    foot = np.interp(profile, FOOT, (0, 1)).sum() * distances[1]
+    foot -= SPREAD * size / max(1, foot / size)
     mask = blob.mask | ((outside < foot) & blob.chart.seen)
     return replace(blob, mask=mask, outside=_outside(mask, pixel))
 

@@ -25,8 +25,8 @@ HEADINGS = 24
 IN_LINE, FEWEST = 2.2, 4.0
 """Novel cells that make a piece of a line where there are none around it, and a cluster worth tracing."""
 
-STRENGTHS = (0.0, 1.5)
-"""From which a cell is novel: first for faint, long cracks, then for plain, short ones amid strays."""
+PLAIN = 1.5
+"""Times the noise by which a plain point is more than novel. A rough surface has few strays so strong."""
 
 STRUCK, RAREST = 0.6, 0.02
 """The chance of a novel cell in each cell's length of a crack, and the least that is granted a sound line."""
@@ -35,7 +35,7 @@ CHOICE = 5.0
 """Cells from which a traced line can pick a novel one, for each cell's length."""
 
 ODDS = 19.0
-"""The log of the odds that make a crack: a scan holds some ten million lines."""
+"""The log of the odds that make a crack: a scan holds some hundred million lines."""
 
 FLANK = 3.5
 """Cell sizes to either side of a line at which there must be surface."""
@@ -49,6 +49,9 @@ MEAN_SCORE = 5.5
 RULED = (0.008, 0.8)
 """Metres, or log intensity, that a level or plumb crack must reach. The earlier scan lines may all have
 missed a formwork line that is shallower and paler than this."""
+
+OLD_GROOVE = 0.35
+"""Of a line's cells: with this much more old relief than those to its sides, it follows an old groove."""
 
 THINNING = 0.5
 """In the log of the ratio of the epochs' points, between the two sides of a line."""
@@ -173,14 +176,17 @@ def _best_stretch(
 
 
 def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, size: float) -> float:
-    """How far the means of the cells bear a line out, over the threshold; zero if it has another cause."""
+    """Standard errors by which the means of the cells bear a line out; zero if it has another cause."""
     strip = _strip(surface, line, size)
     near, on, sides = strip.cells, strip.on, [strip.side(way, 5) for way in (1, -1)]
     hits = near[on & (novelty[near] > 0)]
     if not len(hits) or not all(side.any() for side in sides):
         return 0.0
-    plain = surface.relief[near] == 0  # Grooves that it crosses were there, but are not the line.
-    plain |= plain[on].mean() < 0.3
+    plain = surface.relief[near] == 0
+    if plain[strip.side(1, ASIDE) | strip.side(-1, ASIDE)].mean() - plain[on].mean() > OLD_GROOVE:
+        return 0.0
+    # Grooves that it crosses were there, but are not the line.
+    plain |= min(plain[on].mean(), plain[sides[0] | sides[1]].mean()) < 0.3
     if _was_there(surface, near[on & plain], near[(sides[0] | sides[1]) & plain]):
         return 0.0
     left, right = (np.divide(*surface.cells.counts[near[side]].sum(0)) for side in sides)
@@ -194,7 +200,7 @@ def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, s
     for field in filter(None, (surface.shift, surface.tone)):
         detail = (field.medians - field.values)[near[on]] * np.sqrt(np.median(field.weights[near]))
         details.append(detail.clip(-4, 4) @ closeness / np.sqrt(on.sum() * 0.6))
-    return float(max(*details, sum(details) / np.sqrt(2)) / MEAN_SCORE) / (1.4 if ruled else 1)
+    return float(max(*details, sum(details) / np.sqrt(2))) / (1.4 if ruled else 1)
 
 
 def _trace(surface: Surface, novelty: Floats, beyond: Floats) -> list[Crack]:
@@ -214,7 +220,8 @@ def _trace(surface: Surface, novelty: Floats, beyond: Floats) -> list[Crack]:
                     continue
                 line, odds = _best_stretch(surface, novelty, beyond, whole, size)
                 if odds > ODDS and len(line) > SHORTEST:
-                    scored.append((line, min(odds / ODDS, _standing(surface, novelty, beyond, line, size))))
+                    standing = _standing(surface, novelty, beyond, line, size)
+                    scored.append((line, min(odds / ODDS, standing / MEAN_SCORE)))
             if lines := [line for line, score in scored if score > 1]:
                 on = surface.along(lines, 1.5 * size)
                 cracks.append(Crack(on[novelty[on] > 0], lines, size, max(score for _, score in scored)))
@@ -224,8 +231,9 @@ def _trace(surface: Surface, novelty: Floats, beyond: Floats) -> list[Crack]:
 
 
 def find_cracks(surface: Surface, strength: Floats, beyond: Floats) -> list[Crack]:
+    """Faint, long cracks, and then plain, short ones amid strays."""
     cracks: list[Crack] = []
-    for least in STRENGTHS:
+    for least in (0, PLAIN):
         novelty = np.clip(strength - least, 0, 1) / (1 + surface.relief / (1 + least) / surface.roughness)
         for crack in cracks:
             novelty[surface.along(crack.lines, 3 * crack.size)] = 0

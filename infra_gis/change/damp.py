@@ -100,9 +100,10 @@ def find_damp(surface: Surface, pyramid: Pyramid) -> list[tuple[Blob, float]]:
     patches = []
 
     def examine(seed: Seed, known: Integers | None = None) -> tuple[Floats, bool]:
-        blob = grow_blob(surface, pyramid, seed, 0.4, known) if seed.size < -LEAST_DARKENING / 2 else None
-        if blob is None:
-            return pyramid.levels[seed.level].nodes.xyz[seed.node][None], False
+        level = pyramid.levels[seed.level]
+        likely = seed.size < -0.7 * LEAST_DARKENING and level.spacing > 0.75 * SMALLEST
+        if not likely or not (blob := grow_blob(surface, pyramid, seed, 0.4, known)):
+            return level.nodes.xyz[seed.node][None], False
         if blob.score < (SURE if known is None else WIDE_SCORE) or not _is_damp(surface, blob):
             return surface.cells.xyz[blob.cells[blob.inside][::8]], False
         patches.append((blob, blob.peak / max(LEAST_DARKENING, CONTRAST * blob.unrest)))

@@ -23,6 +23,9 @@ ROUGH = 2.2
 ASPECT = 0.3
 """Of the relief: how far its mean height moves when it is seen from another side."""
 
+GLINT = 10.0
+"""The most that relief raises the variance of a cell's tone by."""
+
 NEIGHBOURHOOD = 2.6
 """Cell sizes. A median over this radius keeps edges and loses lines."""
 
@@ -85,9 +88,8 @@ def _logs(tones: Floats, darkest: Floats) -> Floats:
     low, high = np.percentile(tones[:: len(tones) // 50_000 + 1], [1, 99])
     zero = low - max(high - low, 1e-9)
     zero = zero if low < 0 else max(zero, 0)
-    return np.log(
-        np.maximum(np.array([tones, darkest], float) - zero, 0.1 * max(low - zero, (high - zero) / 20))
-    )
+    least = 0.1 * max(low - zero, (high - zero) / 20)
+    return np.log(np.maximum(np.array([tones, darkest], float) - zero, least))
 
 
 def _contrast_ratio(logs: Floats, fine: Integers, coarse: Integers) -> float:
@@ -131,6 +133,6 @@ def make_surface(cells: Cells, size: float) -> Surface:
     shift, tone = Field(columns[0], 1 / (variance + relief**2 * (sampling + ASPECT**2)), around[:, 0]), None
     if old_tone is not None:
         variance = _calibrated(errors[:, 1], sampling, region, QUIETEST_TONE)
-        variance *= np.minimum(1 + 4 * relief**2 / usual, 10)
+        variance *= np.minimum(1 + 4 * relief**2 / usual, GLINT)
         tone = Field(columns[1], 1 / variance, around[:, 1])
     return Surface(cells, size, roughness, relief, grid, shift, tone, old_tone, darkest)

@@ -121,7 +121,7 @@ def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[s
     """What would have been found over half of the surface, or three quarters for lines."""
 
     def usual(each: Pyramid, spacing: float, columns: slice) -> float:
-        levels = [level for level in each.levels if level.responses[:, columns, ERROR].any()]
+        levels = [level for level in each.levels[each.base :] if level.responses[:, columns, ERROR].any()]
         if not levels:
             return np.inf
         level = min(levels, key=lambda level: abs(np.log(level.spacing / spacing)))
@@ -133,10 +133,16 @@ def _limits(surface: Surface, pyramid: Pyramid, tones: Pyramid | None) -> dict[s
             / np.sqrt(max(windows, 1))
         )
 
+    cells = surface.cells
+    shares = np.minimum(cells.sizes / surface.size, 1) ** 2  # A cell that halved counts for its share.
+    size, spacing = (
+        np.percentile(values, 75, weights=shares, method="inverted_cdf")
+        for values in (cells.sizes, np.sqrt(cells.areas / cells.counts[:, 1]))
+    )
     limits = {
         "cell_m": surface.size,
-        "across_m": max(2 * SAMPLE_RADIUS, 4 * float(np.percentile(surface.cells.sizes, 75))),
-        "crack_m": np.percentile(np.sqrt(surface.cells.areas / surface.cells.counts[:, 1]), 75),
+        "across_m": max(2 * SAMPLE_RADIUS, 4 * float(size)),
+        "crack_m": spacing,
         "noise_m": surface.roughness,
         "depth_m": max(least_depth(surface), BUMP_SCORE * usual(pyramid, SAMPLE_RADIUS, slice(1))),
         "rotation_deg": np.degrees(max(least_turn(surface), SURE * usual(pyramid, 0.3, slice(1, 9)))),

@@ -18,10 +18,10 @@ REGION = 28
 """Cell sizes across a piece of surface that sets its own threshold. A crack takes a tenth of it at most."""
 
 SURELY = 8.0
-"""Times the noise of a return: the most that such a threshold may be, since a small face may be all crack."""
+"""Times a return's noise: the most that the threshold lies past the median. A small face may be all crack."""
 
 LEAST_TONE = 0.04
-"""In log intensity: about the noise of one return."""
+"""In log intensity: the least noise of one return."""
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -44,11 +44,13 @@ def novelty(surface: Surface) -> tuple[Floats, Floats]:
     earlier: list[Floats] = [-cells.below[:, 0]]
     later: list[Floats] = [cells.shift - cells.below[:, 1]]
     medians, least = [surface.shift.medians], [max(surface.roughness, 1e-3)]
+    usual = least.copy()
     if surface.tone is not None and surface.darkest is not None:
         earlier.append(surface.darkest[:, 0])
         later.append(surface.darkest[:, 1])
         medians.append(surface.tone.medians)
         least.append(LEAST_TONE)
+        usual.append(max(LEAST_TONE, float(np.median(surface.tone.weights * cells.sampling)) ** -0.5))
     # The lowest median nearby is allowed for, so that the foot of a step in depth or tone is no line.
     lowest = _lowest(surface.grid, cells.xyz, cells.normals, NEAR * sizes, np.column_stack(earlier + medians))
     beyond = lowest[:, : len(later)] + lowest[:, len(later) :] - np.column_stack(later)
@@ -56,9 +58,9 @@ def novelty(surface: Surface) -> tuple[Floats, Floats]:
     # Where the later epoch is denser or noisier, or sees deeper into the joints, many cells reach further.
     region, count = group_cells(cells.xyz, cells.normals, REGION * surface.size)
     strength = np.zeros(len(cells))
-    for column, noise in zip(beyond.T, least, strict=True):
+    for column, quietest, noise in zip(beyond.T, least, usual, strict=True):
         middle, high = quantiles(region, column, count, [0.5, 0.85])
-        start = np.clip(high + 0.4 * (high - middle), 0, SURELY * noise)[region]
-        margin = np.clip(high - middle, noise, SURELY * noise)[region]
+        start = np.clip(high + 0.4 * (high - middle), 0, middle.clip(0) + SURELY * noise)[region]
+        margin = np.clip(high - middle, quietest, SURELY * noise)[region]
         strength += np.maximum((column - start) / margin - 0.3, 0)
     return strength, beyond

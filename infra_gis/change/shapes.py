@@ -33,6 +33,9 @@ POCKET = 0.15
 RELIEF = 0.15
 """Of a change's depth. Where the earlier surface had more relief than this, a new view may explain it."""
 
+MIXED = 0.45
+"""Of its depth. Only on the rim do a cell's points scatter so far, unless they lie on two surfaces."""
+
 FAINTLY = 1e-4
 """The weight left to the cells of a crack."""
 
@@ -78,9 +81,10 @@ def _is_old_relief(surface: Surface, blob: Blob) -> bool:
     # An edge that hides what lies behind it misleads the cells beside it too, but only in a narrow strip.
     compact = surface.cells.areas[deep].sum() < 2 * np.pi * blob.radius**2
     stout = compact and blob.stoutness(surface) >= 1.8 and len(deep) >= 3 * FEWEST_CELLS
-    own = surface.cells.scatter[deep, 0] - ROUGH * surface.roughness
+    own, later = surface.cells.scatter[deep].T - ROUGH * surface.roughness
     relief = own if stout else np.maximum(own, surface.relief[deep])
-    return bool((relief < RELIEF * blob.peak).sum() < max(FEWEST_CELLS, 0.6 * len(deep)))
+    plain = (relief < RELIEF * blob.peak) & (later < MIXED * blob.peak)
+    return bool(plain.sum() < max(FEWEST_CELLS, 0.6 * len(deep)))
 
 
 def _stands_still(surface: Surface, blob: Blob) -> bool:

@@ -102,5 +102,6 @@ def from_either_side(distress: Distress) -> Distress:
     if distress.kind in ("spalling", "bulge"):
         return replace(distress, kind="anomaly", note=f"a spall or a bulge: {why}")
     if distress.rotation_deg:
-        return replace(distress, rotation_deg=abs(distress.rotation_deg), note=f"opens either face: {why}")
+        note = f"turned {abs(distress.rotation_deg):.2f}° and opens either face: {why}"
+        return replace(distress, rotation_deg=None, note=note)
     return distress
