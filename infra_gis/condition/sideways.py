@@ -17,18 +17,23 @@ STEP = 4.0
 EVEN, NEAREST = 20.0, 30
 """Metres over which the move is evened out, as a receiver's error changes slowly; and the places that is."""
 
+FARTHEST = 15.0
+"""Metres. A greater error comes from a clock, and lies along the road: a street so far aside is another."""
+
 
 def onto_surface(
     shapes: Sequence[shapely.Geometry], widths: Sequence[float | None], seen: shapely.Geometry, error: float
 ) -> tuple[list[shapely.Geometry], float]:
     """The shapes after the least move that puts the surface within them, and its greatest size in metres.
 
-    They are polygons, or centre lines with ``widths``. Nothing moves by more than ``error``.
+    They are polygons, or centre lines with ``widths``. Nothing moves by more than ``error`` or `FARTHEST`.
 
     >>> line = shapely.LineString([(0, 5), (40, 5)])
     >>> (moved,), most = onto_surface([line], [6.0], shapely.box(0, -2, 40, 2), 8.0)
     >>> round(moved.centroid.y, 2), round(most, 2)
     (1.0, 4.0)
+    >>> onto_surface([line], [6.0], shapely.box(0, 50, 40, 54), 100.0)[1]
+    0.0
     """
     if widths:
         lines, wide = list(shapes), np.array([width or 0 for width in widths])
@@ -43,7 +48,7 @@ def onto_surface(
     tree = shapely.STRtree(lines)
     parts = (_misses(line, part.area / line.length, tree, wide) for line, part in trace_roads(seen))
     places, misses = map(np.vstack, zip(*parts, strict=True))
-    if not (kept := np.hypot(*misses.T) <= error).any():
+    if not (kept := np.hypot(*misses.T) <= min(error, FARTHEST)).any():
         return list(shapes), 0.0
     near, misses = KDTree(places[kept]), misses[kept]
 
