@@ -53,7 +53,7 @@ def stopped(frames, seconds, count=45):
     still = [
         cv2.warpAffine(frames[half], one, (width, height), None, 2, cv2.BORDER_REFLECT) for one in shifts
     ]
-    steps = np.insert(np.diff(seconds), half, [1 / 30] * count)
+    steps = np.insert(np.diff(seconds), half, [seconds[1]] * count)
     return [*frames[: half + 1], *still, *frames[half + 1 :]], np.append(0, steps.cumsum())
 
 

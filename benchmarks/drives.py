@@ -1,7 +1,7 @@
 """Score generated drives from the video to the PCI, and their place on the map.
 
-    python benchmarks/drives.py survey FOLDER [--seed 7000 --count 2]
-    python benchmarks/drives.py places --seed 8000 --count 100
+    python benchmarks/drives.py survey FOLDER [--seed 9400 --count 1]
+    python benchmarks/drives.py places --count 100
 
 FOLDER keeps each drive and its surface, so that a second run only surveys them again.
 Thresholds were set on seeds under 1000.
@@ -12,6 +12,7 @@ import json
 import math
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from infra_gis import assess_pavement, generate_drive
 from infra_gis.condition.pci import score_unit
 from infra_gis.errors import InputError
 from infra_gis.io.geopackage_reader import read_survey
-from infra_gis.io.tracks import SET_BY_HAND, SHARED
+from infra_gis.io.tracks import CORRECTED, SET_BY_HAND, SHARED
 from infra_gis.measure.agreement import pair_up
 from infra_gis.model.distress_types import assessed_codes
 from infra_gis.model.frame import Frame
@@ -87,9 +88,15 @@ def survey(options):
 
 def places(options):
     """True cameras, whose heading drifts by a degree in 60 m, against the generated receiver."""
-    by_hand = Clock((0.0,), *SET_BY_HAND, 0.0)
-    cases = [(50, SHARED, 0), (50, by_hand, 0), (50, by_hand, 12), (1000, by_hand, 0), (1000, by_hand, 12)]
-    for length, clock, late in cases:
+    by_hand, checked = (Clock((0.0,), *doubts, 0.0) for doubts in (SET_BY_HAND, CORRECTED))
+    cases = {
+        "the camera's own fixes": (SHARED, 0, 1),
+        "GPX, with --clock-offset": (checked, 0, 1),
+        "GPX": (by_hand, 0, 1),
+        "GPX, clock 12 s out": (by_hand, 12, 1),
+        "GPX, height 12% out": (by_hand, 0, 1.12),
+    }
+    for length, (source, (clock, late, scale)) in product((50, 1000), cases.items()):
         setting = replace(DEFAULT, fps=5, road=replace(LANE, length=length, distresses=(), clutter=()))
         rows, counts = [], Counter()
         for seed in range(options.seed, options.seed + options.count):
@@ -100,17 +107,16 @@ def places(options):
                 np.column_stack(drive.road.layout.to_plan(stations, journey.offset(journey.times)))
             )
             drifted = np.append(0, (np.diff(true) * np.exp(1j * (1 + 3e-4 * stations[1:]))).cumsum())
-            cameras = np.column_stack([drifted.real, drifted.imag])
+            cameras = scale * np.column_stack([drifted.real, drifted.imag])
             track = Track("track", Frame(), fixes[:, :2], times + late, clock)
             try:
-                placed = georeference([(cameras, journey.times)], track, camera_height=1.5)
+                placed = georeference([(cameras, journey.times)], track, camera_height=1.5 * scale)
             except InputError:
                 counts["refused"] += 1
                 continue
             rows.append((np.quantile(abs(placed.placements[0].after - true), 0.95), placed.position_error_m))
             counts["within the stated error"] += int(rows[-1][0] <= rows[-1][1])
-        source = "the camera's own fixes" if clock is SHARED else f"GPX, clock {late} s out"
-        error, stated = np.median(rows, axis=0)
+        error, stated = np.median(rows or [(np.nan, np.nan)], axis=0)
         print(f"{length} m, {source}: median error {error:.1f} m, stated {stated:.1f} m, {dict(counts)}")
 
 
@@ -118,7 +124,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("task", choices=["survey", "places"])
     parser.add_argument("folder", type=Path, nargs="?", default=Path("drives"))
-    parser.add_argument("--seed", type=int, default=7000)
-    parser.add_argument("--count", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=9400)
+    parser.add_argument("--count", type=int, default=1)
     arguments = parser.parse_args()
     {"survey": survey, "places": places}[arguments.task](arguments)
