@@ -51,7 +51,11 @@ def surveyed(model, photos):
     """Each test photo with the masks that the command writes for it."""
     stems = photos.split("test")
     with tempfile.TemporaryDirectory() as scratch:
-        detect_defects([photos.images[stem] for stem in stems], scratch, model=model.path, masks=True)
+        paths = [photos.images[stem] for stem in stems]
+        images = detect_defects(paths, scratch, model=model.path, masks=True).summary()["images"]
+        shares = np.array([image["scenery_share"] for image in images])
+        left_out = f"{np.count_nonzero(shares)} photos, all of {np.sum(shares > 0.999)}, {shares.mean():.1%}"
+        print(f"{photos.folder.name:15} scenery in {left_out} of the pixels")
         for stem in stems:
             photo = photos.read(stem)
             files = (Path(scratch, "masks", f"{stem}.{kind}.png") for kind in model.kinds)

@@ -3,6 +3,7 @@
 import csv
 import json
 import pickle
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from infra_gis.inference.photos import load_photo_model
 from infra_gis.io.photo_set import write_photo
 from infra_gis.jobs.evaluate_defects import evaluate_defects
 from infra_gis.jobs.train_defects import PRESETS, Preset, train_defects
+from infra_gis.jobs.training_sets import divide_sets
 from infra_gis.learn.perturbations import PERTURBATIONS, perturb
 from infra_gis.learn.photo_scores import best_shifts, count_pixels, metrics
 from infra_gis.model.labelled import LabelledPhoto
@@ -66,6 +68,26 @@ def test_a_model_that_does_not_fit_is_explained(darkness_model, options, message
         load_photo_model(darkness_model(**options))
 
 
+def test_a_thorough_model_takes_the_mean_of_three_views(darkness_model):
+    import onnx
+
+    photo = np.full((65, 97, 3), 250, np.uint8)
+    photo[8:24, 8:24], photo[40, 60] = 0, 0
+    plain = load_photo_model(path := darkness_model()).predict(photo)
+    model = onnx.load(path)
+    model.metadata_props.add(key="thorough", value="yes")
+    onnx.save(model, path)
+    found = load_photo_model(path).predict(photo)
+    assert np.array_equal(found > 0.5, plain > 0.5)
+    assert found[0, 40, 60] == pytest.approx(2 / 3 * plain[0, 40, 60], abs=0.05)  # too small for the half
+
+
+def test_held_out_photos_are_runs_from_all_over_a_set():
+    stems = list(range(100))
+    (part,) = divide_sets([Mock(trainable=lambda: stems, split=lambda *_: [], generator=None)])
+    assert part.held == [*range(45, 50), *range(95, 100)] and sorted(part.held + part.trained) == stems
+
+
 def test_a_context_network_has_most_of_the_say_on_whole_photos(darkness_model):
     context = darkness_model(shape="1,3,32,32", level=0.1)
     context.rename(context.with_suffix(".context.onnx"))
@@ -97,7 +119,7 @@ def test_the_shipped_model_finds_nothing_in_a_blank_photo(level):
 def test_a_tile_with_its_margin_matches_the_whole(monkeypatch, reach, share):
     """A spall that reaches out also depends on what the network made of the margin."""
     if not reach:
-        monkeypatch.setattr("infra_gis.inference.photos.reach_out", lambda chances: None)
+        monkeypatch.setattr("infra_gis.inference.photos.reach_out", lambda *_: None)
     model, image = load_photo_model(), make_photo("synthspall", 9_000_002, size=640).image
     whole, tile = model.predict(image), model.predict(image[:, 320 - model.margin :])
     assert (whole[..., 320:448] > 0.5).any()
@@ -177,7 +199,7 @@ def test_training_learns_resumes_and_exports(tmp_path, squares, monkeypatch):
     pytest.importorskip("torch")
     from infra_gis.learn import photo_export
 
-    def stop(*_):
+    def stop(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setitem(PRESETS, "default", Preset(1e-2, ((6, 64),), lambda _: 60))
@@ -191,7 +213,8 @@ def test_training_learns_resumes_and_exports(tmp_path, squares, monkeypatch):
     with pytest.raises(InfraGisError, match="other classes"):
         train_defects([squares, tmp_path / "more"], tmp_path / "model", pretrained=False)
     monkeypatch.setattr("infra_gis.learn.losses.partial_loss", stop)  # every step is in the checkpoint
-    model = train_defects(squares, tmp_path / "model", pretrained=False)
+    model = train_defects(squares, tmp_path / "model", pretrained=False, thorough=True)
+    assert load_photo_model(model)._thorough
     write_photo(tmp_path / "test", "a", dark_square(21, 30))
     scores = evaluate_defects(tmp_path / "test", tmp_path / "scores", model=model, perturbed=False)
     assert scores.rows()["Spalling"]["iou"] > 0.6

@@ -27,6 +27,9 @@ def defects(
     lens: Annotated[
         bool, Option("--lens", help="The images are from a camera, although their tags no longer say so.")
     ] = False,
+    everywhere: Annotated[
+        bool, Option("--everywhere", help="Also survey what seems to be sky, plants, ground or far away.")
+    ] = False,
     date: options.Date = None,
     scheduler: options.Scheduler = None,
     overwrite: options.Overwrite = False,
@@ -45,6 +48,7 @@ def defects(
         model=model,
         masks=masks,
         lens=lens,
+        everywhere=everywhere,
         date=date,
         scheduler=scheduler,
         overwrite=overwrite,

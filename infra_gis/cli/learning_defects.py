@@ -73,6 +73,9 @@ def train_defects(
     context: Annotated[
         bool, Option("--context", help="Add a network that sees a photo whole, for areas.")
     ] = False,
+    thorough: Annotated[
+        bool, Option("--thorough", help="Let the model look at each photo three times: slower, and better.")
+    ] = False,
     pretrained: Annotated[bool, Option(help="Start from ImageNet weights, which are downloaded.")] = True,
     steps: Annotated[int | None, Option(metavar="N", help="Batches; 3000, or the paper's 30 epochs.")] = None,
     seed: Seed = 0,
@@ -91,6 +94,7 @@ def train_defects(
         architecture=architecture,
         encoder=encoder,
         context=context,
+        thorough=thorough,
         pretrained=pretrained,
         steps=steps,
         seed=seed,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import shapely
@@ -31,20 +31,32 @@ SIMPLIFY = 0.2
 
 @dataclass(frozen=True)
 class Findings:
-    """Geometry is in the image's columns and rows. ``found`` holds components too, by their own kinds."""
+    """Geometry is in the image's columns and rows. ``found`` holds components too, by their own kinds.
+
+    The image is divided into what was ``seen``, what has no data and is ``unseen``, and ``scenery``.
+    """
 
     found: list[Distress]
     seen: shapely.MultiPolygon
     unseen: shapely.MultiPolygon
+    scenery: shapely.MultiPolygon = field(default_factory=shapely.MultiPolygon)
 
 
 def nothing_seen(raster: Raster) -> Findings:
     return Findings([], shapely.MultiPolygon(), polygons(frame_of(raster.whole)))
 
 
-def gather(raster: Raster, plan: Plan, sightings: Sequence[Sighting]) -> Findings:
+def gather(
+    raster: Raster, plan: Plan, sightings: Sequence[Sighting], scenery: shapely.Geometry | None = None
+) -> Findings:
     pieces = [piece for sighting in sightings for piece in sighting.pieces]
     trace = join_traces([sighting.trace for sighting in sightings])
+    frame = frame_of(raster.whole)
+    shown = polygons(shapely.union_all([sighting.seen for sighting in sightings]) & frame)
+    seen, scenery = shown, polygons(shown & scenery) if scenery else shapely.MultiPolygon()
+    if scenery:
+        seen, trace = polygons(shown - scenery), replace(trace, points=outside(trace.points, [scenery]))
+        pieces = [piece._replace(shape=part) for piece in pieces if (part := polygons(piece.shape - scenery))]
     networks = [] if plan.piece else find_networks(trace.points, raster)
     areas = join_pieces(pieces + networks, raster.whole, plan.step)
     cracks = join_cracks(outside(trace.points, [area.shape for area in areas if area.kind == NETWORK]))
@@ -57,9 +69,7 @@ def gather(raster: Raster, plan: Plan, sightings: Sequence[Sighting]) -> Finding
     # A GIS draws rows in order, so rust in a spall must come after it.
     areas = sorted(without_repeats(areas, cracks), key=lambda area: -area.shape.area)
     distresses += [_area(raster, area) for area in areas]
-    frame = frame_of(raster.whole)
-    seen = polygons(shapely.union_all([sighting.seen for sighting in sightings]) & frame)
-    return Findings(distresses, seen, polygons(frame - seen))
+    return Findings(distresses, seen, polygons(frame - shown), scenery)
 
 
 def _sides(shape: shapely.Geometry) -> list[float]:

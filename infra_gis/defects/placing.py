@@ -12,6 +12,7 @@ from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 
 from infra_gis.defects.findings import Findings
+from infra_gis.defects.scenery import SCENERY
 from infra_gis.model.frame import Floats, Frame
 from infra_gis.model.raster import Raster
 from infra_gis.model.survey import (
@@ -141,12 +142,14 @@ class Placer:
     ) -> list[Coverage]:
         """The surface that was seen, and the rest of the image."""
         rows = []
-        for surveyed, shape in ((True, findings.seen), (False, findings.unseen)):
+        for surveyed, shape, reason in (
+            (True, findings.seen, note),
+            (False, findings.unseen, "The image has no data here."),
+            (False, findings.scenery, f"The image shows {SCENERY} here."),
+        ):
             if not shape.is_empty:
                 area = shapely.transform(shape, self.raster.to_metres).area if self.raster.frame else np.nan
-                text = self._note(
-                    note if surveyed or findings.seen.is_empty else "The image has no data here."
-                )
+                text = self._note(note if findings.seen.is_empty else reason)
                 known = area if np.isfinite(area) else None
                 place = self._shape(shape, polygon=True)
                 rows.append(

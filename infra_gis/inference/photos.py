@@ -16,7 +16,7 @@ from scipy.special import expit, logit
 from infra_gis.errors import InputError
 from infra_gis.inference.segmenter import FAILURES, STRIDE, open_session
 from infra_gis.model.classes import CLASS_KINDS, class_named
-from infra_gis.model.labelled import Photo
+from infra_gis.model.labelled import Mask, Photo
 
 DEFECT_WEIGHTS = Path(__file__).with_name("weights") / "defects.onnx"
 
@@ -32,9 +32,19 @@ CONTEXT_WEIGHT = 2 / 3
 CONTEXT_STRETCH = 2.0
 """A photo's longer side over its shorter, beyond which a square for the context network distorts it."""
 
+THOROUGH = "thorough"
+"""A key in the metadata of a model that looks at each photo three times."""
+
 SPALL_EDGE, SPALL_CORE = 0.15, 25
 """The shipped network is sure only of the most broken parts of a spall. So one reaches out to this
 probability from at least so many sure pixels. A model that was calibrated on a user's labels does not."""
+
+SPALL_HINT = 0.05
+"""What the first network must give somewhere in a spall. Alone, the context network takes grain for one."""
+
+SCENERY = "scenery"
+"""A context network's optional second output, of rows x columns x 2: how likely a cell is to show sky,
+plants, vehicles or the distance, and how likely to show those or bare ground."""
 
 _REMEDY = "make one with `infra-gis train defects`, or see docs/training-defects.md"
 
@@ -50,7 +60,7 @@ def _logit(chances: NDArray) -> NDArray[np.float32]:
     return np.asarray(logit(chances.clip(1e-5, 1 - 1e-5)))
 
 
-def reach_out(chances: NDArray[np.float32]) -> None:
+def reach_out(chances: NDArray[np.float32], hinted: Mask | bool = True) -> None:
     """Move the probabilities of spalling, in place, to the side of the threshold on which they belong.
 
     >>> chances = np.float32([[0.9] * 25 + [0.2, 0.1, 0.2, 0.9]])
@@ -61,7 +71,8 @@ def reach_out(chances: NDArray[np.float32]) -> None:
     if (sure := chances > 0.5).any():
         count, pieces = cv2.connectedComponents((chances > SPALL_EDGE).view(np.uint8), connectivity=4)
         labels = np.asarray(pieces, int)
-        inside = (np.bincount(labels[sure], minlength=count) >= SPALL_CORE)[labels]
+        cores, hints = (np.bincount(labels[sure & each], minlength=count) for each in (True, hinted))
+        inside = ((cores >= SPALL_CORE) & (hints > 0))[labels]
         chances[inside != sure] = np.where(sure[inside != sure], 0.499, 0.501)
 
 
@@ -91,7 +102,8 @@ class PhotoModel:
             raise self._misfit("does not take one float32 image of 1 x 3 x height x width")
         self._input = inputs[0].name
         self._fixed = [side if isinstance(side, int) else None for side in shape[2:]]
-        listed = self._session.get_modelmeta().custom_metadata_map.get("classes")
+        metadata = self._session.get_modelmeta().custom_metadata_map
+        listed, self._thorough = metadata.get("classes"), THOROUGH in metadata
         if not listed:
             raise self._misfit("does not list its `classes` in its metadata")
         self.classes = tuple(class_named(name) or name for name in listed.split(","))
@@ -101,6 +113,7 @@ class PhotoModel:
             raise self._misfit(f"lists {strange[0]!r}, which is repeated or is no class of defect")
         self.kinds = tuple(CLASS_KINDS[name] for name in self.classes)
         self.margin, self.stride = MARGIN, STRIDE
+        self._glanced: tuple[bytes, list[NDArray[np.float32]]] = b"", []
         trial = self.predict(np.random.default_rng(0).integers(0, 256, (64, 96, 3), np.uint8))
         if not (trial.min() >= 0 and trial.max() <= 1.001):
             raise self._misfit("gives values outside 0 to 1, so it lacks its sigmoid")
@@ -114,12 +127,41 @@ class PhotoModel:
             raise context._misfit(f"is not the context network of {self.path.name}")
         return context
 
-    def _reconsider(self, rgb: Photo, found: NDArray[np.float32]) -> None:
-        """Take a weighted mean of the two networks' logits."""
+    def _has_context(self, rgb: Photo) -> bool:
+        return bool(self.files[1:]) and max(rgb.shape[:2]) <= CONTEXT_STRETCH * min(rgb.shape[:2])
+
+    def _glance(self, rgb: Photo) -> list[NDArray[np.float32]]:
+        """The context network's outputs. The last are kept, since a photo is asked about twice."""
         size = [side for side in self._context._fixed[::-1] if side]
         shrunk = max(rgb.shape) > max(size)
         view = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if shrunk else cv2.INTER_LINEAR)
-        for name, small in zip(self._context.classes, self._context.predict(np.asarray(view)), strict=True):
+        seen, outputs = self._glanced
+        if seen != view.tobytes():
+            outputs = self._context._outputs(np.asarray(view))
+            self._glanced = view.tobytes(), outputs
+        return outputs
+
+    def scenery(self, rgb: Photo) -> NDArray[np.float32] | None:
+        """The ``SCENERY`` of a whole photo, or None if the model cannot tell.
+
+        Broken concrete looks like rocky ground, so what seems damaged is no scenery. A pothole does not
+        count, since any puddle passes for one.
+        """
+        if not self._has_context(rgb):
+            return None
+        names = [output.name for output in self._context._session.get_outputs()]
+        if SCENERY not in names:
+            return None
+        outputs = self._glance(rgb)
+        scenery = outputs[names.index(SCENERY)]
+        damage = outputs[0][0][np.not_equal(self._context.kinds, "pothole")].max(0, initial=0)
+        return (
+            scenery * (1 - cv2.resize(damage, scenery.shape[1::-1], interpolation=cv2.INTER_AREA))[..., None]
+        )
+
+    def _reconsider(self, rgb: Photo, found: NDArray[np.float32]) -> None:
+        """Take a weighted mean of the two networks' logits."""
+        for name, small in zip(self._context.classes, self._glance(rgb)[0][0], strict=True):
             own, other = found[self.classes.index(name)], cv2.resize(small, rgb.shape[1::-1])
             own[:] = expit((1 - CONTEXT_WEIGHT) * _logit(own) + CONTEXT_WEIGHT * _logit(other))
 
@@ -130,6 +172,13 @@ class PhotoModel:
     def _misfit(self, fault: str) -> InputError:
         return InputError(f"{self.path}: {fault}; {_REMEDY}")
 
+    def _outputs(self, rgb: Photo) -> list[NDArray[np.float32]]:
+        image = np.multiply(rgb.transpose(2, 0, 1)[None], np.float32(1 / 255), order="C")
+        try:
+            return [np.asarray(each, np.float32) for each in self._session.run(None, {self._input: image})]
+        except FAILURES as error:
+            raise self._misfit(f"fails on an image of {rgb.shape[1]} x {rgb.shape[0]} pixels") from error
+
     def _run(self, rgb: Photo) -> NDArray[np.float32]:
         height, width = rgb.shape[:2]
         spare = [
@@ -138,11 +187,7 @@ class PhotoModel:
         ]
         if any(spare):
             rgb = np.pad(rgb, ((0, spare[0]), (0, spare[1]), (0, 0)), "symmetric")
-        image = np.multiply(rgb.transpose(2, 0, 1)[None], np.float32(1 / 255), order="C")
-        try:
-            masks = np.asarray(self._session.run(None, {self._input: image})[0], np.float32)
-        except FAILURES as error:
-            raise self._misfit(f"fails on an image of {rgb.shape[1]} x {rgb.shape[0]} pixels") from error
+        masks = self._outputs(rgb)[0]
         if masks.shape != (1, len(self.classes), *rgb.shape[:2]):
             raise self._misfit(f"does not give {len(self.classes)} masks at the size of its image")
         return masks[0, :, :height, :width]
@@ -154,12 +199,23 @@ class PhotoModel:
         """
         if rgb.dtype != np.uint8 or rgb.ndim != 3 or rgb.shape[2] != 3 or not rgb.size:
             raise ValueError(f"a photo is uint8 of shape (height, width, 3), not {rgb.dtype} of {rgb.shape}")
-        found = self._windowed(rgb)
-        if whole and self.files[1:] and max(rgb.shape[:2]) <= CONTEXT_STRETCH * min(rgb.shape[:2]):
+        found = self._three_views(rgb) if self._thorough else self._windowed(rgb)
+        spalls = found[self.kinds.index("spalling")] if self.path == DEFECT_WEIGHTS else None
+        hinted = spalls is None or spalls > SPALL_HINT
+        if whole and self._has_context(rgb):
             self._reconsider(rgb, found)
-        if self.path == DEFECT_WEIGHTS:
-            reach_out(found[self.kinds.index("spalling")])
+        if spalls is not None:
+            reach_out(spalls, hinted)
         return found
+
+    def _three_views(self, rgb: Photo) -> NDArray[np.float32]:
+        """The mean of the photo, of it upside down, and of it at half size, where wide cracks are whole."""
+        height, width = rgb.shape[:2]
+        half = cv2.resize(rgb, (-(-width // 2), -(-height // 2)), interpolation=cv2.INTER_AREA)
+        found = self._windowed(rgb) + self._windowed(rgb[::-1, ::-1])[:, ::-1, ::-1]
+        for own, small in zip(found, self._windowed(np.asarray(half)), strict=True):
+            own += expit(cv2.resize(_logit(small), (width, height)))
+        return found / np.float32(3)
 
     def _windowed(self, rgb: Photo) -> NDArray[np.float32]:
         tall, wide = (fixed or WINDOW for fixed in self._fixed)

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from infra_gis.defects.findings import Findings
+from infra_gis.defects.origin import was_jpeg
 from infra_gis.defects.placing import Placer, common_frame
-from infra_gis.defects.plan import make_plan
+from infra_gis.defects.plan import CRACK, make_plan
 from infra_gis.errors import InputError, UsageError
 from infra_gis.inference.photos import PhotoModel, load_photo_model
 from infra_gis.io.crs import parse_crs
@@ -91,7 +92,7 @@ class _Batch:
         self.images.append(Surveyed(shot, findings, first_id))
         self.inputs.append(replace(hashed, name=shot.file.name))
         if overlay:
-            picture = overlay.draw(findings.found, first_id)
+            picture = overlay.draw(findings.found, first_id, findings.scenery)
             (folder / shot.overlay).parent.mkdir(exist_ok=True)
             picture.save(folder / shot.overlay, quality=90, subsampling=0)
             self.files += _results(shot, masks)
@@ -191,6 +192,7 @@ def detect_defects(
     model: PathLike | None = None,
     masks: bool = False,
     lens: bool = False,
+    everywhere: bool = False,
     date: str | datetime.date | None = None,
     scheduler: str | None = None,
     overwrite: bool = False,
@@ -213,6 +215,8 @@ def detect_defects(
         An ONNX model in place of the shipped one.
     lens
         Measure widths as for a camera's images, although the files' tags do not say that they are.
+    everywhere
+        Also survey what a photo seems to show of scenery, as is always done in a georeferenced raster.
     scheduler
         The address of a Dask cluster to work on.
     """
@@ -229,8 +233,11 @@ def detect_defects(
     for file in tracked(files, "opening", len(files)):
         try:
             raster = read_raster(file.path, crs=given, pixel_size=sizes.get(file.path, size))
-            raster = replace(raster, in_light=True) if lens else raster
-            shots.append(Shot(file, raster, make_plan(raster, network.kinds)))
+            plan = make_plan(raster, network.kinds)
+            in_light = lens or raster.in_light or (CRACK in plan.looked_for and was_jpeg(raster))
+            shots.append(
+                Shot(file, replace(raster, in_light=in_light), plan, everywhere or bool(raster.transform))
+            )
         except (InputError, UsageError) as error:
             failures.append(str(error))
     planned = [name for shot in shots for name in _results(shot, masks)]

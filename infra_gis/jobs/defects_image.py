@@ -16,15 +16,16 @@ from numpy.typing import NDArray
 
 from infra_gis.defects.findings import Findings, gather, nothing_seen
 from infra_gis.defects.plan import CRACK, NETWORK, Plan
+from infra_gis.defects.scenery import SCENERY, scenery_outline
 from infra_gis.defects.tiles import Sighting, examine
 from infra_gis.defects.traces import Stroke, wide_strokes
 from infra_gis.inference.photos import PhotoModel
 from infra_gis.io.image_files import ImageFile
-from infra_gis.io.raster_tiles import Tiling, without_collar
+from infra_gis.io.raster_tiles import SIDE, Tiling, without_collar
 from infra_gis.io.raster_writer import MaskWriter, mask_files
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.workers import mapped
-from infra_gis.model.raster import Mask, Raster, Rgb, Tile
+from infra_gis.model.raster import Mask, Raster, Reader, Rgb, Tile
 from infra_gis.model.survey import KINDS, Distress
 from infra_gis.report.defects import Overlay
 
@@ -39,11 +40,12 @@ Seen = tuple[Sighting, Mask]
 
 @dataclass(frozen=True)
 class Shot:
-    """An image that is ready to be surveyed."""
+    """An image that is ready to be surveyed. Unless ``everywhere``, its scenery is left out."""
 
     file: ImageFile
     raster: Raster
     plan: Plan
+    everywhere: bool = True
 
     @property
     def overlay(self) -> str:
@@ -78,6 +80,8 @@ class Surveyed:
     @property
     def reason(self) -> str | None:
         """Why some kinds, or all, were not looked for."""
+        if self.findings.scenery and not self.looked_for:
+            return f"it shows only {SCENERY}; go closer, or add --everywhere"
         return "it is blank, or holds nothing but nodata" if self.is_blank else self.shot.plan.reason
 
 
@@ -105,6 +109,13 @@ def _finish_masks(writer: MaskWriter, kinds: Iterable[str], found: list[Distress
             writer.draw(kind, [each.geometry for each in found if each.kind == kind])
 
 
+def _scenery(shot: Shot, read: Reader, model: PhotoModel) -> shapely.Geometry | None:
+    whole = shot.raster.whole
+    (view,) = Tiling(whole, max(shot.plan.step, -(-max(whole.shape) // SIDE)), 0, 1).tiles(read)
+    chances = model.scenery(view.rgb)
+    return None if chances is None else scenery_outline(chances, whole)
+
+
 def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Findings, Overlay | None]:
     """Find areas and wide cracks in a shrunk view, then cracks at full size. Masks go under ``masks``."""
     raster, plan = shot.raster, shot.plan
@@ -124,6 +135,7 @@ def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Fin
             seen = mapped(work, tiles, threads=AT_ONCE, ahead=AT_ONCE)
             return tracked(seen, f"{shot.file.name}: {'tile' if step == 1 else 'shrunk tile'}", len(tiling))
 
+        scenery = None if shot.everywhere else _scenery(shot, read, model)
         for _, (sighting, _) in look(plan.step, plan.looked_for) if plan.step > 1 else ():
             sightings.append(Sighting(shapely.MultiPolygon(), sighting.pieces))
             wide += wide_strokes(sighting.trace, plan.step)
@@ -132,7 +144,7 @@ def survey_image(shot: Shot, model: PhotoModel, masks: Path | None) -> tuple[Fin
             overlay.add(tile)
             if writer and CRACK in paths:
                 writer.write(CRACK, tile.core, cracks)
-        findings = gather(raster, plan, sightings)
+        findings = gather(raster, plan, sightings, scenery)
         if writer:
             _finish_masks(writer, paths, findings.found)
     return findings, overlay

@@ -8,6 +8,7 @@ from typing import Any
 import shapely
 
 from infra_gis.defects.plan import CRACK
+from infra_gis.defects.scenery import SCENERY
 from infra_gis.jobs.defects_image import Surveyed
 from infra_gis.model.classes import CLASS_KINDS
 from infra_gis.model.lists import some_names
@@ -49,6 +50,7 @@ def image_record(image: Surveyed) -> dict[str, Any]:
         "camera": raster.camera,
         "taken_on": raster.taken_on and raster.taken_on.isoformat(),
         "surveyed": bool(image.looked_for),
+        "scenery_share": image.findings.scenery.area / (raster.width * raster.height),
         "found": _totals(image),
         "not_looked_for": [
             kind for kind in (*plan.looked_for, *plan.left_out) if kind not in image.looked_for
@@ -99,6 +101,8 @@ def survey_notes(images: Sequence[Surveyed], survey: Survey) -> list[str]:
         if image.looked_for and not raster.frame:
             remedy = "--crs" if raster.transform else "--pixel-size or --scales"
             said.append(f"it has no scale, so sizes are in pixels; give {remedy} for metres.")
+        if image.looked_for and image.findings.scenery:
+            said.append(f"where it shows {SCENERY} it is not surveyed, and its overlay is hatched.")
         if not raster.in_light and any(each.width_error_px for each in image.distresses):
             said.append("its tags name no camera; if it is from one, add --lens, or cracks read too thin.")
         for text in filter(None, said):

@@ -84,6 +84,7 @@ def train_defects(
     architecture: str | None = None,
     encoder: str | None = None,
     context: bool = False,
+    thorough: bool = False,
     pretrained: bool = True,
     steps: int | None = None,
     seed: int = 0,
@@ -93,7 +94,8 @@ def train_defects(
 
     A run that was stopped resumes from ``checkpoint.pt`` in the output folder. ``shares`` says how often
     each set is drawn from; without it, by the root of its size, so that a small real set is not drowned.
-    With ``context``, a second network is trained, which sees a photo whole.
+    With ``context``, a second network is trained, which sees a photo whole. A ``thorough`` model looks at
+    each photo in three views.
     """
     folder, wanted, plan = Path(output), parse_classes(classes), _preset(preset, architecture, encoder)
     require_extra("train", "torch", "onnx", "huggingface_hub", "safetensors")
@@ -191,12 +193,13 @@ def train_defects(
         raise not_written(folder, error) from error
     with staged_output(folder, overwrite=overwrite) as scratch:
         model, card = (scratch / name for name in RESULTS)
-        small = export_photo_model(network, names, model, validation, batches(steps), side)
+        small = export_photo_model(network, names, model, validation, batches(steps), side, thorough=thorough)
         start = f"ImageNet weights of {plan.encoder or ENCODER}" if pretrained else "random weights"
         facts = {
             "Classes": ", ".join(names),
             "Network": f"{plan.architecture or 'SurfaceUNet'}, from {start}, in {8 if small else 32} bits",
             "Training": f"`infra-gis train defects --preset {preset} --steps {steps} --seed {seed}`",
+            "Views of each photo": "three (`--thorough`)" if thorough else "one",
             "Shifts of the logits": ", ".join(f"{shift:+.2f}" for shift in network.shift.flatten()),
         }
         if context:

@@ -12,6 +12,10 @@ from infra_gis.io.photo_set import VALIDATION, PhotoSet
 HELD_OUT = 40
 """Photos, at most a tenth of a set, that are kept for validation when the set has no split for it."""
 
+RUN = 5
+"""Neighbours by name often show the same spot, so they are held out together. A set's end alone is often of
+one site, which would set the thresholds for all."""
+
 
 @dataclass(frozen=True)
 class Part:
@@ -21,14 +25,15 @@ class Part:
 
 
 def _divide(photos: PhotoSet) -> Part:
-    """Neighbours by name often show the same spot, so the last photos are held out, not a scattering."""
     trained, held = photos.trainable(), photos.split(*VALIDATION)
     if not trained:
         raise InputError(
             f"{photos.folder}: has only validation or test photos; give a set with a train split"
         )
     if not held and (count := min(HELD_OUT, len(trained) // 10)):
-        trained, held = trained[:-count], trained[-count:]
+        gap = len(trained) // -(-count // RUN)
+        held = [trained[-1 - number // RUN * gap - number % RUN] for number in reversed(range(count))]
+        trained = [stem for stem in trained if stem not in held]
     return Part(photos, trained, held)
 
 

@@ -14,7 +14,7 @@ import torch
 from numpy.typing import NDArray
 from onnxruntime import quantization
 
-from infra_gis.inference.photos import CONTEXT_WEIGHT, context_path, load_photo_model
+from infra_gis.inference.photos import CONTEXT_WEIGHT, THOROUGH, context_path, load_photo_model
 from infra_gis.io.whole_file import partial_folder
 from infra_gis.learn.export import export_onnx
 from infra_gis.learn.loop import Batch
@@ -72,18 +72,27 @@ def export_photo_model(
     validation: Callable[[], Iterable[LabelledPhoto]],
     batches: Iterator[Batch],
     side: int | None = None,
+    *,
+    thorough: bool = False,
 ) -> bool:
     """Write the model, and say whether it is 8-bit. ``side`` fixes the size of its input."""
+
+    def write() -> None:
+        export_onnx(network, 3, classes, path, side=side)
+        if thorough:
+            model = onnx.load(path)
+            model.metadata_props.add(key=THOROUGH, value="yes")
+            onnx.save(model, path)
 
     def mean_iou(model: Path) -> float:
         scores = pooled_iou(count_photos(load_photo_model(model, threads=threads), validation()))
         return float(np.mean(list(scores.values()) or 0))
 
     threads = torch.get_num_threads()
-    export_onnx(network, 3, classes, path, side=side)
+    write()
     shifts = best_shifts(load_photo_model(path, threads=threads), validation())
     network.shift += torch.tensor(shifts).view(-1, 1, 1)
-    export_onnx(network, 3, classes, path, side=side)
+    write()
     if not isinstance(network.body, SurfaceUNet):
         return False
     with partial_folder(path.parent) as scratch:

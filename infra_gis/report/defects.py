@@ -22,6 +22,9 @@ SIDE, LEAST_SIDE, REPORT_SIDE = 2000, 640, 1000
 LABELS = 40
 """The largest distresses get their ID. More would hide the image."""
 
+HATCH = 16
+"""Pixels between the stripes over what was left out."""
+
 NODATA, COMPONENT = (235, 235, 235), "#ffffff"
 
 
@@ -45,6 +48,9 @@ class Overlay:
     def _placed(self, window: Window, step: int) -> Window:
         return Window(*(int(np.ceil(edge * step * self._zoom - 1e-6)) for edge in window))
 
+    def _zoomed(self, shape: shapely.Geometry) -> shapely.Geometry:
+        return shapely.transform(shape, lambda xy: (xy + 0.5) * self._zoom - 0.5)
+
     def add(self, tile: Tile) -> None:
         place, core = self._placed(tile.core, tile.step).grown(0, self._whole), tile.core.within(tile.window)
         if min(place.shape) > 0:
@@ -53,18 +59,23 @@ class Overlay:
             method = cv2.INTER_AREA if self._zoom * tile.step <= 1 else cv2.INTER_CUBIC
             self._rgb[place.within(self._whole)] = cv2.resize(shown, place.shape[::-1], interpolation=method)
 
-    def draw(self, found: Sequence[Distress], first_id: int) -> Image.Image:
-        """``found`` is in the image's columns and rows. Its distresses are numbered in order."""
-        numbers = count(first_id)
+    def draw(self, found: Sequence[Distress], first_id: int, left_out: shapely.Geometry) -> Image.Image:
+        """Geometry is in the image's columns and rows. Distresses are numbered in order."""
+        numbers, rgb = count(first_id), self._rgb.copy()
+        if left_out:
+            hatched = np.zeros(rgb.shape[:2], np.uint8)
+            rings = shapely.get_rings(shapely.get_parts(self._zoomed(left_out)))
+            cv2.fillPoly(hatched, [np.rint(ring.coords).astype(np.int32) for ring in rings], 1)
+            rows, columns = np.nonzero(hatched)
+            striped = (rows + columns) % HATCH < HATCH // 4
+            rgb[rows[striped], columns[striped]] = NODATA
         marks = [
             Marked(
-                next(numbers) if each.kind in KIND_COLOURS else None,
-                each.kind,
-                shapely.transform(each.geometry, lambda xy: (xy + 0.5) * self._zoom - 0.5),
+                next(numbers) if each.kind in KIND_COLOURS else None, each.kind, self._zoomed(each.geometry)
             )
             for each in found
         ]
-        return annotate(self._rgb.copy(), marks)
+        return annotate(rgb, marks)
 
 
 def annotate(rgb: np.ndarray, marks: Sequence[Marked]) -> Image.Image:
