@@ -19,6 +19,7 @@ from infra_gis.sections.locate import CLOSE_UP
 from infra_gis.sections.outline import fit_outline
 from infra_gis.sections.paper import ciou_loss, fit_paper, paper_polygon
 from infra_gis.sections.snap import snap
+from infra_gis.sections.strokes import Strokes
 from infra_gis.sections.trace import SPACING, Trace, trace_masks
 from infra_gis.synth.dice import Dice
 from infra_gis.synth.drawings import PLATE
@@ -151,9 +152,11 @@ def test_a_curved_soffit_keeps_its_trace(tmp_path):
 
 
 @pytest.mark.parametrize("x", [-500.0, 500.0])
-def test_an_edge_off_the_page_has_no_line(x):
-    sheet = Sheet("blank", 1, np.full((100, 100), 255, np.uint8))
-    assert snap(sheet, 1.0, np.array([[x, -10]]), np.array([[x, -40]])).share == 0
+def test_an_edge_off_the_page_has_no_line(x, tmp_path):
+    sheet, trace = page_of(build_shape("slab", {"bottom_width": 4, "depth": 0.6}), tmp_path)
+    strokes = Strokes(sheet.image, trace)
+    strokes.learn(trace.edge)
+    assert snap(sheet, strokes, np.array([[10 * x, -50.0]]), np.array([[10 * x, -10.0]])).share == 0
 
 
 def test_ciou_adds_distance_to_lost_overlap():

@@ -43,10 +43,10 @@ class Evidence:
         return cls.joined(*parts)
 
     @classmethod
-    def on_edges(cls, starts: Array, ends: Array, spacing: float) -> Evidence:
+    def on_edges(cls, starts: Array, ends: Array, spacing: float, corner: float = 2.0) -> Evidence:
         """The middles of even stretches of some edges, clear of the corners, where two lines run together."""
         lengths = np.hypot(*(ends - starts).T)
-        clear = (lengths - 2 * np.minimum(2.0, 0.3 * lengths)) * (lengths > 1.2)
+        clear = (lengths - 2 * np.minimum(corner, 0.3 * lengths)) * (lengths > 1.2)
         counts = np.ceil(clear / spacing).astype(int)
         edge = np.repeat(np.arange(len(counts)), counts)
         order = np.arange(len(edge)) - np.repeat(np.cumsum(counts) - counts, counts)
@@ -68,6 +68,9 @@ class Evidence:
         weights = np.sqrt(np.hypot(*along.T)) * np.minimum(1, np.hypot(*along.T) / 2)
         points = (starts + shares * along).reshape(-1, 2)
         return cls(points, np.tile(normals_of(along), (len(shares), 1)), np.tile(weights, len(shares)))
+
+    def where(self, chosen: NDArray[np.bool_] | slice) -> Evidence:
+        return Evidence(self.points[chosen], self.normals[chosen], self.weights[chosen])
 
     def times(self, weight: float) -> Evidence:
         return Evidence(self.points, self.normals, self.weights * weight)

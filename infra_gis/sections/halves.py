@@ -13,6 +13,7 @@ from infra_gis.geometry.zoom import zoomed
 from infra_gis.inference.ink import Ink, to_ink
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections.snap import snap
+from infra_gis.sections.strokes import Strokes
 from infra_gis.sections.trace import Trace
 
 AT_END = 4.0
@@ -76,7 +77,9 @@ def _is_closed(sheet: Sheet, trace: Trace, way: int) -> bool:
     if not len(ends):
         return True
     starts, stops = (np.c_[np.full(len(ends), x - way * 0.5), y] for y in np.sort(ends).T[::way])
-    return snap(sheet, trace.zoom, starts, stops).share > DRAWN
+    strokes = Strokes(sheet.image, trace)
+    strokes.learn(trace.edge)
+    return snap(sheet, strokes, starts, stops).share > DRAWN
 
 
 def _is_cut(trace: Trace, way: int) -> bool:

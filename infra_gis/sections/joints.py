@@ -26,8 +26,11 @@ PLAIN = (0.45, 0.8)
 """The shares of the depth between which a wall is clear of haunches and slabs."""
 
 BLANK = 0.08
-JOINT = 0.6
-"""The mean ink under which some stretch of a wall is blank, and the least all along a line across it."""
+JOINT = 0.25
+"""The mean ink under which some stretch of a wall is blank, and how much darker a line across it is."""
+
+SHADED = 0.12
+"""How much an even tone in a wall differs from the slab's, where it shades a diaphragm beyond the cut."""
 
 BROAD = 0.7
 """A solid web that is wider than this share of its depth may be a box with nothing drawn inside."""
@@ -68,11 +71,13 @@ def may_be_plated(image: Image, found: Found) -> bool:
     slabs = [p[name] for name in ("top_slab_thickness", "slab_thickness", "flange_root_thickness") if p[name]]
     soffit = np.array([0.7 * min(slabs, default=0), 1.25 * max(slabs, default=0) + 2]) / p["depth"]
     under_slab, plain = (slice(*(ROWS * np.array(shares)).astype(int)) for shares in (soffit, PLAIN))
-    fills, joints = [], []
+    bare, parted = [], []
     for probes in walls:
         x, y = (probes - 0.5).astype(np.float32).transpose(2, 0, 1)
         rows = cv2.remap(ink, x, y, cv2.INTER_LINEAR)
-        fills.append(min(part.mean() for part in np.array_split(rows[plain], 3)))
+        wall = min(np.array_split(rows[plain], 3), key=np.mean)
+        slab = np.median(rows[under_slab.start // 3 : under_slab.start + 1])
+        bare.append(wall.mean() < BLANK or (wall.std() < BLANK and abs(wall.mean() - slab) > SHADED))
         thick = cv2.dilate(rows, np.ones((3, 1), np.uint8))  # so that a line on a slope is whole
-        joints.append(thick[under_slab].min(axis=1).max(initial=0))
-    return bool(np.median(fills) < BLANK and min(joints) > JOINT)
+        parted.append(thick[under_slab].min(axis=1).max(initial=0) > wall.mean() + JOINT)
+    return bool(np.mean(bare) >= 0.5 and all(parted))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -15,31 +16,28 @@ from infra_gis.geometry.templates.parameters import is_length, map_lengths
 from infra_gis.model.section import TRACED, Shape
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
+from infra_gis.sections.climb import climb
 from infra_gis.sections.evidence import Evidence, match
 from infra_gis.sections.fit import choose, fit_templates, unsupported
+from infra_gis.sections.guide import Guide, Placed
 from infra_gis.sections.paths import exact_outline, plotter_step
 from infra_gis.sections.plates import narrowed
+from infra_gis.sections.rivals import rival_reasons
 from infra_gis.sections.simplify import simplified
-from infra_gis.sections.snap import Lines, snap
+from infra_gis.sections.snap import STRETCH, Lines, snap
 from infra_gis.sections.solver import Fit
-from infra_gis.sections.tips import tip_reasons
+from infra_gis.sections.strokes import Strokes
+from infra_gis.sections.tips import SAME_PLACE, best_tips
 from infra_gis.sections.trace import SPACING, Trace
 
-TRACE_WEIGHT = 0.08
-"""What the trace counts for against a drawn line: enough to hold an edge that has no line."""
+RIVAL = 25.0
+"""A second template whose cost is within this of the best is also searched for better lines."""
 
-LINE_NOISE = 0.5
-"""Close-up pixels by which a point on a drawn line strays."""
+OTHER_LEVEL = 5.0
+"""What it costs to take the mask at another level than the likeliest."""
 
-FEATURE = 0.7
-"""Close-up pixels by which a feature must move the outline in order to be kept."""
-
-FINE_SCAN = 0.7
-VECTOR_FEATURE = 0.25
-"""The share of that which is enough on a scan finer than the close-up, and on vector paths."""
-
-BETTER_START = 0.8
-"""A fit from another level of the mask replaces one that departs from the trace this much more."""
+EQUAL_COST = 4.0
+"""A later template must cost this much less than an earlier one."""
 
 EXACT = 0.01
 EXACT_WEIGHT = 10.0
@@ -81,23 +79,6 @@ def traced(trace: Trace) -> Found:
     return Found(shape, (x / trace.zoom, -y / trace.zoom), ("no template fits, so the outline is traced",))
 
 
-def _snapped(fits: list[Fit], sheet: Sheet, trace: Trace) -> tuple[Fit, Lines]:
-    """Move each fit onto the drawn lines, and take the one that explains the lines of all best."""
-    zoom, contour, coarseness = trace.zoom, trace.edge, trace.coarseness
-    noise, weak = LINE_NOISE * coarseness, contour.times(TRACE_WEIGHT)
-    found = {}
-    for fit in fits:
-        fit.refine(Evidence.joined(snap(sheet, zoom, *fit.edges()).evidence, weak), (2 * noise, *[noise] * 4))
-        for _ in range(2):
-            lines = snap(sheet, zoom, *fit.edges())
-            tolerance = FEATURE * (max(FINE_SCAN, 0.7 * zoom) if lines.exact < 0.5 else VECTOR_FEATURE)
-            fit = simplified(fit, Evidence.joined(lines.evidence, weak), noise, tolerance)
-        found[fit] = lines
-    pooled = [lines.evidence.times(1 / len(fits)) for lines in found.values()]
-    best = choose(list(found), trace.outline, Evidence.joined(*pooled, contour.times(0.5)), 1.4 * noise)
-    return best, found[best]
-
-
 def _on_paths(outline: Polygon, trace: Trace, tolerance: float, *, steel: bool) -> Fit | None:
     """The template that an exact outline is, or None where it is none of them."""
     edge, fits = Evidence.exactly_on(outline), []
@@ -115,9 +96,8 @@ def _on_paths(outline: Polygon, trace: Trace, tolerance: float, *, steel: bool) 
     return choose(fits, outline, edge, max(tolerance, 0.1)) if fits else None
 
 
-def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, Found | None]:
-    """The fit as a shape on the page, after the share of it that departs from the trace."""
-    zoom = trace.zoom
+def _drawn(fit: Fit, zoom: float) -> Shape | None:
+    """The fit in pixels of the page, if it is a sound shape."""
     values = {
         name: round(value / zoom if is_length(name) else value, DECIMALS) + 0
         for name, value in fit.values.items()
@@ -133,15 +113,25 @@ def _judged(fit: Fit, lines: Lines, sheet: Sheet, trace: Trace) -> tuple[float, 
         drawn = build_shape(fit.template, values)
         build_shape(fit.template, map_lengths(values, lambda length: round(length * zoom / SLIVER) * SLIVER))
     except GeometryError:
-        return 1.0, None
+        return None
+    rings = TEMPLATES[fit.template].draw(values).rings  # a cell that has closed up breaks when it is scaled
+    return drawn if all(Polygon(ring).area > 1 for ring in rings) else None
+
+
+def _astray(fit: Fit, trace: Trace) -> float:
+    """The share of the fit that departs from the trace."""
     distances = np.abs(match(trace.edge, *fit.edges()).distances)
     reach = review.ASTRAY * trace.coarseness
     alone, length = unsupported(fit, trace.outline, reach)
-    astray = max(float(np.average(distances > reach, weights=trace.edge.weights)), alone / length)
-    origin = (fit.origin[0] / zoom, -fit.origin[1] / zoom)
-    return astray, Found(
-        drawn, origin, (*review.fit_reasons(drawn, trace, astray, lines), *tip_reasons(fit, sheet, zoom))
-    )
+    return max(float(np.average(distances > reach, weights=trace.edge.weights)), alone / length)
+
+
+def _judged(fit: Fit, lines: Lines, trace: Trace, doubts: Iterable[str] = ()) -> Found | None:
+    """The fit as a shape on the page."""
+    if (drawn := _drawn(fit, trace.zoom)) is None:
+        return None
+    origin = (fit.origin[0] / trace.zoom, -fit.origin[1] / trace.zoom)
+    return Found(drawn, origin, (*review.fit_reasons(drawn, trace, _astray(fit, trace), lines), *doubts))
 
 
 def _from_paths(sheet: Sheet, trace: Trace, outline: Polygon, *, steel: bool) -> Found | None:
@@ -149,31 +139,68 @@ def _from_paths(sheet: Sheet, trace: Trace, outline: Polygon, *, steel: bool) ->
     if (fit := _on_paths(outline, trace, tolerance, steel=steel)) is None:
         return None
     exact = replace(trace, outline=outline, edge=Evidence.along(outline, SPACING))
-    lines = snap(sheet, trace.zoom, *fit.edges())
+    strokes = Strokes(sheet.image, exact)
+    strokes.learn(Evidence.on_edges(*fit.edges(), STRETCH))
+    lines = snap(sheet, strokes, *fit.edges())
     if lines.share < review.MIN_INK_SHARE and (inked := _from_ink(sheet, trace, steel=steel)):
         origin = np.multiply(inked.origin, (1, -1))
         placed = shapely.transform(inked.drawn.outline, lambda xy: (xy + origin) * trace.zoom)
         if inked.drawn.template == fit.template and shapely.hausdorff_distance(placed, outline) < MARK_UP:
             return inked
-    astray, found = _judged(fit, lines, sheet, exact)
-    return found if astray < review.DOUBTFUL_SHARE else None
+    if _astray(fit, exact) > review.DOUBTFUL_SHARE:
+        return None
+    elsewhere = best_tips(fit, strokes, exact).moved > SAME_PLACE
+    return _judged(fit, lines, exact, [review.TWO_TIPS] * elsewhere)
+
+
+def _placings(sheet: Sheet, trace: Trace, *, steel: bool) -> list[Placed]:
+    """Each template that suits the trace, on its nearest lines; at other levels too until one suits well."""
+    placings: list[Placed] = []
+    least = 1.0
+    for level in chain([trace], trace.others()):
+        level = (narrowed(level) or level) if steel else level
+        if not (fits := fit_templates(level.outline, level.edge, steel=steel)):
+            continue
+        if placings:
+            guide = replace(placings[0].guide, trace=level, handicap=OTHER_LEVEL)
+        else:
+            guide = Guide.learnt(sheet, level, min(fits, key=lambda fit: fit.cost(level.edge, 1.0)))
+        for placed in map(guide.settle, fits):
+            astray = _astray(placed.fit, level)
+            if astray < review.TRACED_SHARE and _drawn(placed.fit, level.zoom):
+                placings.append(placed)
+                least = min(least, astray)
+        if least < review.DOUBTFUL_SHARE / 2:
+            break
+    return sorted(placings, key=lambda placed: placed.cost)
 
 
 def _from_ink(sheet: Sheet, trace: Trace, *, steel: bool) -> Found | None:
-    least, best = review.TRACED_SHARE, None
-    for level in chain([trace], trace.others()):
-        level = (narrowed(level) or level) if steel else level
-        if fits := fit_templates(level.outline, level.edge, steel=steel):
-            astray, found = _judged(*_snapped(fits, sheet, level), sheet, level)
-            if found and abs(level.outline.area / trace.outline.area - 1) > review.DOUBTFUL_AREA:
-                found = replace(
-                    found, reasons=(*found.reasons, "part of the drawing may or may not be structure")
-                )
-            if astray < least:
-                least, best = astray * BETTER_START, found
-        if least < review.DOUBTFUL_SHARE / 2:
-            break
-    return best
+    if not (placings := _placings(sheet, trace, steel=steel)):
+        return None
+
+    def is_sound(fit: Fit) -> bool:
+        return _drawn(fit, trace.zoom) is not None
+
+    starts: dict[str, Placed] = {}
+    for placed in placings:
+        if placed.cost < placings[0].cost + RIVAL and len(starts) < 2:
+            starts.setdefault(placed.fit.template, placed)
+    for placed in () if steel else starts.values():  # plates are too thin to tell one line from another
+        placings += climb(placed, is_sound)
+    least = min(placed.cost for placed in placings)
+    best = min(
+        (placed for placed in placings if placed.cost <= least + EQUAL_COST),
+        key=lambda placed: (list(TEMPLATES).index(placed.fit.template), placed.cost),
+    )
+    guide, level = best.guide, best.guide.trace
+    tips = best_tips(best.fit, guide.strokes, level)
+    doubts = [*tips.reasons, *(() if steel else rival_reasons(best, placings))]
+    if tips.fit is not best.fit and is_sound((tipped := guide.settle(tips.fit, held=True)).fit):
+        best = tipped
+    if abs(level.outline.area / trace.outline.area - 1) > review.DOUBTFUL_AREA:
+        doubts.append(review.PART_UNSURE)
+    return _judged(best.fit, best.lines, level, doubts)
 
 
 def _is_plated(drawn: Shape) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import heapq
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 import shapely
@@ -39,6 +40,10 @@ SAME_AREA = 0.3
 
 CORNER = 2.0
 """The factor by which two parallel outlines are farther apart at a corner of 60 degrees."""
+
+CHORD = 2.0
+SMALL_ARC = 7.0
+"""Close-up pixels: the longest chord of an arc, and the longest arc that only rounds a corner."""
 
 Step = tuple[int, int, int]
 """The nodes at the start and the end of a piece of a segment, and the number of its path."""
@@ -159,6 +164,24 @@ def _chain(segments: Array, ring: LinearRing, *, outer: bool) -> Polygon | None:
     return next((other for _, other in trips if outer and _covers(other, best)), best)
 
 
+def _sharpened(ring: LinearRing) -> Array:
+    """The corners of a ring, with each small arc replaced by the point where the edges on its sides meet."""
+    xy = shapely.get_coordinates(ring)[:-1]
+    xy = np.roll(xy, -np.hypot(*(np.roll(xy, 1, axis=0) - xy).T).argmax() + 1, axis=0)  # a long edge first
+    along = np.roll(xy, -1, axis=0) - xy
+    lengths, kept = np.hypot(*along.T), np.ones(len(xy), bool)
+    for before, after in pairwise([*np.flatnonzero(lengths > CHORD), len(xy)]):
+        chords, onward = lengths[before + 1 : after], after % len(xy)
+        if len(chords) and chords.sum() < (SMALL_ARC if len(chords) > 1 else CHORD / 2):
+            sides = np.c_[along[before], -along[onward]]
+            corner = xy[before] + along[before] * np.linalg.lstsq(sides, xy[onward] - xy[before])[0][0]
+            if np.hypot(*(corner - xy[before + 1])) < chords.sum():
+                xy[before + 1 : after] = xy[onward] = corner
+                along[onward] = xy[(onward + 1) % len(xy)] - corner
+                kept[before + 1 : after] = False
+    return np.asarray(xy[kept])
+
+
 def exact_outline(segments: Array, traced: Outline) -> Polygon | None:
     """The outline that the paths draw, or None where they leave a gap. Both are in close-up pixels."""
     if not isinstance(traced, Polygon) or len(segments) < 4:
@@ -169,4 +192,5 @@ def exact_outline(segments: Array, traced: Outline) -> Polygon | None:
     if not all(voids):
         return None
     outline = Polygon(shell.exterior, [void.exterior for void in voids if void]).simplify(1e-3)
+    outline = Polygon(_sharpened(outline.exterior), [_sharpened(ring) for ring in outline.interiors])
     return outline if outline.is_valid else None

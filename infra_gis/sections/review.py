@@ -45,6 +45,10 @@ ROUGH_SLAB = "the slab is hard to tell from its kerbs and bars, so its outline i
 RIBBED = "ribs line the inside of the girder, so it may be a steel box whose walls are only plates"
 PLATED = "the webs are blank and end under the slab, so it may be a steel box whose walls are only plates"
 ON_PADS = "a layer under the beams was taken for bearing pads, and left out of the depth"
+NO_TIP = "no line is drawn at the tip of a cantilever"
+TWO_TIPS = "more than one line may be the tip of a cantilever"
+LINED = "a second line runs round the outline, which may have followed a stirrup"
+PART_UNSURE = "part of the drawing may or may not be structure"
 AT_AXIS = "the view ends at a centre line, so this may be half of a section"
 
 _MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from infra_gis.geometry.templates.catalogue import TEMPLATES
+from infra_gis.geometry.templates.deck import STEEPEST_HAUNCH
 from infra_gis.geometry.templates.parameters import DEPENDENT, PARAMETERS, definition
 from infra_gis.model.sheet import Array
 from infra_gis.sections.evidence import Evidence
@@ -105,10 +106,18 @@ def simplified(fit: Fit, evidence: Evidence, noise: float, tolerance: float) -> 
         needs = getattr(definition(name), "needs", ())
         if needs and name.startswith("cell_") and values[needs[0]] < tolerance:
             del values[name], values[needs[0]]
+    for end in ("top", "bottom"):  # and so steep a fillet is the web's face
+        if values.get(f"{end}_fillet_height", 0) > STEEPEST_HAUNCH * values.get(
+            f"{end}_fillet_width", np.inf
+        ):
+            values[f"{end}_flange_taper"] -= values.pop(f"{end}_fillet_height")
+            del values[f"{end}_fillet_width"]
     reach = max(values.get("cantilever_left", 0.0), values.get("cantilever_right", 0.0))
     if reach < 2 * tolerance and "flange_thickness" not in TEMPLATES[fit.template].required:
         values = {name: value for name, value in values.items() if not name.startswith(_OF_CANTILEVERS)}
     feature, simpler = TEMPLATES[fit.template].simpler
     template = simpler if feature and feature not in values else fit.template
     ties = [rule for rule in rules if rule in TIES and {rule.name, rule.other} <= {*values, None}]
-    return Fit(template, values, x[-2:].tolist(), ties).refine(evidence, [noise] * 6)
+    same = template == fit.template and len(values) == len(fit.values)
+    fit = fit.under(ties, x) if same else Fit(template, values, x[-2:].tolist(), ties)
+    return fit.refine(evidence, [noise] * 6)

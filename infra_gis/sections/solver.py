@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -155,14 +156,36 @@ class Fit:
             held |= crossed
         return step * min(1.0, LONGEST_STEP / (np.abs(step).max() + 1e-12))
 
+    def _move(self, step: Array) -> None:
+        self.x = np.where(self._lengths, np.maximum(self.x + step, 0), self.x + step)
+        self._moved += np.abs(step).max()
+
     def refine(self, evidence: Evidence, noises: Sequence[float]) -> Fit:
         """One iteration for each noise level, in pixels, stopping early once the outline has settled."""
         for noise in noises:
             system = self.system(evidence, noise)
             step = self._step(system)
-            self.x += step
-            self.x[self._lengths] = self.x[self._lengths].clip(0)
-            self._moved += np.abs(step).max()
+            self._move(step)
             if noise == noises[-1] and np.abs(system.rows @ step).max() < SETTLED:
                 break
         return self
+
+    def under(self, rules: Sequence[Rule], x: Array) -> Fit:
+        """A copy with other rules and values, which keeps the derivatives."""
+        other = copy(self)
+        other.rules = rules
+        other._move(x - self.x)
+        return other
+
+    def pushed(self, at: Evidence, offsets: Array) -> Fit:
+        """A copy with some points of its own edges moved outward, and as few of the others as can be.
+
+        The offset is NaN for a point that should stay.
+        """
+        system, pinned, moves = self.system(at.times(0), 1.0), np.isfinite(offsets), np.ones(len(offsets))
+        for _ in range(5):
+            weighted = system.rows.T * np.where(pinned, STIFFNESS / 10, at.weights / (SETTLED + moves))
+            matrix, vector = weighted @ system.rows, weighted @ np.nan_to_num(offsets)
+            step = self._step(replace(system, matrix=system.matrix + matrix, vector=system.vector + vector))
+            moves = np.abs(system.rows @ step)
+        return self.under(self.rules, self.x + step)
