@@ -48,6 +48,21 @@ def test_a_crack_across_old_joints(tmp_path):
     assert (crack.kind, crack.length_m) == ("crack", pytest.approx(1.2, rel=0.15))
 
 
+def test_the_far_half_of_an_old_joint_is_no_crack(tmp_path):
+    def scan(seed, width):
+        u, v, relief, tone = plain(seed, 2, 80_000)
+        joint = (v > 1) & (v < np.where(abs(u - 1) < 0.15, 1 + width, 1.004))
+        return floor(u, v, relief - 0.03 * joint * ((v < 1.004) | (v > 1.04)), tone)
+
+    assert kinds(compare(scan(1, 0.004), scan(2, 0.05), tmp_path)) == []
+
+
+def test_damp_where_intensity_has_a_narrow_range(tmp_path):
+    u, v, relief, tone = plain(2, 6, 200_000, speckle=0.01)
+    after = floor(u, v, relief, tone * (1 - 0.35 * disc(u, v, (3, 3), 0.12)))
+    assert kinds(compare(floor(*plain(1, 6, 200_000, speckle=0.01)), after, tmp_path)) == ["wet_spot"]
+
+
 def test_an_area_that_fades_out_is_measured_to_its_foot(tmp_path):
     u, v, relief, tone = plain(2, 3, 150_000)
     relief += 0.02 * dome(u, v, (0.8, 0.8), 0.5)

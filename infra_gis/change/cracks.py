@@ -50,8 +50,8 @@ RULED = (0.008, 0.8)
 """Metres, or log intensity, that a level or plumb crack must reach. The earlier scan lines may all have
 missed a formwork line that is shallower and paler than this."""
 
-OLD_GROOVE = 0.35
-"""Of a line's cells: with this much more old relief than those to its sides, it follows an old groove."""
+OLD_GROOVE = 0.4
+"""Of a line: with this much more old relief on or just beside it than around, it follows an old groove."""
 
 THINNING = 0.5
 """In the log of the ratio of the epochs' points, between the two sides of a line."""
@@ -182,8 +182,10 @@ def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, s
     hits = near[on & (novelty[near] > 0)]
     if not len(hits) or not all(side.any() for side in sides):
         return 0.0
-    plain = surface.relief[near] == 0
-    if plain[strip.side(1, ASIDE) | strip.side(-1, ASIDE)].mean() - plain[on].mean() > OLD_GROOVE:
+    plain, close = surface.relief[near] == 0, np.abs(strip.across) < 3.5
+    lanes = np.rint(strip.across[close]).astype(np.int64) + 3
+    rough = np.bincount(lanes, ~plain[close]) / np.maximum(np.bincount(lanes), len(line) / 2)
+    if rough.max() > OLD_GROOVE + np.mean(~plain):
         return 0.0
     # Grooves that it crosses were there, but are not the line.
     plain |= min(plain[on].mean(), plain[sides[0] | sides[1]].mean()) < 0.3

@@ -26,8 +26,8 @@ SURE = 9.0
 BRIGHTER = 2.4
 """Standard errors by which one window in fifty grows brighter between sound scans."""
 
-GLOSS = 1.2
-"""In log intensity. A patch of a few cells that loses more is a glossy thing seen at another angle."""
+GLOSS = 0.3
+"""Of its intensity as written. A patch of a few cells that keeps less is a glossy thing at another angle."""
 
 SMALLEST = 0.06
 """Metres, of the widest circle within it, as a radius: less is a joint that is seen from another side."""
@@ -45,7 +45,10 @@ def _is_damp(surface: Surface, blob: Blob) -> bool:
     assert surface.tone is not None and surface.old_tone is not None
     chart, darkening = blob.chart, float(np.median(blob.depths[blob.inside]))
     small = blob.radius < max(SMALLEST, 2 * chart.pixel)
-    glossy = darkening > GLOSS and blob.stoutness(surface) < 3.5
+    raw, around = (
+        np.median(surface.cells.tones[blob.cells[part]], 0) for part in (blob.inside, ~blob.inside)
+    )
+    glossy = 0 < raw[1] * around[0] < GLOSS * raw[0] * around[1] and blob.stoutness(surface) < 3.5
     if small or glossy or darkening < max(LEAST_DARKENING, CONTRAST * blob.unrest):
         return False
     width = max(min(RIM, blob.radius), 3 * chart.pixel)
