@@ -131,3 +131,9 @@ def test_a_wall_under_a_faint_joint_or_in_shade_may_be_steel(tone, joint, page):
     found = Found(scale_shape(BOX, 1 / PX), TOP, ())
     assert may_be_plated(page((under, tone), (under, joint), (BOX.outline, PEN)).image, found)
     assert not may_be_plated(page((BOX.outline, tone), (BOX.outline, PEN)).image, found)
+
+
+def test_one_thin_web_under_a_wide_deck_may_be_steel(page):
+    reach = {"cantilever_left": 4.0, "cantilever_right": 4.0}
+    shape = build_shape("t", {"depth": 2.0, "web_width": 0.15} | TIPS | reach)
+    assert any("steel" in reason for reason in fitted(page((shape.outline, PEN)), shape.outline, shape)[1])

@@ -39,6 +39,9 @@ UNEQUAL = 1.25
 LOPSIDED = 0.3
 """The ratio of two cantilevers under which the shorter may be no edge of the deck."""
 
+SLENDER = 0.025
+"""The share of a deck's width that its webs take together, under which they are not concrete's."""
+
 MIRRORED = "only half is drawn, and it was mirrored about its centre line"
 SLAB_BROKEN_OFF = "the slab on this girder seems to be broken off, so it is left out"
 ROUGH_SLAB = "the slab is hard to tell from its kerbs and bars, so its outline is rough"
@@ -67,6 +70,8 @@ def fit_reasons(drawn: Shape, trace: Trace, astray: float, lines: Lines) -> Iter
         yield "steel plates are seldom drawn to scale, so check their thickness"
     elif thin := [name for name in _MEMBERS if p.get(name, np.inf) < THINNEST]:
         yield f"{' and '.join(thin)} cannot be measured at under {THINNEST:g} pixels"
+    elif TEMPLATES[drawn.template].webs == 1 and p.count("girders") * p["web_width"] < SLENDER * drawn.width:
+        yield "the webs are too few or too thin for the deck, so they may be steel girders"
     tips = sorted((p["flange_thickness"], p["flange_thickness_right"]))
     if tips[1] > UNEQUAL * tips[0] + 1:
         yield "the two tips differ in thickness, so one may include a cap"
