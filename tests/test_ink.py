@@ -137,3 +137,13 @@ def test_one_thin_web_under_a_wide_deck_may_be_steel(page):
     reach = {"cantilever_left": 4.0, "cantilever_right": 4.0}
     shape = build_shape("t", {"depth": 2.0, "web_width": 0.15} | TIPS | reach)
     assert any("steel" in reason for reason in fitted(page((shape.outline, PEN)), shape.outline, shape)[1])
+
+
+def test_a_slab_that_thins_under_its_crossfall_has_no_cantilevers(page):
+    shape = build_shape(
+        "slab", {"depth": 0.4, "bottom_width": 9.0, "crossfall_left": 3, "crossfall_right": 3}
+    )
+    bellied = shape.outline - shapely.MultiPolygon(
+        [shapely.Polygon([(2 * way, -0.4), (4.6 * way, -0.41), (4.6 * way, -0.35)]) for way in (-1, 1)]
+    )
+    assert fitted(page((shape.outline, PEN)), bellied, shape)[0] < 0.01

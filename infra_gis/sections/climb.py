@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from infra_gis.geometry.templates import accepted_names
+from infra_gis.geometry.templates import TEMPLATES, accepted_names
 from infra_gis.geometry.templates.parameters import PARAMETERS, Values
 from infra_gis.sections.evidence import Evidence, match
 from infra_gis.sections.guide import Guide, Placed
@@ -104,6 +104,15 @@ def _other_features(fit: Fit, unit: float) -> Iterator[Trial]:
             yield Trial((name, size), _changed(fit, values))
 
 
+def _square_edges(fit: Fit) -> Iterator[Trial]:
+    """A slab without cantilevers: one that only thins under its crossfall looks as if it had them."""
+    p = Values(fit.values)
+    if TEMPLATES[fit.template].webs == 0 and "flange_thickness" in p and "side_height" not in p:
+        values = {name: p[name] for name in p if not name.startswith(("cantilever_", "flange_"))}
+        values["bottom_width"] += p["cantilever_left"] + p["cantilever_right"]
+        yield Trial("square", _changed(fit, values))
+
+
 def _precast(fit: Fit) -> Iterator[Trial]:
     """Boxes as U girders under a slab; a bulb T's haunches as top flanges, whose edges a trace rounds."""
     p = Values(fit.values)
@@ -127,7 +136,7 @@ def climb(best: Placed, is_sound: Callable[[Fit], bool]) -> list[Placed]:
     guide, met, tried = best.guide, [best], set[Hashable]()
     for _ in range(ROUNDS):
         fit, before, unit = best.fit, best.cost, guide.strokes.unit
-        trials = [*_other_lines(fit, guide), *_other_features(fit, unit), *_precast(fit)]
+        trials = [*_other_lines(fit, guide), *_other_features(fit, unit), *_square_edges(fit), *_precast(fit)]
         trials.append(Trial("again", fit.under(fit.rules, fit.x)))
         hopes = {
             trial: guide.cost(trial.fit) - trial.roughness for trial in trials if trial.name not in tried
