@@ -4,7 +4,7 @@
     python benchmarks/change.py unchanged --count 20
     python benchmarks/change.py speed --points 1500000 50000000
 
-Seeds from 1,000,100 were not used to develop the method. `accuracy` with peers needs `pip install py4dgeo`.
+Seeds from 3,000,100 were not used to develop the method. `accuracy` with peers needs `pip install py4dgeo`.
 """
 
 import argparse
@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 import shapely
 
-from infra_gis import Placement, Scan, Setting, generate_scans
+from infra_gis import InfraGisError, Placement, Scan, Setting, generate_scans
 from infra_gis.change.paper import THRESHOLDS, score_anomalies
 from infra_gis.geometry.rigid import move
 from infra_gis.geometry.voxels import voxelise
@@ -89,7 +89,12 @@ def accuracy(options):
         # The paper's scans were cleared of obstacles by hand, so the pairs that it runs on have none.
         pair = make_pair(options.seed + number, Setting(structure=structure, obstacles=not compared))
         start = time.process_time()
-        survey, flagged = default(pair)
+        try:
+            survey, flagged = default(pair)
+        except InfraGisError as error:
+            print(options.seed + number, structure, error, flush=True)
+            scores[structure].append(0.0)
+            continue
         seconds = [time.process_time() - start]
         score = score_change(pair.after.xyz, pair.labels, flagged)
         scores[structure].append(score.f1)
@@ -165,7 +170,7 @@ def main():
     parser.add_argument("what", choices=["accuracy", "unchanged", "speed"])
     parser.add_argument("--count", type=int, default=20)
     parser.add_argument("--peers", type=int, default=0, help="pairs on which the other methods run too")
-    parser.add_argument("--seed", type=int, default=1_000_100)
+    parser.add_argument("--seed", type=int, default=3_000_100)
     parser.add_argument("--structures", nargs="+", default=STRUCTURES)
     parser.add_argument("--points", type=int, nargs="+", default=[1_500_000])
     options = parser.parse_args()

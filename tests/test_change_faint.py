@@ -49,12 +49,12 @@ def test_a_crack_across_old_joints(tmp_path):
 
 
 def test_the_far_half_of_an_old_joint_is_no_crack(tmp_path):
-    def scan(seed, width):
+    def scan(seed, seen):
         u, v, relief, tone = plain(seed, 2, 80_000)
-        joint = (v > 1) & (v < np.where(abs(u - 1) < 0.15, 1 + width, 1.004))
-        return floor(u, v, relief - 0.03 * joint * ((v < 1.004) | (v > 1.04)), tone)
+        near, far = abs(v - 1) < 0.005, (abs(v - 1.065) < 0.005) & (abs(u - 1) < 0.2) & seen
+        return floor(u, v, relief - 0.016 * near - 0.03 * far, tone)
 
-    assert kinds(compare(scan(1, 0.004), scan(2, 0.05), tmp_path)) == []
+    assert kinds(compare(scan(1, False), scan(2, True), tmp_path)) == []
 
 
 def test_damp_where_intensity_has_a_narrow_range(tmp_path):
