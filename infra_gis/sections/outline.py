@@ -24,7 +24,7 @@ from infra_gis.sections.paths import exact_outline, plotter_step
 from infra_gis.sections.plates import narrowed
 from infra_gis.sections.rivals import rival_reasons
 from infra_gis.sections.simplify import simplified
-from infra_gis.sections.snap import STRETCH, Lines, snap
+from infra_gis.sections.snap import ON_LINE, STRETCH, Lines, snap
 from infra_gis.sections.solver import Fit
 from infra_gis.sections.strokes import Strokes
 from infra_gis.sections.tips import SAME_PLACE, best_tips
@@ -141,7 +141,7 @@ def _from_paths(sheet: Sheet, trace: Trace, outline: Polygon, *, steel: bool) ->
     exact = replace(trace, outline=outline, edge=Evidence.along(outline, SPACING))
     strokes = Strokes(sheet.image, exact)
     strokes.learn(Evidence.on_edges(*fit.edges(), STRETCH))
-    lines = snap(sheet, strokes, *fit.edges())
+    lines = snap(sheet, strokes, *fit.edges(), ON_LINE)  # a better line nearby says nothing against a path
     if lines.share < review.MIN_INK_SHARE and (inked := _from_ink(sheet, trace, steel=steel)):
         origin = np.multiply(inked.origin, (1, -1))
         placed = shapely.transform(inked.drawn.outline, lambda xy: (xy + origin) * trace.zoom)

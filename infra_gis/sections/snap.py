@@ -73,10 +73,10 @@ class Lines:
     exact: float
 
 
-def snap(sheet: Sheet, strokes: Strokes, starts: Array, ends: Array) -> Lines:
+def snap(sheet: Sheet, strokes: Strokes, starts: Array, ends: Array, reach: float = REACH) -> Lines:
     """The lines that draw these edges. Edges and points are in close-up pixels."""
     at = Evidence.on_edges(starts, ends, STRETCH)
-    offsets, misses = _line_offsets(strokes.misses(at, REACH))
+    offsets, misses = _line_offsets(strokes.misses(at, reach))
     offsets *= strokes.unit
     paths = _path_offsets(sheet, strokes.zoom, at, offsets)
     exact = np.isfinite(paths)
