@@ -12,6 +12,7 @@ from infra_gis.defects.scenery import scenery_outline
 from infra_gis.inference.photos import PhotoModel, reach_out
 from infra_gis.io.geopackage import read_survey
 from infra_gis.jobs.defects import detect_defects
+from infra_gis.jobs.project import run_project
 from infra_gis.model.raster import Window
 from infra_gis.synth.orthophotos import Look, make_orthophoto
 
@@ -41,6 +42,14 @@ def test_a_landscape_is_not_surveyed_unless_that_is_asked_for(tmp_path):
     assert "too far away" in image.reason and not survey.distresses and not survey.looked_for
     assert [part.surveyed for part in survey.coverage] == [False]
     assert "crack" in detect_defects(path, tmp_path / "all", everywhere=True).survey.looked_for
+
+
+def test_a_project_can_ask_for_it_too(tmp_path):
+    photo(tmp_path / "far.jpg", landscape())
+    survey = '[[assets.surveys]]\ndate = 2026-05-18\nphotos = "far.jpg"\neverywhere = true\n'
+    (tmp_path / "project.toml").write_text(f'[[assets]]\nid = "W"\nkind = "structure"\n{survey}')
+    run_project(tmp_path / "project.toml")
+    assert "crack" in read_survey(tmp_path / "results/assets/W/2026-05-18/imagery/distress.gpkg").looked_for
 
 
 def test_a_mossy_crack_and_rust_are_on_a_surface(tmp_path):

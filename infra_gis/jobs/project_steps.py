@@ -173,7 +173,8 @@ def plan(asset: Asset, home: Path) -> list[Step]:
         rated = asset.kind == "road" and not visit.scans and not visit.video
         if images := [*visit.photos, *([] if rated else visit.imagery)]:
             files = {"images": images, "model": visit.photo_model, "scales": visit.scales}
-            steps.append(_step("imagery", home, visit.date, files, stated | visit.given("pixel_size")))
+            options = stated | visit.given("pixel_size", "everywhere")
+            steps.append(_step("imagery", home, visit.date, files, options))
         if asset.kind == "road":
             steps += _road_steps(asset, home, visit, stated)
         elif visit.scans:

@@ -107,6 +107,7 @@ class Visit(Table):
     up: Text | None = key("The axis of a road's scan that points into the air.")
     pixel_size: Text | None = key("For images with no other scale, as in 0.5mm.")
     scales: File | None = key("A table of each photo's pixel size.")
+    everywhere: bool = key("Also survey what seems to be scenery in photos.", False)
     photo_model: File | None = key("An ONNX model in place of the shipped one.")
     photo_elements: dict[str, Text] = key("The element that each photo, or pattern of names, shows.", {})
     stable: File | None = key("The part that stayed put since the last scan.")
