@@ -17,6 +17,7 @@ from infra_gis.sections.evidence import Evidence
 from infra_gis.sections.joints import may_be_plated
 from infra_gis.sections.locate import CLOSE_UP
 from infra_gis.sections.outline import Found, fit_outline
+from infra_gis.sections.strokes import Strokes
 from infra_gis.sections.trace import SPACING, Trace
 from infra_gis.synth.drawings.scene import rings_of
 
@@ -147,3 +148,11 @@ def test_a_slab_that_thins_under_its_crossfall_has_no_cantilevers(page):
         [shapely.Polygon([(2 * way, -0.4), (4.6 * way, -0.41), (4.6 * way, -0.35)]) for way in (-1, 1)]
     )
     assert fitted(page((shape.outline, PEN)), bellied, shape)[0] < 0.01
+
+
+def test_a_fill_that_fades_from_deep_inside_is_learnt(monkeypatch):
+    strokes = Strokes.__new__(Strokes)
+    strokes.unit, strokes._half_pen, strokes._merged = 1.0, 1.2, 2.0
+    monkeypatch.setattr(strokes, "profiles", lambda _, offsets: np.linspace(1, 0, len(offsets))[None])
+    strokes.learn(None)
+    assert strokes._look[0] > strokes._look[-1]

@@ -145,7 +145,8 @@ class Strokes:
         for peak, foot in falls[::-1]:
             if typical[peak] - typical[foot] < max(FAINTEST, FLANK * typical.max()):
                 continue
-            face, half_pen = self._mark(typical[peak::-1], typical[peak : foot + 1])
+            inward = np.r_[typical[peak::-1], typical[0]]  # A fill may fade from the first probe on.
+            face, half_pen = self._mark(inward, typical[peak : foot + 1])
             if (face := face + offsets[peak]) < traced / self.unit + COVER:
                 self._inside = round((half_pen + INSIDE) / STEP)
                 steps = STEP * np.arange(-self._inside, round((half_pen + OUTSIDE) / STEP) + 1)

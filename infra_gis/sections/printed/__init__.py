@@ -15,15 +15,8 @@ from infra_gis.model.section import Dimension, Provenance, Scale, Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections.paths import plotter_step
 from infra_gis.sections.printed import doubts
-from infra_gis.sections.printed.agreement import (
-    STRETCH,
-    Agreement,
-    Candidate,
-    Reading,
-    apart,
-    overruns,
-    readings_of,
-)
+from infra_gis.sections.printed.agreement import STRETCH, Agreement, readings_of
+from infra_gis.sections.printed.candidates import Candidate, Reading, apart, overruns
 from infra_gis.sections.printed.chains import relations_of
 from infra_gis.sections.printed.features import Feature
 from infra_gis.sections.printed.gather import Gathered

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from infra_gis.sections.printed.agreement import Reading
+from infra_gis.sections.printed.candidates import Reading
 from infra_gis.sections.printed.features import Feature
 
 SAME_STOP = 3.0

@@ -8,7 +8,8 @@ import shapely
 
 from infra_gis.model.section import Provenance, Shape
 from infra_gis.model.sheet import Array
-from infra_gis.sections.printed.agreement import Agreement, Candidate, Reading, apart, clash
+from infra_gis.sections.printed.agreement import Agreement
+from infra_gis.sections.printed.candidates import Candidate, Reading, apart, clash
 from infra_gis.sections.printed.notation import is_plain
 from infra_gis.sections.printed.reconcile import TOLERANCE, Reconciled, allowed
 from infra_gis.sections.printed.view import LETTER, View

@@ -12,7 +12,8 @@ import shapely
 
 from infra_gis.model.section import Section
 from infra_gis.model.sheet import Word
-from infra_gis.sections.printed.agreement import Agreement, Candidate, agree, candidates_of, clash
+from infra_gis.sections.printed.agreement import Agreement, agree
+from infra_gis.sections.printed.candidates import Candidate, candidates_of, clash
 from infra_gis.sections.printed.features import Features
 from infra_gis.sections.printed.lettering import MIN_LETTERS, SURE, Budget, Lettering
 from infra_gis.sections.printed.notation import is_imperial, lengths

@@ -44,6 +44,7 @@ def _plain(text: str) -> str:
         for c in text
     )
     text = " ".join(text.translate(_LOOK_ALIKES).replace("''", '"').split())
+    text = re.sub(r"(?<=\d)(?:,\.|\.,)(?=\d)", ",", text)  # OCR may read one mark as both
     if re.match(r"R ?=", text):
         return ""
     text = text.rpartition("=")[2].strip(" ⊥↓↑←→|[]!！~-_,.:;±≈十")

@@ -14,7 +14,7 @@ from infra_gis.geometry.templates import LENGTH_DECIMALS, TEMPLATES, build_shape
 from infra_gis.geometry.templates.parameters import definition, is_length, kind_of
 from infra_gis.model.section import TRACED, Provenance, Shape
 from infra_gis.model.sheet import Array
-from infra_gis.sections.printed.agreement import Reading
+from infra_gis.sections.printed.candidates import Reading
 from infra_gis.sections.printed.chains import Relation, relations_of
 from infra_gis.sections.printed.features import Features
 from infra_gis.sections.printed.notation import UNITS, is_imperial

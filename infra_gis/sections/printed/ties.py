@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from infra_gis.sections.printed.agreement import Candidate, Reading
+from infra_gis.sections.printed.candidates import Candidate, Reading
 from infra_gis.sections.printed.features import PAGE_REACH, Feature, Features
 from infra_gis.sections.printed.view import INK, View
 from infra_gis.sections.review import THINNEST
