@@ -58,3 +58,25 @@ def test_the_cover_under_a_stirrup_is_no_pad():
     for left in (110, 410):
         cv2.rectangle(image, (left, 60), (left + 280, 240), 0, 2)
     assert with_faces_checked(image, found) == found
+
+
+def girder(pad=0):
+    tips = {"cantilever_left": 80, "cantilever_right": 80, "flange_thickness": 25}
+    bulb = {"bottom_flange_width": 130, "bottom_flange_thickness": 35 + pad, "bottom_flange_taper": 25}
+    return build_shape("i_girder", tips | bulb | {"web_width": 30, "depth": 200 + pad})
+
+
+def test_a_laminated_bearing_is_left_out_of_a_flange():
+    image = picture(girder())
+    for bottom in (254, 257, 260, 263):
+        cv2.rectangle(image, (337, 250), (463, bottom), 0, 1, cv2.LINE_AA)
+    found = with_faces_checked(image, Found(girder(pad=13), ORIGIN, ()))
+    assert found.reasons == (review.ON_PADS,)
+    assert found.drawn.parameters == pytest.approx(girder().parameters, abs=2)
+
+
+@pytest.mark.parametrize("cover", [6, 10, 14])
+def test_the_cover_under_a_flange_stirrup_is_no_pad(cover):
+    image, found = picture(girder()), Found(girder(), ORIGIN, ())
+    cv2.rectangle(image, (341, 220), (459, 250 - cover), 0, 2)
+    assert with_faces_checked(image, found) == found

@@ -1,4 +1,4 @@
-"""What lies just inside a fitted girder's faces: the ribs of a steel box, or pads under a box beam."""
+"""What lies just inside a fitted girder's faces: the ribs of a steel box, or pads under a beam."""
 
 from __future__ import annotations
 
@@ -37,8 +37,17 @@ DARK = 0.35
 LINE = 0.75
 """The ink from which a pixel is part of a mark, and the share of a strip's length that a line covers."""
 
+SHORTEST_FOOT = 24
+"""The soffit of a deep girder's flange is shorter than other faces."""
+
 PAD_SHARE = 0.6
-"""Pads take less than this share of what was fitted as the bottom slab."""
+"""Pads take less than this share of what was fitted as the bottom slab or flange."""
+
+LAMINATED = 7
+"""From this height a pad may show paper between its plates. A lower layer that does is two bold lines."""
+
+BOLD_SOFFIT = 3.0
+"""Pixels of the page. Under a flange, whose strip is short, a lower layer may be a blurred line."""
 
 PAD_FILL = 0.2
 PAD_GAPS = 0.05
@@ -55,7 +64,7 @@ class _Strip:
     is_soffit: bool
 
 
-def _strips(image: Image, found: Found) -> Iterator[_Strip]:
+def _strips(image: Image, found: Found, shortest: int = SHORTEST_FACE) -> Iterator[_Strip]:
     """The outer faces of the webs, and the soffits."""
     step, outline = found.drawn.depth / DEPTH, shapely.orient_polygons(found.drawn.outline)
     corners = np.reshape(outline.bounds, (2, 2)) * (1, -1) + found.origin
@@ -68,7 +77,7 @@ def _strips(image: Image, found: Found) -> Iterator[_Strip]:
     depths = np.arange(-OUTSIDE, INSIDE) * step
     for start, along in zip(ring[:-1], np.diff(ring, axis=0), strict=True):
         length, outward = np.hypot(*along) / step, normals_of(along[None])[0]
-        if length < SHORTEST_FACE or min(start[1], start[1] + along[1]) > -0.6 * found.drawn.depth:
+        if length < shortest or min(start[1], start[1] + along[1]) > -0.6 * found.drawn.depth:
             continue
         face = start + np.linspace(0.04, 0.96, round(0.92 * length))[:, None] * along
         grid = face - depths[:, None, None] * outward
@@ -105,8 +114,26 @@ def _pad_height(ink: Ink, slab: float) -> float:
     row, above = top - half_pen, inside[top + 2 : int(slab) - 3]
     if row < SHORTEST_RIB or len(above) < 2 or cover[top + 2] > LINE:
         return 0.0
-    filled = inside[2 : row - 1].min() > np.median(above) + PAD_FILL
+    layer = inside[2 : row - 1]
+    filled = (np.median(layer) if row >= LAMINATED else layer.min()) > np.median(above) + PAD_FILL
     return float(row) if filled or cover[0] < cover[row] - PAD_GAPS else 0.0
+
+
+def _off_pads(image: Image, found: Found) -> Found | None:
+    """Box beams or flanged girders, less the pads that were fitted as part of them."""
+    drawn, values = found.drawn, dict(found.drawn.parameters)
+    boxes, step = drawn.template == "box_beams", drawn.depth / DEPTH
+    floor = "bottom_slab_thickness" if boxes else "bottom_flange_thickness"
+    if floor not in values:
+        return None
+    strips = _strips(image, found, SHORTEST_FACE if boxes else SHORTEST_FOOT)
+    soffits = [one.ink for one in strips if one.is_soffit]
+    pad = step * _pad_height(np.hstack(soffits), values[floor] / step) if soffits else 0
+    if pad <= (0 if boxes else BOLD_SOFFIT):
+        return None
+    for name in ("depth", floor):
+        values[name] = round(values[name] - pad, DECIMALS)
+    return replace(found, drawn=build_shape(drawn.template, values), reasons=(*found.reasons, review.ON_PADS))
 
 
 def with_faces_checked(image: Image, found: Found) -> Found:
@@ -114,16 +141,10 @@ def with_faces_checked(image: Image, found: Found) -> Found:
     drawn = found.drawn
     if drawn.template == TRACED or TEMPLATES[drawn.template].is_steel:
         return found
+    if lifted := _off_pads(image, found):
+        return lifted
     # In a solid web, lettering and bars pass for ribs too often.
     strips = list(_strips(image, found)) if TEMPLATES[drawn.template].webs > 1 else []
-    step = drawn.depth / DEPTH
-    if drawn.template == "box_beams" and (soffits := [one.ink for one in strips if one.is_soffit]):
-        values = dict(drawn.parameters)
-        if pad := step * _pad_height(np.hstack(soffits), values["bottom_slab_thickness"] / step):
-            for name in ("depth", "bottom_slab_thickness"):
-                values[name] = round(values[name] - pad, DECIMALS)
-            reasons = (*found.reasons, review.ON_PADS)
-            return replace(found, drawn=build_shape(drawn.template, values), reasons=reasons)
     if _has_ribs(strips):
         return replace(found, reasons=(review.RIBBED, *found.reasons))
     return replace(found, reasons=(review.PLATED, *found.reasons)) if may_be_plated(image, found) else found
