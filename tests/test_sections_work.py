@@ -5,6 +5,7 @@ import sys
 
 import cv2
 import numpy as np
+import pypdf
 import pytest
 from dimensioned import Plan, numbers, write_pdf
 from PIL import Image
@@ -36,6 +37,21 @@ def test_pages_side_by_side_keep_their_order_and_their_results(tmp_path, monkeyp
         assert [one.page for one in found.sections] == [1, 2, 3]
         assert [round(one.shape.width) for one in found.sections] == [9, 4, 9]
     assert (tmp_path / "1" / "sections.json").read_text() == (tmp_path / "2" / "sections.json").read_text()
+
+
+def test_a_missing_page_and_a_blank_one_are_named_and_the_rest_is_written(cli, tmp_path):
+    (tmp_path / "a.pdf").write_bytes(make_drawing(900_001, pixel_size=PX, shapes=[SINGLE_T]).pdf)
+    writer = pypdf.PdfWriter(clone_from=tmp_path / "a.pdf")
+    for _ in range(2):
+        writer.insert_blank_page(200, 200, 0)
+    writer.root_object["/Pages"]["/Kids"][1] = pypdf.generic.IndirectObject(9999, 0, writer)
+    writer.write(tmp_path / "set.pdf")
+    result = cli("sections", "set.pdf", "-o", "out")
+    assert result.returncode == 1
+    assert "page 2 is broken" in result.stderr
+    assert "page 1 is blank" in result.stdout
+    assert "page 1 is blank" in (tmp_path / "out" / "report.html").read_text()
+    assert [one.page for one in infra_gis.read_sections_json(tmp_path / "out" / "sections.json")] == [3]
 
 
 def test_a_seed_that_leads_into_a_known_section_is_not_traced_again():

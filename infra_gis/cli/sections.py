@@ -62,7 +62,7 @@ def sections(
         lines.append("Give --scale or --pixel-size for metres where no scale could be read.")
     print_summary(
         result.summary(),
-        [*lines, f"Check the overlays in {output / 'report.html'}"],
+        [*lines, *result.blank, f"Check the overlays in {output / 'report.html'}"],
         as_json,
         result.failures,
     )

@@ -175,5 +175,6 @@ def read_pages(path: Path, numbers: range) -> Iterator[Sheet]:
                 dpi = 72 * image.shape[1] / page.get_width() / units.get(number, 1.0)
                 page.close()
             except pdfium.PdfiumError as error:
-                raise InputError(f"{path}: page {number} is broken; export the PDF again") from error
+                remedy = "export the PDF again" + (", or choose another with --page" * (len(document) > 1))
+                raise InputError(f"{path}: page {number} is broken; {remedy}") from error
             yield Sheet(path.name, number, image, dpi, segments, own_pixels, words)

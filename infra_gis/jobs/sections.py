@@ -49,15 +49,18 @@ class PageResult:
     sections: list[Section]
     overlay: bytes
     overlay_name: str
+    blank: str | None = None
+    """Says so, if nothing at all is drawn on the page."""
 
 
 @dataclass(frozen=True)
 class SectionsResult:
-    """What was found, why any drawing could not be read, and the files written."""
+    """What was found, why any drawing or page could not be read, the files written, and the blank pages."""
 
     sections: list[Section]
     failures: list[str]
     files: list[Path]
+    blank: list[str]
 
     def summary(self) -> dict[str, Any]:
         """What ``--json`` prints."""
@@ -68,6 +71,7 @@ class SectionsResult:
                 {key: value for key, value in record.items() if key not in bulky} for record in records
             ],
             "failures": self.failures,
+            "blank": self.blank,
             "files": [str(file) for file in self.files],
         }
 
@@ -136,17 +140,24 @@ class DrawingReader:
         with ThreadPoolExecutor(threads) as pool:
             yield from in_order(lambda sheet: pool.submit(search, sheet).result, sheets, lambda: threads - 1)
 
-    def read(self, path: Path) -> list[PageResult]:
-        count, sheets = read_sheets(path, self._page)
+    def read(self, path: Path, failures: list[InfraGisError] | None = None) -> list[PageResult]:
+        """A broken page among several is added to ``failures``; without them it is an error."""
+        broken: dict[int, InputError] = {}
+        count, sheets = read_sheets(path, self._page, None if failures is None else broken)
         self._stems[path.stem.lower()] += 1
         repeat = self._stems[path.stem.lower()]
         stem = path.stem if repeat == 1 else f"{path.stem}.{repeat}"
         pages, number = [], self._sections
         for sheet, sections in tracked(self._searched(path, sheets, count), f"{path.name}: page", count):
             overlay = draw_overlay(sheet, sections, number + 1)
-            pages.append(PageResult(sections, overlay, f"{stem}.p{sheet.page}.overlay.png"))
+            empty = not sections and sheet.image.min() == sheet.image.max()
+            blank = f"{path}: page {sheet.page} is blank; if it should not be, export it again"
+            name = f"{stem}.p{sheet.page}.overlay.png"
+            pages.append(PageResult(sections, overlay, name, blank if empty else None))
             number += len(sections)
         self._sections = number
+        if failures is not None:
+            failures += (InputError(f"{error} (page {page} is left out)") for page, error in broken.items())
         return pages
 
 
@@ -178,8 +189,8 @@ def extract_sections(
 ) -> SectionsResult:
     """Find and measure the cross-sections in drawings, as ``infra-gis sections`` does.
 
-    A drawing that cannot be read is listed in ``failures`` and the rest are written. If none can be read,
-    the error is raised and nothing is written.
+    A drawing or page that cannot be read is listed in ``failures`` and the rest are written. If none can be
+    read, the error is raised and nothing is written.
 
     Parameters
     ----------
@@ -197,12 +208,13 @@ def extract_sections(
     failures: list[InfraGisError] = []
     for path in tracked(paths, "drawing", len(paths)):
         try:
-            pages += reader.read(path)
+            pages += reader.read(path, failures)
         except InfraGisError as error:
             failures.append(error)
     if not pages:
         raise failures[0] if len(failures) == 1 else InputError(" | ".join(map(str, failures)))
     sections = [section for one in pages for section in one.sections]
+    blank = [one.blank for one in pages if one.blank]
     notes = [
         "A printed dimension governs where it was read and tied to the section. Other lengths are measured "
         "on the drawn lines, and are only as true as the drawing is to scale."
@@ -215,11 +227,11 @@ def extract_sections(
             scratch / "report.html",
             title="Cross-sections",
             findings=section_findings(sections),
-            not_assessed=[f"Not read: {failure}" for failure in failures],
+            not_assessed=[f"Not read: {failure}" for failure in failures] + blank,
             sections=sections,
             pictures={one.overlay_name: one.overlay for one in pages if one.sections or len(pages) == 1},
             facts={"Drawings": ", ".join(path.name for path in paths), "Pages read": str(len(pages))},
             notes=notes,
         )
     files = [folder / name for name in (*RESULTS, *(one.overlay_name for one in pages))]
-    return SectionsResult(sections, [str(failure) for failure in failures], files)
+    return SectionsResult(sections, [str(failure) for failure in failures], files, blank)
