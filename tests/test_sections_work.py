@@ -54,6 +54,22 @@ def test_a_missing_page_and_a_blank_one_are_named_and_the_rest_is_written(cli, t
     assert [one.page for one in infra_gis.read_sections_json(tmp_path / "out" / "sections.json")] == [3]
 
 
+def test_an_interruption_is_answered_and_begins_no_more_pages(tmp_path, monkeypatch, capsys):
+    page, begun = Image.new("L", (50, 50), 255), []
+    page.save(tmp_path / "set.tif", save_all=True, append_images=[page] * 5)
+
+    def interrupted(_, sheet, scale):
+        begun.append(sheet.page)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("infra_gis.jobs.sections.cores", lambda: 2)
+    monkeypatch.setattr("infra_gis.jobs.sections.DrawingReader.sections_on", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        infra_gis.extract_sections(tmp_path / "set.tif", tmp_path / "out")
+    assert "stopping" in capsys.readouterr().err
+    assert max(begun) <= 2
+
+
 def test_a_seed_that_leads_into_a_known_section_is_not_traced_again():
     drawing = make_drawing(900_001, pixel_size=PX, shapes=[DOUBLE_T], worn=False)
     box = tuple(np.multiply(drawing.sections[0].box, 2 * drawing.image.shape[::-1]))

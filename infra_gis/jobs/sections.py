@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import shutil
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -138,7 +139,12 @@ class DrawingReader:
             yield from ((sheet, search(sheet)) for sheet in sheets)
             return
         with ThreadPoolExecutor(threads) as pool:
-            yield from in_order(lambda sheet: pool.submit(search, sheet).result, sheets, lambda: threads - 1)
+            try:
+                yield from in_order(lambda one: pool.submit(search, one).result, sheets, lambda: threads - 1)
+            except (KeyboardInterrupt, GeneratorExit):  # the latter if it came while an overlay was drawn
+                print("stopping once the pages in work have ended", file=sys.stderr, flush=True)
+                pool.shutdown(cancel_futures=True)
+                raise
 
     def read(self, path: Path, failures: list[InfraGisError] | None = None) -> list[PageResult]:
         """A broken page among several is added to ``failures``; without them it is an error."""
