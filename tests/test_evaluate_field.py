@@ -8,6 +8,7 @@ from pyproj import CRS
 from infra_gis import evaluate_field
 from infra_gis.errors import InputError
 from infra_gis.io.crs import to_degrees
+from infra_gis.io.field_table import read_field_table
 from infra_gis.io.geopackage import write_survey
 from infra_gis.model.frame import Frame
 from infra_gis.model.survey import Coverage, Distress, Survey
@@ -62,6 +63,12 @@ def test_bias_and_limits_however_the_rows_are_placed(compare, heading, places, o
 def test_a_row_of_totals_is_no_measurement(compare):
     result = compare(["ID"], [[1], [2], [3], ["Total:"]])
     assert (result.agreement[0]["pairs"], result.missed) == (3, [])
+    assert any(note.endswith("totals: row 5.") for note in result.notes)
+
+
+def test_a_section_may_have_the_name_of_a_total(tmp_path):
+    (tmp_path / "a.csv").write_text("road,kind,station,length_m\nMean,crack,3,2\nMean,,,2\n,Crack total,,2\n")
+    assert read_field_table(tmp_path / "a.csv").rows == [2]
 
 
 def test_a_missed_distress_is_named(compare, cli, tmp_path):

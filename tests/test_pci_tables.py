@@ -217,3 +217,55 @@ def test_one_bad_table_of_two_leaves_the_other(cli, tmp_path):
     run = cli("pci", "walk.csv", "broken.xlsx", "-o", "out")
     assert run.returncode == 1 and run.stderr.startswith("error: broken.xlsx: is no readable workbook")
     assert len(table(tmp_path / "out/pci_samples.csv")) == 4
+
+
+ELM = """Section;Sample;Area (m2);Distress;Severity;Qty;Unit
+Elm;1;230;1;M;12,5;m2
+Elm;2;230;13;H;1;count
+Elm;3;230;;;;
+"""
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        *(f"Elm;{label};690;;;;" for label in ("Total area", "Sub-total", "Total (3 units)", "All", "Summe")),
+        "Elm;Avg.;230;;;#DIV/0!;",
+        "Elm Total;3;690;;;;",
+        "Network;Total;690;;;;",
+        ";;;Total;;13,5;",
+        ";Total;690;1;M;12,5;m2",
+        "Total;;;1;M;12,5;m2\n;;;13;H;1;count",
+    ],
+)
+def test_a_total_is_left_out_and_named(score, rows):
+    scores = score(ELM + rows)
+    assert scores.units == score(ELM).units
+    assert any("left out as totals: row 5" in note for note in scores.notes)
+
+
+@pytest.mark.parametrize(
+    "row", ["Elm;Razem;690", "Elm;合計;690", ";Moyenne;230", "Razem;3;690", "Total;3;700", "Razem;;690"]
+)
+def test_a_row_that_may_be_a_total_is_an_error(score, row):
+    with pytest.raises(InputError, match=r"row 5: .*delete the row if it is"):
+        score(f"{ELM}{row};;;;")
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        ["Total;1;230;1;H;50;m2", "Mean Street;1;230;1;H;20;m2", "Sum;1;230;;;;"],
+        ["Mean;1;230;;;;", ";2;230;;;;", "Oak;All;500;1;L;5;m2", "Ash;All;300;;;;"],
+        ["Elm;3A;230;;;;", "Elm;Ramp;120;;;;", "Elm;4;1040;;;;"],
+    ],
+)
+def test_real_units_are_kept_whatever_their_names(score, rows):
+    assert len(score(ELM + "\n".join(rows)).units) == 3 + len(rows)
+
+
+def test_totals_of_sections_and_branches_leave_the_ids_below_them_whole(score):
+    head, rest = f"branch,{HEADER}\n", ",m2,1,L,5,m2\n"
+    rows = ["N,A,Total,400", ",,1,200", ",,2,200", "N,B,1,100", ",,Total,100", "N Total,,3,500", "S,A,1,90"]
+    kept = ["N,A,1,200", "N,A,2,200", "N,B,1,100", "S,A,1,90"]
+    assert score(head + rest.join([*rows, ""])).units == score(head + rest.join([*kept, ""])).units

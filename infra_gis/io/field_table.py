@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ import numpy as np
 from infra_gis.errors import InputError, UsageError
 from infra_gis.io.pci_table import LARGEST
 from infra_gis.io.pci_words import squeeze, synonyms
-from infra_gis.io.spreadsheets import Sheet, is_total, read_sheets
+from infra_gis.io.spreadsheets import Sheet, is_total, read_sheets, totals_note
 from infra_gis.model.frame import Floats
 from infra_gis.model.stationing import parse_station
 from infra_gis.model.survey import KINDS
@@ -53,6 +54,7 @@ class FieldTable:
     rows: list[int]
     texts: dict[str, list[str]]
     numbers: dict[str, Floats]
+    notes: list[str]
 
 
 def read_field_table(path: Path) -> FieldTable:
@@ -63,8 +65,8 @@ def read_field_table(path: Path) -> FieldTable:
         )
         raise InputError(f"{path}: has {cause}")
     sheet = sheets[0]
-    labels = [sheet.columns[0], *(sheet.columns[column] for column, _ in sheet.header.values())]
-    sheet.drop({index for column in labels for index, cell in enumerate(column) if is_total(cell)})
+    notes = totals_note(sheet, totals := _totals(sheet))
+    sheet.drop(totals)
     if not sheet.rows:
         raise InputError(f"{path}: has no rows under its headings; add the measurements")
     cells = {name: sheet.columns[column] for name, (column, _) in sheet.header.items()}
@@ -74,7 +76,22 @@ def read_field_table(path: Path) -> FieldTable:
     read = sheet.numbers(cells) | stations
     numbers = {name: np.array(values, float) * sheet.header[name][1] for name, values in read.items()}
     _check_sizes(sheet, numbers)
-    return FieldTable(sheet.rows, texts, numbers)
+    return FieldTable(sheet.rows, texts, numbers, notes)
+
+
+def _totals(sheet: Sheet[Header]) -> set[int]:
+    """Labelled rows. A section called "Mean" is real if its row has a place, and a kind or a twin."""
+    cells = {name: sheet.columns[column] for name, (column, _) in sheet.header.items()}
+    names = [sheet.columns[0], cells.pop("section", ())]
+    places = [cells[name] for name in ("id", "distress_id", "x", "lon", "station") if name in cells]
+    totals = {index for column in cells.values() for index, cell in enumerate(column) if is_total(cell)}
+    for column in names:
+        counts = Counter(column)
+        for index in (index for index, cell in enumerate(column) if is_total(cell)):
+            real = cells["kind"][index].strip() if "kind" in cells else counts[column[index]] > 1
+            if not (real and any(place[index].strip() for place in places)):
+                totals.add(index)
+    return totals
 
 
 def _header(headings: Sequence[str]) -> Header | None:

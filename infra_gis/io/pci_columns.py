@@ -9,7 +9,8 @@ from typing import Any
 
 from infra_gis.errors import InputError
 from infra_gis.io import pci_words as words
-from infra_gis.io.spreadsheets import TOTALS, Sheet, is_total, read_sheets
+from infra_gis.io.pci_totals import drop_totals
+from infra_gis.io.spreadsheets import Sheet, read_sheets
 from infra_gis.io.tables import unguarded
 from infra_gis.model.distress_types import SLABS
 
@@ -54,11 +55,12 @@ LEAST_HEADINGS = 4
 """The header has this many known headings, an ID and a measure among them. A title block or a key has not."""
 
 
-def read_columns(path: Path) -> list[tuple[Sheet[Header], dict[str, list[Any]]]]:
-    """Each sheet that holds distresses, with the values of every column, given or not."""
+def read_columns(path: Path) -> tuple[list[tuple[Sheet[Header], dict[str, list[Any]]]], list[str]]:
+    """Each sheet that holds distresses, with the values of every column, given or not; and notes."""
     if not (sheets := read_sheets(path, _find_header)):
         raise InputError(f"{path}: has no table of distresses; head its columns {', '.join(_NEEDED)}")
-    return [(sheet, _values(sheet)) for sheet in sheets]
+    notes = [note for sheet in sheets for note in _tidy(sheet)]
+    return [(sheet, _values(sheet)) for sheet in sheets], notes
 
 
 def _find_header(cells: Sequence[str]) -> Header | None:
@@ -90,12 +92,16 @@ def _heading(text: str) -> tuple[str, str] | None:
     return None
 
 
-def _values(sheet: Sheet[Header]) -> dict[str, list[Any]]:
+def _tidy(sheet: Sheet[Header]) -> list[str]:
     header = sheet.header
     given = {*header, *["distress_code"] * ("distress" in header)}
     if missing := [name for name in _NEEDED if name not in given]:
         raise InputError(f"{sheet.name}: has no column {', '.join(missing)}; add it, or correct its heading")
-    _drop_totals(sheet)
+    return drop_totals(sheet, {name: column for name, (column, _) in header.items()})
+
+
+def _values(sheet: Sheet[Header]) -> dict[str, list[Any]]:
+    header = sheet.header
     blank = ("",) * len(sheet.rows)
     cells = {name: sheet.columns[header[name][0]] if name in header else blank for name in _HEADINGS.values()}
     values: dict[str, list[Any]] = {name: sheet.parse(cells[name], read) for name, read in _READERS.items()}
@@ -120,20 +126,3 @@ def _distress(pair: str) -> tuple[tuple[int, ...], str]:
     if code and (named := words.named_codes(name)) and not set(named) & set(codes):
         raise ValueError(f"the code is {code}, but {name} is code {named[0]} in the standard; correct one")
     return codes, severity
-
-
-def _drop_totals(sheet: Sheet[Header]) -> None:
-    """Leave out totals, and remarks that stand alone in the first column."""
-    first, *others = sheet.columns
-    code = sheet.columns[sheet.header.get("distress_code", sheet.header.get("distress", (0,)))[0]]
-    bare = {cell for cell in set(code) if words.squeeze(cell) in ("", *TOTALS)}
-    ids = [first, code, *(sheet.columns[sheet.header[name][0]] for name in _IDS[2:])]
-    labels = {cell for column in ids for cell in set(column) if is_total(cell)}
-    heads_rows = any(sheet.header[name][0] == 0 for name in _IDS if name in sheet.header)
-    dropped = set()
-    for index in [index for index, cell in enumerate(code) if cell in bare]:
-        alone = not any(column[index].strip() for column in others)
-        below = index + 1 < len(first) and not first[index + 1].strip()
-        if (alone and not (heads_rows and below)) or any(column[index] in labels for column in ids):
-            dropped.add(index)
-    sheet.drop(dropped)

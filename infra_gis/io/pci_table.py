@@ -30,12 +30,13 @@ _UNIT_COLUMNS = (
 """What holds for a whole unit, and need stand in only one of its rows."""
 
 
-def read_inspections(path: Path) -> list[Inspection]:
-    """Read a CSV file or a workbook. A unit's rows that list different types as assessed stay apart."""
-    inspections = [one for sheet, values in read_columns(path) for one in _inspections(sheet, values)]
+def read_inspections(path: Path) -> tuple[list[Inspection], list[str]]:
+    """Read a CSV file or a workbook, with notes. A unit's rows that differ in ``assessed`` stay apart."""
+    sheets, notes = read_columns(path)
+    inspections = [one for sheet, values in sheets for one in _inspections(sheet, values)]
     if not inspections:
         raise InputError(f"{path}: has no rows under its header; add a row for each distress or clean unit")
-    return inspections
+    return inspections, notes
 
 
 def _inspections(sheet: Sheet[Header], values: dict[str, list[Any]]) -> list[Inspection]:
@@ -83,9 +84,8 @@ def _group(sheet: Sheet[Header], values: dict[str, list[Any]]) -> list[tuple[Ids
                 if not (sample or size or values["distress"][index][0] or values["quantity"][index]):
                     above, rows = (network, branch, section, ""), []
                     continue
-                raise InputError(
-                    f"{sheet.place(index)}: has no {'sample' if section else 'section'}_id; add it"
-                )
+                fault = f"has no {'sample' if section else 'section'}_id"
+                raise InputError(f"{sheet.place(index)}: {fault}; add it, or delete the row if it is a total")
             above = network, branch, section, sample
             rows = groups.setdefault(("\0".join(above).casefold(), assessed), (above, []))[1]
         rows.append(index)

@@ -23,8 +23,13 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 TITLE_ROWS = 100
 """The header is looked for in this many rows."""
 
-TOTALS = ("total", "totals", "subtotal", "grandtotal", "sum", "mean", "average")
-"""What labels a row that sums up others."""
+_TOTAL = re.compile(r"(?<![^\W_])(?:sub|grand)?totals?(?![^\W_])")
+_SUMMARY = re.compile(
+    r"(?:(?:section|branch|weighted) )?"
+    r"(?:sum|mean|average|avg|all|overall|count|(?:zwischen|gesamt)?summe|gesamt|mittelwert)"
+    r"(?: (?:of|all|area|size|sample|samples|units|sections))*"
+)
+"""Words that label a total only by themselves, since "Mean Street" and "SUM-12" are names."""
 
 _GROUPS = " '\u2019\u00a0\u202f"
 _NUMBERS = {
@@ -101,7 +106,26 @@ class Sheet(Generic[H]):
 
 
 def is_total(cell: str) -> bool:
-    return cell.replace(" ", "").strip(":").casefold() in TOTALS
+    """Whether a cell reads as the label of a row that sums up others.
+
+    >>> [is_total(cell) for cell in ("Elm Total", "Avg.", "Sum (3 units)", "Mean Street", "SUM-12")]
+    [True, True, True, False, False]
+    """
+    text = cell.casefold()
+    return bool(_TOTAL.search(text) or _SUMMARY.fullmatch(text.partition("(")[0].strip(" .:=*")))
+
+
+def totals_note(sheet: Sheet[H], indices: Collection[int]) -> list[str]:
+    """Which rows are left out as totals, if any."""
+    rows = ", ".join(str(sheet.rows[index]) for index in sorted(indices))
+    return [f"{sheet.name}: left out as totals: row {rows}."] if indices else []
+
+
+def rough_number(cell: str, mark: str | None) -> float:
+    """A cell's number, or 0, for a check that must not fail. An unsettled mark is taken for thousands."""
+    text = cell.strip()
+    values = {own: _number(text, own) for own, pattern in _NUMBERS.items() if pattern.fullmatch(text)}
+    return values.get(mark or "", max(values.values(), default=0.0))
 
 
 def _number(cell: str, mark: str) -> float:

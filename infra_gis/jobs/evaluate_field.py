@@ -94,6 +94,7 @@ def evaluate_field(
     rows = [_statistics(*key, agreement) for key, agreement in agreements.items()]
     findings = [f"The survey has {len(matches)} of the {len(table.rows)} distresses measured in the field."]
     findings += map(_sentence, rows)
+    notes += table.notes
     notes += [f"Not in the survey: row {', '.join(map(str, missed))}."] * bool(missed)
     if unsized := sum(pair["survey"] is None for pair in pairs):
         notes.append(f"The survey has no value for {unsized} of the measurements.")

@@ -105,7 +105,7 @@ def _score(paths: Sequence[Path], day: datetime.date | None, rule: str) -> tuple
                     for one in found:  # every file numbers its traced roads from 1
                         one.branch_id = path.as_posix() if one.section_id.startswith(TRACED) else ""
             else:
-                found, remarks = read_inspections(path), []
+                found, remarks = read_inspections(path)
         except InputError as error:
             failures.append(str(error))
         else:

@@ -67,7 +67,7 @@ def settle(asset: str, visits: Sequence[Visit], review: Review) -> Findings:
         for index, (visit, one) in enumerate(zip(surveyed, reviewed, strict=True))
     ]
     sensed = [Sensed(surveyed[index], road, looks[index]) for index, road in roads.items()]
-    scores, history = rate_dates(asset, sensed, [one for one in visits if one.kind == TABLE])
+    scores, history, remarks = rate_dates(asset, sensed, [one for one in visits if one.kind == TABLE])
     followed, unchecked = follow(looks)
     kept = [[at for at, one in enumerate(own) if one.review != REJECTED] for own in followed]
     every = [Sighting(index, one) for index, distresses in enumerate(followed) for one in distresses]
@@ -82,7 +82,7 @@ def settle(asset: str, visits: Sequence[Visit], review: Review) -> Findings:
         gone=[one for one in every if one.distress.trend == GONE],
         scores=scores,
         pci_history=history,
-        notes=[*outcome.unmatched, *outcome.notes, *notes],
+        notes=[*outcome.unmatched, *outcome.notes, *notes, *remarks],
         unmatched=outcome.unmatched,
         applied=outcome.applied,
         unchecked=[

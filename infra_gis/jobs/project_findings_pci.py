@@ -60,11 +60,14 @@ def apart(road: RoadFile, number: int) -> RoadFile:
 
 def rate_dates(
     asset: str, roads: Sequence[Sensed], tables: Sequence[Visit]
-) -> tuple[dict[datetime.date, Scores], list[dict[str, Any]]]:
-    """The scores by date, and the rows of the history."""
+) -> tuple[dict[datetime.date, Scores], list[dict[str, Any]], list[str]]:
+    """The scores by date, the rows of the history, and the notes on reading the tables."""
     walked: dict[datetime.date, list[Inspection]] = {}
+    notes = []
     for table in tables:
-        for one in read_inspections(table.path):
+        inspections, remarks = read_inspections(table.path)
+        notes += [remark.replace(str(table.path), table.path.name) for remark in remarks]
+        for one in inspections:
             if not paver_date(one.date) and len({*survey_years((one.date, str(table.date))).values()}) > 1:
                 fault = f"the date {one.date} is ambiguous, and not of the survey of {table.date}"
                 raise InputError(f"{one.origin}: {fault}; write it as 2025-04-03")
@@ -90,7 +93,7 @@ def rate_dates(
             own_row = {name: row[name] for name in _OF_SECTION} | {"inspection_date": str(day)}
             rows.append({"asset": asset, **own_row, **compared})
         ratings.append(rating)
-    return scores, rows
+    return scores, rows, notes
 
 
 def _scores(asset: str, roads: Sequence[Sensed], walked: Sequence[Inspection]) -> Scores:

@@ -66,7 +66,7 @@ def _table(path: Path) -> Seen:
 
     with suppress(InfraGisError):
         return ("scales" if read_scales(path) else ""), None
-    days = {unit.date for unit in read_inspections(path)} - {"", None}
+    days = {unit.date for unit in read_inspections(path)[0]} - {"", None}
     return "tables", days.pop() if len(days) == 1 else None
 
 
