@@ -7,9 +7,11 @@ calls for a structural review, so no measurement gives it.
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from infra_gis.model.sealant import is_sealed
 from infra_gis.model.survey import Distress
 
 INCH_M, FOOT_M = 0.0254, 0.3048
@@ -122,8 +124,15 @@ def crack_limits(material: str, given: CrackLimits) -> list[tuple[float, float]]
     return [limits[REINFORCED], WEARING_LIMITS_M] if material == WEARING else []
 
 
+def _sealed(distress: Distress, change_only: bool) -> bool:
+    """The note decides, as ``pavement`` or a user wrote it. Otherwise a single crack's sizes do."""
+    if said := re.search(r"\b(un|not )?sealed\b", distress.note or "", re.IGNORECASE):
+        return not said[1]
+    return distress.kind == "crack" and not change_only and is_sealed(distress)
+
+
 def _crack(distress: Distress, limits: list[tuple[float, float]], change_only: bool) -> tuple[int, int]:
-    if distress.width_m is None:
+    if distress.width_m is None or _sealed(distress, change_only):
         return 1, 3
     doubt = ERRORS * (distress.width_error_m or 0.0)
     narrowest, widest = distress.width_m - doubt, distress.width_m + doubt
@@ -158,4 +167,6 @@ def judge(
         return Verdict(*_crack(distress, widths, change_only), code)
     if distress.kind in ("spalling", "pothole") and material in CRACK_LIMITS_M:
         return Verdict(*_spall(distress, change_only), 1080)
-    return _BY_KIND.get(material, {}).get(distress.kind, Verdict())
+    verdict = _BY_KIND.get(material, {}).get(distress.kind, Verdict())
+    sealed = distress.kind == "alligator_crack" and _sealed(distress, change_only)
+    return verdict._replace(least=1) if sealed else verdict

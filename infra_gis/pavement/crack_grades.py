@@ -12,6 +12,7 @@ import shapely
 
 from infra_gis.model import distress_types as types
 from infra_gis.model.frame import Floats
+from infra_gis.model.sealant import is_sealed
 from infra_gis.model.survey import Distress
 from infra_gis.pavement.patterns import Pattern, find_patterns
 from infra_gis.pavement.strips import Strip, nearest_strip
@@ -38,24 +39,6 @@ BORDER = 0.04
 
 CRUMB = 0.15
 """Metres. A shorter end of a crack that leaves a pattern is part of its ragged outline."""
-
-FLUSH = 0.001
-"""Metres of depth below which a crack is filled, if it is wide enough for a scan to see into it."""
-
-OVERBAND = (0.030, 0.150)
-"""Metres of width between which a dark band of unknown depth is sealant. Open cracks that wide are rare."""
-
-
-def is_sealed(crack: Distress) -> bool:
-    """
-    >>> line = shapely.LineString([(0, 0), (1, 0)])
-    >>> [is_sealed(Distress("crack", line, width_m=0.04, depth_m=depth)) for depth in (0.0, 0.02, None)]
-    [True, False, True]
-    """
-    width = crack.width_m or 0
-    if crack.depth_m is None:
-        return OVERBAND[0] <= width <= OVERBAND[1]
-    return crack.depth_m < FLUSH and width >= types.CRACK_WIDTHS_M[0]
 
 
 @dataclass(frozen=True)
