@@ -125,6 +125,9 @@ def test_our_curved_bridge_passes_the_rules_and_web_ifc_draws_its_defects(tmp_pa
         ("Span 2 Deck", 0.4),
     ]
     [found] = result.surveys[0].distresses
+    with (tmp_path / "out/attached.csv").open() as file:
+        lengths = [float(row["length_m"]) for row in csv.DictReader(file)]
+    assert lengths == pytest.approx([0.6 * found.length_m, 0.4 * found.length_m], abs=0.03)
     assert (found.station_m, found.offset_m) == pytest.approx((1028.5, 2.5), abs=0.01)
     assert faults(result.files[0]) == []
     model = ifcopenshell.open(result.files[0])

@@ -13,7 +13,7 @@ from infra_gis.io.crs import label
 from infra_gis.io.tables import write_guarded
 from infra_gis.model.elements import ElementStates, Feature, Structure
 from infra_gis.model.lists import some_names
-from infra_gis.model.survey import KINDS, Survey
+from infra_gis.model.survey import KINDS, Distress, Survey
 from infra_gis.report.html import write_report
 from infra_gis.report.parts import Model, Row, Solid, Table
 from infra_gis.report.summaries import counted
@@ -91,8 +91,16 @@ _SIZES = ("station_m", "offset_m", "length_m", "width_m", "width_error_m", "area
 _ATTACHED = ("defect", "surveyed_on", "kind", "element", "state", "aashto_defect", "share", *_SIZES, "source")
 
 
+def _part(feature: Feature) -> Distress:
+    """With the sizes of the part on this element, so that columns add up. An area's span is no such size."""
+    distress = feature.distress
+    spans = distress.area_m2 is not None and not distress.kind.endswith("crack")
+    length, area = (size and size * feature.share for size in (distress.length_m, distress.area_m2))
+    return replace(distress, length_m=distress.length_m if spans else length, area_m2=area)
+
+
 def _attached(feature: Feature) -> dict[str, Any]:
-    distress, day = feature.distress, feature.surveyed_on and feature.surveyed_on.isoformat()
+    distress, day = _part(feature), feature.surveyed_on and feature.surveyed_on.isoformat()
     sizes = [None if (size := getattr(distress, name)) is None else round(float(size), 6) for name in _SIZES]
     first = feature.label, day, distress.kind, feature.element.name, feature.state, feature.defect
     return dict(zip(_ATTACHED, (*first, round(feature.share, 3), *sizes, distress.source), strict=True))
@@ -159,7 +167,7 @@ def _state_cells(row: ElementStates, *, named: bool) -> Row:
 
 
 def _defect_cells(feature: Feature) -> Row:
-    distress = feature.distress
+    distress = _part(feature)
     width = None if distress.width_m is None or distress.kind != "crack" else f"{distress.width_m * 1000:.2f}"
     sizes = {
         "Station (m)": distress.station_m,
