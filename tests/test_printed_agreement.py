@@ -34,3 +34,10 @@ def test_a_chain_far_above_the_deck_has_its_own_scale_beside_the_heights():
     ]
     (found,) = agree(widths + heights, "mm", 1.0)
     assert found.scales == pytest.approx([0.01, 0.012])
+
+
+@pytest.mark.parametrize(("text", "up"), [("800", 0.008), ("550", 0.01)])
+def test_one_height_stretches_a_view_only_a_little(text, up):
+    widths = [one for at in (0, 200, 400) for one in number("2000", (at, at + 200, 1.0))]
+    (found,) = agree(widths + number(text, (0, 100, 1.0), row=700, axis=1, features=ON_DECK), "mm", 1.0)
+    assert found.scales == pytest.approx([0.01, up])

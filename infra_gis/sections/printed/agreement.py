@@ -32,6 +32,9 @@ ROUGHLY = 0.25
 STRETCH = (0.5, 2.0)
 """How far a drawn length may be from its number, or one axis's scale from the other's."""
 
+SLIGHT_STRETCH = 1.5
+"""Few views are further out of proportion, so one or two numbers that say so are likelier misread."""
+
 
 @dataclass(frozen=True)
 class Agreement:
@@ -136,7 +139,9 @@ def _by_axis(
         # A chain of widths may stand far above the deck, with no end on it.
         borne_out = (chained and not axis) or any(one.clear for one, _ in own)
         better = borne_out and gain > 1.2 * loss + MIN_WEIGHT
-        if better and abs((fit := _fitted(own, zoom))[0] / scale - 1) > SLACK_SHARE:
+        fit = _fitted(own, zoom) if better else (scale, error)
+        stretch = max(fit[0] / scale, scale / fit[0])
+        if 1 + SLACK_SHARE < stretch < (np.inf if chained else SLIGHT_STRETCH):
             scales[axis], errors[axis] = fit
             shared = _agreeing(along, scales[axis])
         elif shared and not all(one.span.exact for one, _ in shared):
