@@ -25,7 +25,8 @@ def write(path):
         line = [[7, 51], [7 + float(path.stem) / 70_000, 51]]
         path.write_text(json.dumps({"type": "LineString", "coordinates": line}))
     elif path.suffix == ".tif":
-        write_orthophoto(path, GRAIN, (0.001, 0, EAST, 0, -0.001, NORTH), CRS)
+        east = EAST + 1000 * ("far" in path.stem) + 0.064 * ("next" in path.stem)
+        write_orthophoto(path, GRAIN, (0.001, 0, east, 0, -0.001, NORTH), CRS)
     elif path.suffix == ".png":
         Image.fromarray(np.uint8(255 - 255 * np.eye(64))).save(path)
     else:
@@ -50,6 +51,7 @@ def drafted(folder, names):
         (["W7/Miller/deck.tif", "W7/Jones/deck.tif"], {"W7": 2}),
         (["Inspection May 2025/B-1/a.tif", "18.05.2026/B-1/a.tif"], {"B-1": 2}),
         (["B-1 2025/a.tif", "B-1 2026/a.tif"], {"B-1": 2}),
+        (["B-1_2025-05-12/a.tif", "B-2_2025-05-12/a.tif"], {"B-1": 1, "B-2": 1}),
         (["B-2019/a.tif", "B-2020/a.tif"], {"B-2019": 1, "B-2020": 1}),
         (["North/B-1/2025-05-12/a.tif", "North/B-2/2026-05-18/a.tif"], {"B-1": 1, "B-2": 1}),
         (["bridge/2025-05-12/a.tif", "roads/Elm/2025-05-12/a.csv"], {"bridge": 1, "Elm": 1}),
@@ -71,6 +73,34 @@ def test_assets_and_surveys_are_told_apart(tmp_path, names, surveys):
 def test_numbered_tiles_and_sheets_of_one_bridge_stay_together(tmp_path):
     draft, _ = drafted(tmp_path, ["sheet1.png", "sheet2.png", "tile1.tif", "tile2.tif"])
     assert list(draft.assets) == [tmp_path.name]
+
+
+def two_years(first, second, day):
+    days = {first: "01", second: day}
+    return [f"{name}_{year}-06-{own}.tif" for name, own in days.items() for year in (2019, 2024)]
+
+
+@pytest.mark.parametrize(
+    ("names", "assets", "doubt"),
+    [
+        (two_years("B-1", "B-2", "02"), {"B-1", "B-2"}, False),
+        (two_years("B-1", "B-2 far", "01"), {"B-1", "B-2"}, False),
+        (two_years("mill", "farm", "01"), {"mill", "farm"}, False),
+        (two_years("B-1", "B-2", "01"), {"flat"}, True),
+        (two_years("T1", "T2 next", "02"), {"flat"}, True),
+        (two_years("tile_1", "tile_2", "02"), {"flat"}, False),
+        (["deck_before.tif", "deck_after.tif"], {"flat"}, False),
+        (
+            ["B-1 deck.tif", "B-1_plans.png", "Elm_road.tif", "arch_2019.tif", "walk.csv", "30.geojson"],
+            {"B-1", "Elm road", "arch"},
+            False,
+        ),
+    ],
+)
+def test_a_flat_folder_is_split_where_that_is_plain(tmp_path, names, assets, doubt):
+    draft, found = drafted(tmp_path / "flat", names)
+    assert set(found) == assets and not draft.unused
+    assert ("flat: whether these are several assets" in draft.guesses) == doubt
 
 
 def test_tags_give_no_day_where_they_disagree_with_each_other_or_the_folder(tmp_path):

@@ -15,7 +15,8 @@ from infra_gis.jobs.info import read_info
 from infra_gis.jobs.output import PathLike, check_output, staged_output
 from infra_gis.jobs.progress import tracked
 from infra_gis.jobs.project_finds import Find, candidates, identify
-from infra_gis.jobs.project_layout import SURVEYED, assets_of, grouped, kind_of, surveys_of
+from infra_gis.jobs.project_layout import SURVEYED, assets_of, grouped, in_no_folder, kind_of, surveys_of
+from infra_gis.jobs.project_loose import loose_assets
 
 NAME = "project.toml"
 
@@ -145,7 +146,7 @@ class _Writer:
         if "photos" in roles and "scales" not in roles:
             yield '# pixel_size = "0.5mm"  # without a scale, photos give no sizes in metres'
 
-    def asset(self, name: str, finds: Sequence[Find]) -> list[str]:
+    def asset(self, name: str, finds: Sequence[Find], *, mixed: bool) -> list[str]:
         (kind, guessed), roles, lines = kind_of(name, finds), _by_role(finds), list[str]()
         if kind == "bridge" and roles.keys() & {"drawing", "ifc"}:
             lines += self._bridge(name, roles)
@@ -160,7 +161,9 @@ class _Writer:
         self.draft.assets[name] = kind
         self.draft.guesses += [f"{name}: whether it is a {kind}"] * guessed
         remark = "  # a guess: bridge, structure or road" * guessed
-        return ["\n\n[[assets]]", toml_line("id", name), toml_line("kind", kind) + remark, *lines]
+        self.draft.guesses += [f"{name}: whether these are several assets"] * mixed
+        doubt = "  # a guess: if these are several assets, give each a folder" * mixed
+        return ["\n\n[[assets]]" + doubt, toml_line("id", name), toml_line("kind", kind) + remark, *lines]
 
 
 def _by_role(finds: Iterable[Find]) -> dict[str, list[Find]]:
@@ -180,8 +183,12 @@ def draft_project(folder: PathLike, output: PathLike | None = None, *, overwrite
     paths, title = list(candidates(root)), root.resolve().name
     finds = [identify(path, root) for path in tracked(paths, "file", len(paths))]
     draft = Draft(target / NAME, unused={find.path.as_posix(): find.why for find in finds if not find.role})
-    writer, assets = _Writer(root, draft, finds), assets_of([find for find in finds if find.role], title)
-    lines = [line for name, found in assets.items() for line in writer.asset(name, found)]
+    used = [find for find in finds if find.role]
+    loose, mixed = loose_assets(in_no_folder(used), title)
+    writer, assets = _Writer(root, draft, finds), assets_of(used, loose)
+    lines = [
+        line for name, found in assets.items() for line in writer.asset(name, found, mixed=name in mixed)
+    ]
     if not lines:
         why = "".join(f" ({name}: {reason})" for name, reason in list(draft.unused.items())[:1])
         raise InputError(f"{root}: holds no drawing, scan, image, video or table{why}; check the folder")

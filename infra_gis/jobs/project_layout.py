@@ -8,7 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from string import digits
 from typing import TypeVar
 
 from infra_gis.jobs.project_finds import DAY, Find
@@ -23,7 +22,7 @@ _YEAR = r"(?:19|20)\d\d"
 _DATE = re.compile(
     rf"(?<!\d)(?:{DAY.pattern}|(?:\d\d?[-_.]){{1,2}}{_YEAR}|{_YEAR}(?:[-_.]\d\d?){{0,2}})(?!\d)"
 )
-_TIME = re.compile(
+TIME = re.compile(
     rf"{_DATE.pattern}|(?<![a-z])(?:before|after|old|new|baseline|spring|summer|autumn|fall|winter|q[1-4]"
     r"|jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?"
     r"|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?|(?:epoch|visit|survey|inspection|year)[-_ ]?\d\d?(?!\d))"
@@ -37,13 +36,13 @@ _FILING = re.compile(
 )
 """With its date taken out, the name of a folder that sorts files by kind."""
 
-_KINDS = {
+KINDS = {
     "bridge": "bridge|viaduct|overpass",
     "structure": "structure|tunnel|wall|arch|culvert",
     "road": "road|street|avenue|highway|pavement",
 }
-_GROUP = re.compile(rf"(?:asset|{'|'.join(_KINDS.values())})e?s", re.IGNORECASE)
-_MODELS = ("drawing", "ifc")
+_GROUP = re.compile(rf"(?:asset|{'|'.join(KINDS.values())})e?s", re.IGNORECASE)
+MODELS = ("drawing", "ifc")
 
 SURVEYED = ("scans", "imagery", "heights", "photos", "tables", "layers", "video", "track", "scales")
 
@@ -55,6 +54,17 @@ def grouped(finds: Iterable[Find], key: Callable[[Find], Key]) -> dict[Key, list
     return dict(groups)
 
 
+def undated(name: str) -> str:
+    """A name without its dates. The number of a code is no month of the year after it.
+
+    >>> [undated(one) for one in ("B-1_2019-06-01", "B-1_2019", "Oak 5-2019", "B 18.05.2026")]
+    ['B-1_', 'B-1_', 'Oak ', 'B ']
+    """
+    name = DAY.sub("", name)
+    cut = code.end() if (code := re.match(rf"[A-Z]{{1,3}}[-_ ]?[1-9]\d?(?=[-_]{_YEAR})", name)) else 0
+    return name[:cut] + _DATE.sub("", name[cut:])
+
+
 @cache
 def _name(folder: str) -> str:
     """What a folder's name says besides a date or a kind of file. A lone year may be an asset's number.
@@ -62,9 +72,9 @@ def _name(folder: str) -> str:
     >>> [_name(one) for one in ("Inspection May 2025", "B-1 2025", "Oak 18.05.2026", "B-2019", "May Street")]
     ['', 'B-1', 'Oak', 'B-2019', 'May Street']
     """
-    if _FILING.fullmatch(_TIME.sub("", folder)):
+    if _FILING.fullmatch(TIME.sub("", folder)):
         return ""
-    rest = _DATE.sub("", folder).strip(" -_.,()")
+    rest = undated(folder).strip(" -_.,()")
     dated = sum(map(str.isdigit, folder)) > len("2025") or _GROUP.fullmatch(rest)
     return rest if dated and _DATE.search(folder) else folder
 
@@ -85,9 +95,9 @@ def _assets(finds: Sequence[Find], names: Names) -> dict[Names, list[Find]]:
     depth = len(names)
     below = grouped(finds, lambda find: _names(find)[: depth + 1])
     own, whole, dated = below.pop(names, []), 0, 0
-    shared = any(find.role in _MODELS for find in own)
+    shared = any(find.role in MODELS for find in own)
     for found in below.values():
-        modelled = any(find.role in _MODELS for find in found)
+        modelled = any(find.role in MODELS for find in found)
         surveyed = [find for find in found if find.role in SURVEYED]
         whole += modelled and bool(surveyed)
         dated += any(_dated_within(find, depth) for find in surveyed)
@@ -101,33 +111,17 @@ def _assets(finds: Sequence[Find], names: Names) -> dict[Names, list[Find]]:
     return assets
 
 
-def _number_in(find: Find) -> str:
-    """The start of a file's name up to its first number, but for a date.
-
-    >>> [_number_in(Find(Path(one), "")) for one in ("b_12 plan.pdf", "2025-06-01 B 12.tif", "deck.tif")]
-    ['B-12', 'B-12', '']
-    """
-    match = re.match(r"[\W_]*(\D*?)[\W_]*(\d+)", _DATE.sub("", find.path.stem))
-    return "-".join(filter(None, match.groups())).upper() if match else ""
+def in_no_folder(finds: Sequence[Find]) -> list[Find]:
+    return [find for find in finds if not _names(find)]
 
 
-def _loose_assets(finds: Sequence[Find], title: str) -> dict[Names, list[Find]]:
-    """Files in no asset's folder are one asset, unless several numbers each have a model and a survey."""
-    roles = {name: {one.role for one in own} for name, own in grouped(finds, _number_in).items() if name}
-    whole = [name for name, own in roles.items() if own & {*_MODELS} and own & {*SURVEYED}]
-    series = {name.rstrip(digits) for name in whole if whole[1:]}
-    named = {name for name in roles if name.rstrip(digits) in series}
-    return grouped(finds, lambda find: (name if (name := _number_in(find)) in named else title,))
-
-
-def assets_of(finds: Sequence[Find], title: str) -> dict[str, list[Find]]:
+def assets_of(finds: Sequence[Find], loose: dict[str, list[Find]]) -> dict[str, list[Find]]:
     """By ID: its folder's name, after those above it if it recurs, or may be a mere part such as "deck"."""
     assets = {names: found for names, found in _assets(finds, ()).items() if names}
     counts = Counter(names[-1].casefold() for names in assets)
     found: dict[str, list[Find]] = {}
     spelled: dict[str, str] = {}
-    loose = _loose_assets([find for find in finds if not _names(find)], title)
-    for names, own in [*assets.items(), *loose.items()]:
+    for names, own in [*assets.items(), *(((name,), own) for name, own in loose.items())]:
         *above, last = [one for one in names[:-1] if not _GROUP.fullmatch(one)] + [names[-1]]
         numbered = any(map(str.isdigit, last))
         name = " ".join(names if counts[last.casefold()] > 1 else [last] if numbered else [*above, last])
@@ -140,7 +134,7 @@ def kind_of(name: str, finds: Sequence[Find]) -> tuple[str, bool]:
     roles, words = {find.role for find in finds}, " ".join(_names(finds[0]) or [name]).lower()
     said = sorted(
         (word.start(), kind)
-        for kind, pattern in _KINDS.items()
+        for kind, pattern in KINDS.items()
         for word in re.finditer(rf"(?<![a-z])(?:{pattern})(?:e?s)?(?![a-z])", words)
     )
     named = [kind for _, kind in said]
@@ -160,7 +154,7 @@ def kind_of(name: str, finds: Sequence[Find]) -> tuple[str, bool]:
 def _time(find: Find) -> str:
     """What its path says that may tell one survey from another. A photo's name is only a count."""
     path = find.path.parent if find.role == "photos" else find.path
-    return " ".join(word[0] for word in _TIME.finditer(path.as_posix().lower()))
+    return " ".join(word[0] for word in TIME.finditer(path.as_posix().lower()))
 
 
 def _campaigns(finds: Sequence[Find]) -> dict[Path, datetime.date]:
