@@ -107,7 +107,8 @@ def test_a_photo_alone_reports_nothing_beyond_the_stated_width(scene, tmp_path):
     centre = shapely.LineString([(WEST, NORTH - 0.6), (WEST + 3.2, NORTH - 0.6)])
     write_inventory(tmp_path / "line.gpkg", Frame(CRS(25832)), Road("A", centre, 1.2))
     photo, streets = write(tmp_path / "ortho.tif", both, PIXEL), Streets(tmp_path / "line.gpkg")
-    survey = assess_pavement(photo, tmp_path / "out", streets=streets).survey
+    survey = (result := assess_pavement(photo, tmp_path / "out", streets=streets)).survey
+    assert not any("give --centerline" in note for note in result.notes)
     check_crack(survey)
     assert sum(part.area_m2 for part in survey.coverage) == pytest.approx(3.2 * 1.2, rel=0.02)
 

@@ -188,6 +188,8 @@ def _rate(scratch: Path, survey: Survey, scanned: ScanSurvey | None, streets: St
     if tilt:
         graded = replace(graded, facts={**graded.facts, "levelling": tilt.matrix[:3, :3].tolist()})
     rated = write_rated(scratch, graded, network, paver=paver, place=back.unlevelled if back else None)
+    if not (scanned or streets.sample_units or streets.centerline):
+        rated.notes.append("Verges may count as road. So give --centerline with widths, or --sample-units.")
     if tilt:
         rated.notes.append(
             f"The scan was levelled by {turn_degrees(tilt.matrix):.0f}°; give --up if that is wrong. "

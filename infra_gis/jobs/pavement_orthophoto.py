@@ -34,7 +34,6 @@ PIECE = 1.0
 NO_HEIGHTS = (
     "Without a surface model, potholes are listed but not rated, and ruts, depressions and roughness are not"
     " looked for. All that lies in the sample units counts as road, cars too, and nothing beyond them does."
-    " So give --centerline with widths, or --sample-units."
 )
 
 
