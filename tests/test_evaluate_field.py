@@ -92,3 +92,9 @@ def test_tables_that_cannot_be_compared(compare, tmp_path, heading, places, caus
     with pytest.raises(InputError, match=cause):
         compare(heading, places)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_word_for_no_value_is_to_be_left_empty(tmp_path):
+    (tmp_path / "a.csv").write_text("id,depth_mm\n1,n/a\n")
+    with pytest.raises(InputError, match=r"row 2: .*leave the cell empty"):
+        read_field_table(tmp_path / "a.csv")

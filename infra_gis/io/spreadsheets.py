@@ -97,7 +97,12 @@ class Sheet(Generic[H]):
                     fault = f"in the {name} {cell}, the mark may be for thousands or for decimals"
                     raise ValueError(f"{fault}; write it as {max(values):.0f} or as {cell}0")
                 if not values and cell.strip("-\u2013\u2014"):
-                    raise ValueError(f"the {name} {cell[:40]!r} is not a number; give the number alone")
+                    remedy = (
+                        "give the number alone"
+                        if re.search(r"\d", cell)
+                        else "give one, or leave the cell empty"
+                    )
+                    raise ValueError(f"the {name} {cell[:40]!r} is not a number; {remedy}")
                 return values.pop() if values else None
 
             return read
