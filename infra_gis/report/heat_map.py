@@ -24,6 +24,9 @@ MOST_LABELS = 80
 MOST_PLACES = 1_000_000
 """That are drawn, besides those of the distresses."""
 
+LEFTWARD = 0.8
+"""Past this share of the width, a label runs to the left, so that the colour bar does not cover it."""
+
 UNSEEN = "#c9ced4"
 
 
@@ -55,10 +58,12 @@ def _mark(axes: Axes, numbers: np.ndarray, pixel: float, names: Sequence[str]) -
         own = np.argwhere(numbers[box] == number)
         row, column = (own[len(own) * 3 // 4] + (box[0].start, box[1].start)) * pixel
         style = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+        leftward = column > LEFTWARD * numbers.shape[1] * pixel
         axes.annotate(
             f"{number} {names[number - 1]}",
             (column, row),
-            (5, 4),
+            (-5 if leftward else 5, 4),
+            ha="right" if leftward else "left",
             textcoords="offset points",
             size=8,
             bbox=style,
