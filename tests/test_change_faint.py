@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from change_scenes import compare, disc, floor, kinds, wall
 
-from infra_gis import Placement
+from infra_gis import Placement, Setting
+from infra_gis.synth.scans import make_pair
 
 
 def plain(seed, side, count, noise=0.002, speckle=0.03):
@@ -85,3 +86,10 @@ def test_a_lone_smooth_wall_has_no_side_until_one_is_given(sign, kind, curved, t
     assert (found.kind, found.depth_m) == ("anomaly", pytest.approx(0.015, rel=0.15))
     assert "a spall or a bulge" in found.note
     assert kinds(compare(*pair, tmp_path / "told", placement=Placement(scanners=["1, -5, 1"]))) == [kind]
+
+
+def test_a_crack_does_not_run_on_along_a_formwork_line(tmp_path):
+    pair = make_pair(8812, Setting(structure="deck", points=300_000))
+    found = compare(pair.before, pair.after, tmp_path).survey.distresses
+    [crack] = [one for one in found if one.kind == "crack"]
+    assert 1.0 < crack.length_m < 1.74  # the true length, with tips that no ray struck

@@ -50,6 +50,12 @@ RULED = (0.008, 0.8)
 """Metres, or log intensity, that a level or plumb crack must reach. The earlier scan lines may all have
 missed a formwork line that is shallower and paler than this."""
 
+MOSTLY = 0.7
+"""Of a stretch that counts as level or plumb."""
+
+FADED = 3.0
+"""Times that a level or plumb end is fainter than the rest of a crack, if it is a formwork line."""
+
 OLD_GROOVE = 0.4
 """Of a line: with this much more old relief on or just beside it than around, it follows an old groove."""
 
@@ -83,11 +89,16 @@ def _in_line(xyz: Floats, normals: Floats, sizes: Floats, novelty: Floats) -> np
     return lined
 
 
-def _is_ruled(line: Floats, normals: Floats) -> bool:
-    """Whether it runs level or plumb, as both formwork lines and a scanner's own lines do."""
+def _ruled(line: Floats, normals: Floats) -> np.ndarray:
+    """Where it runs level or plumb, as both formwork lines and a scanner's own lines do."""
     rise = np.abs(unit(np.gradient(smooth(line, 3), axis=0))[:, 2])
     slope = float(np.median(np.hypot(normals[:, 0], normals[:, 1])))
-    return bool(slope > 0.5 and np.mean((rise < 0.12) | (rise > 0.99)) > 0.7)
+    return (slope > 0.5) & ((rise < 0.12) | (rise > 0.99))
+
+
+def _boldness(beyond: Floats) -> float:
+    """How deep or dark some novel cells are, as a share of what a level or plumb crack must reach."""
+    return float((np.percentile(beyond, 75, axis=0) / RULED[: beyond.shape[1]]).max()) if len(beyond) else 0.0
 
 
 def _was_there(surface: Surface, on: Integers, beside: Integers) -> bool:
@@ -175,6 +186,23 @@ def _best_stretch(
     return line[start:end], float(totals[end] - totals[start])
 
 
+def _off_formwork(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, size: float) -> Floats:
+    """A line without the ends by which it turns onto a faint level or plumb line."""
+    strip = _strip(surface, line, size)
+    struck = strip.on & (novelty[strip.cells] > 0)
+    hits, foot, kept = strip.cells[struck], strip.foot[struck], np.ones(len(line), bool)
+    if not len(hits):
+        return line
+    ruled = _ruled(line, surface.cells.normals[hits])
+    for way in (1, -1):
+        run = np.append(0, np.cumsum(ruled[::way] - MOSTLY)).argmax()
+        end = (np.arange(len(line)) < run)[::way]
+        own, rest = (_boldness(beyond[hits[part[foot]]]) for part in (end, ~end))
+        if run > SHORTEST and own < min(1, rest / FADED) and (kept & ~end).sum() > SHORTEST:
+            kept &= ~end
+    return line[kept]
+
+
 def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, size: float) -> float:
     """Standard errors by which the means of the cells bear a line out; zero if it has another cause."""
     strip = _strip(surface, line, size)
@@ -194,9 +222,8 @@ def _standing(surface: Surface, novelty: Floats, beyond: Floats, line: Floats, s
     left, right = (np.divide(*surface.cells.counts[near[side]].sum(0)) for side in sides)
     if abs(np.log(left / right)) > THINNING:
         return 0.0  # The edge of a shadow, where another station's points begin.
-    deep = (np.percentile(beyond[hits], 75, axis=0) > RULED[: beyond.shape[1]]).any()
-    ruled = _is_ruled(line, surface.cells.normals[hits])
-    if ruled and not deep:
+    ruled = _ruled(line, surface.cells.normals[hits]).mean() > MOSTLY
+    if ruled and _boldness(beyond[hits]) <= 1:
         return 0.0
     details, closeness = [], np.minimum(1.4 - np.abs(strip.across[on]), 1)
     for field in filter(None, (surface.shift, surface.tone)):
@@ -222,6 +249,7 @@ def _trace(surface: Surface, novelty: Floats, beyond: Floats) -> list[Crack]:
                     continue
                 line, odds = _best_stretch(surface, novelty, beyond, whole, size)
                 if odds > ODDS and len(line) > SHORTEST:
+                    line = _off_formwork(surface, novelty, beyond, line, size)
                     standing = _standing(surface, novelty, beyond, line, size)
                     scored.append((line, min(odds / ODDS, standing / MEAN_SCORE)))
             if lines := [line for line, score in scored if score > 1]:
