@@ -93,3 +93,13 @@ def test_a_crack_does_not_run_on_along_a_formwork_line(tmp_path):
     found = compare(pair.before, pair.after, tmp_path).survey.distresses
     [crack] = [one for one in found if one.kind == "crack"]
     assert 1.0 < crack.length_m < 1.74  # the true length, with tips that no ray struck
+
+
+@pytest.mark.parametrize(("hole", "rise", "at", "found"), [(0.02, 0, 0.8, []), (0, 0.02, 1, ["bulge"])])
+def test_a_repair_beside_a_crease_is_no_bulge_but_a_bulge_on_it_is(hole, rise, at, found, tmp_path):
+    def scan(seed, hole, rise):
+        u, v, relief, tone = plain(seed, 2, 30_000)
+        relief += rise * dome(u, v, (1, at), 0.2) - hole * disc(u, v, (1, at), 0.15)
+        return floor(u, v, relief + 0.4 * np.maximum(v - 1, 0), tone)
+
+    assert kinds(compare(scan(1, hole, 0), scan(2, 0, rise), tmp_path)) == found

@@ -42,6 +42,12 @@ FAINTLY = 1e-4
 OBJECT_HEIGHT = 0.06
 """Metres. What stands further out than this, with steep sides, was put there."""
 
+FLUSH = 0.35
+"""Of its height: how far from the surface to either side the top of a filling may lie."""
+
+HEADINGS = 36
+"""So that one runs along any crease to within a tenth of an area's radius."""
+
 
 @dataclass
 class Shapes:
@@ -56,6 +62,21 @@ def least_depth(surface: Surface) -> float:
     return max(LEAST_DEPTH, 1.5 * surface.roughness, 6 * surface.distortion)
 
 
+def _fills_a_hole(blob: Blob, deep: np.ndarray, ring: np.ndarray) -> bool:
+    """Whether the earlier surface dipped there along every line. Along a crease it does not."""
+    chart, undone = blob.chart, []
+    u, v = (index - index[deep].mean() for index in (chart.rows, chart.columns))
+    for angle in np.arange(HEADINGS) * np.pi / HEADINGS:
+        along = u * np.cos(angle) + v * np.sin(angle)
+        lane = np.abs(v * np.cos(angle) - u * np.sin(angle)) < max(1, 0.25 * blob.radius / chart.pixel)
+        ends, middle = ring & lane, deep & lane
+        if not (middle.any() and (along[ends] < 0).any() and (along[ends] > 0).any()):
+            return False
+        level = np.polyval(np.polyfit(along[ends], chart.heights[ends], 1), along[middle])
+        undone.append(np.median((level - chart.heights[middle]) / blob.depths[middle]))
+    return bool(abs(min(undone) - 1) < FLUSH)
+
+
 def _smoothed_over(blob: Blob) -> bool:
     """Whether the earlier surface was the uneven one: an object has gone, or a hole has been filled."""
     chart, ring = blob.chart, blob.band(blob.chart.pixel, 5 * blob.chart.pixel + 0.5 * blob.radius)
@@ -67,7 +88,8 @@ def _smoothed_over(blob: Blob) -> bool:
     deep = blob.inside & (blob.depths > blob.peak / 2)
     undone = np.median(-blob.sign * relief[deep] / blob.depths[deep]) if deep.any() else 0
     # The corner of a pier stands out too, but so does the rest of that corner, in the ring.
-    return undone > 0.65 and np.percentile(np.abs(relief[ring]), 97) < 0.3 * blob.peak
+    even = np.percentile(np.abs(relief[ring]), 97) < 0.3 * blob.peak
+    return undone > 0.65 and (even or (blob.sign > 0 and _fills_a_hole(blob, deep, ring)))
 
 
 def _is_old_relief(surface: Surface, blob: Blob) -> bool:
