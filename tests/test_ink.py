@@ -134,6 +134,14 @@ def test_a_wall_under_a_faint_joint_or_in_shade_may_be_steel(tone, joint, page):
     assert not may_be_plated(page((BOX.outline, tone), (BOX.outline, PEN)).image, found)
 
 
+@pytest.mark.parametrize(("pen", "plated"), [(Pen(1.5, 0.55), False), (PEN, True)])
+def test_a_broad_solid_web_may_be_steel_only_under_a_full_line(pen, plated, page):
+    shape = build_shape("t", {"depth": 1.2, "web_width": 1.5} | TIPS)
+    line = shapely.LineString([(-0.75, -0.25), (0.75, -0.25)])
+    found = Found(scale_shape(shape, 1 / PX), TOP, ())
+    assert may_be_plated(page((line, pen), (shape.outline, PEN)).image, found) == plated
+
+
 def test_one_thin_web_under_a_wide_deck_may_be_steel(page):
     reach = {"cantilever_left": 4.0, "cantilever_right": 4.0}
     shape = build_shape("t", {"depth": 2.0, "web_width": 0.15} | TIPS | reach)

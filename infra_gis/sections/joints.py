@@ -29,6 +29,9 @@ BLANK = 0.08
 JOINT = 0.25
 """The mean ink under which some stretch of a wall is blank, and how much darker a line across it is."""
 
+SOLID_JOINT = 0.6
+"""The same across a solid web, where a fine dimension line is far likelier than a joint."""
+
 SHADED = 0.12
 """How much an even tone in a wall differs from the slab's, where it shades a diaphragm beyond the cut."""
 
@@ -71,6 +74,7 @@ def may_be_plated(image: Image, found: Found) -> bool:
     slabs = [p[name] for name in ("top_slab_thickness", "slab_thickness", "flange_root_thickness") if p[name]]
     soffit = np.array([0.7 * min(slabs, default=0), 1.25 * max(slabs, default=0) + 2]) / p["depth"]
     under_slab, plain = (slice(*(ROWS * np.array(shares)).astype(int)) for shares in (soffit, PLAIN))
+    joint = SOLID_JOINT if TEMPLATES[found.drawn.template].family == "t" else JOINT
     bare, parted = [], []
     for probes in walls:
         x, y = (probes - 0.5).astype(np.float32).transpose(2, 0, 1)
@@ -79,5 +83,5 @@ def may_be_plated(image: Image, found: Found) -> bool:
         slab = np.median(rows[under_slab.start // 3 : under_slab.start + 1])
         bare.append(wall.mean() < BLANK or (wall.std() < BLANK and abs(wall.mean() - slab) > SHADED))
         thick = cv2.dilate(rows, np.ones((3, 1), np.uint8))  # so that a line on a slope is whole
-        parted.append(thick[under_slab].min(axis=1).max(initial=0) > wall.mean() + JOINT)
+        parted.append(thick[under_slab].min(axis=1).max(initial=0) > wall.mean() + joint)
     return bool(np.mean(bare) >= 0.5 and all(parted))
