@@ -11,6 +11,7 @@ from infra_gis.geometry.templates import build_shape, scale_shape
 from infra_gis.io.drawings import read_sheets
 from infra_gis.io.pdf_canvas import PdfCanvas, Pen
 from infra_gis.learn.section_scores import parameter_errors
+from infra_gis.model.section import Section
 from infra_gis.model.sheet import Sheet
 from infra_gis.sections import review
 from infra_gis.sections.evidence import Evidence
@@ -140,6 +141,27 @@ def test_a_broad_solid_web_may_be_steel_only_under_a_full_line(pen, plated, page
     line = shapely.LineString([(-0.75, -0.25), (0.75, -0.25)])
     found = Found(scale_shape(shape, 1 / PX), TOP, ())
     assert may_be_plated(page((line, pen), (shape.outline, PEN)).image, found) == plated
+
+
+def test_a_joint_is_followed_over_the_crown(page):
+    fall = {"crossfall_left": 4, "crossfall_right": 4}
+    shape = build_shape("tapered_t", {"depth": 2.5, "web_width": 1.5, "web_taper": 1.5} | TIPS | fall)
+    joint = shapely.LineString([(-2.25, -0.34), (0, -0.25), (2.25, -0.34)])
+    found = Found(scale_shape(shape, 1 / PX), TOP, ())
+    assert may_be_plated(page((joint, PEN), (shape.outline, PEN)).image, found)
+    assert not may_be_plated(page((shape.outline, PEN)).image, found)
+
+
+@pytest.mark.parametrize(("scale", "reasons"), [(1.0, (review.HOLLOW,)), (0.5, ())])
+def test_a_massive_web_is_doubted_at_its_present_scale(scale, reasons):
+    drawn = build_shape("t", {"depth": 2.4, "web_width": 2.2} | TIPS)
+    section = Section("page", 1, (0, 0, 1, 1), TOP, drawn, scale_shape(drawn, scale), None, (review.HOLLOW,))
+    assert review.with_size_doubted(section).reasons == reasons
+
+
+def test_stubs_under_a_slab_may_be_haunches_over_steel(page):
+    shape = build_shape("t", {"depth": 0.45, "web_width": 0.6} | TIPS | BAYS)
+    assert any("steel" in reason for reason in fitted(page((shape.outline, PEN)), shape.outline, shape)[1])
 
 
 def test_one_thin_web_under_a_wide_deck_may_be_steel(page):

@@ -7,7 +7,6 @@ from dataclasses import replace
 import numpy as np
 import shapely
 
-from infra_gis.geometry.plausible import with_size_checked
 from infra_gis.geometry.templates import scale_shape
 from infra_gis.inference.segmenter import Predictor
 from infra_gis.model.section import TRACED, Box, Scale, Section
@@ -116,4 +115,4 @@ def find_sections(
             if _doubts(rivals) < _doubts(sections) - (1 if sections else 0):
                 sections = rivals
     sections = [one for one in sections if not any(_is_fitting(one, other) for other in sections)]
-    return reading_order([with_size_checked(section) for section in sections])
+    return reading_order([review.with_size_doubted(section) for section in sections])

@@ -10,6 +10,7 @@ import numpy as np
 import shapely
 
 from infra_gis.geometry.templates import TEMPLATES
+from infra_gis.geometry.templates.deck import Surface
 from infra_gis.geometry.templates.parameters import Values
 from infra_gis.inference.ink import to_ink
 from infra_gis.model.section import Shape
@@ -36,7 +37,7 @@ SHADED = 0.12
 """How much an even tone in a wall differs from the slab's, where it shades a diaphragm beyond the cut."""
 
 BROAD = 0.7
-"""A solid web that is wider than this share of its depth may be a box with nothing drawn inside."""
+"""A solid web whose top is wider than this share of its depth may be a box with nothing drawn inside."""
 
 
 def _walls(found: Found) -> list[Array]:
@@ -47,13 +48,14 @@ def _walls(found: Found) -> list[Array]:
     levels = middle + np.array([0.0, -0.1 * depth])
     cuts = [shapely.get_parts(outline & shapely.LineString([(left, y), (right, y)])) for y in levels]
     upper, lower = (np.sort(shapely.bounds(parts)[:, ::2], axis=0) for parts in cuts)
-    walls = []
+    walls, deck = [], Surface(Values(found.drawn.parameters))
     for high, low in zip(upper, lower, strict=True) if len(upper) == len(lower) else ():
         surface = (outline & shapely.LineString([(high.mean(), bottom), (high.mean(), top)])).bounds[3]
         y = surface - np.linspace(0, depth, ROWS)[:, None]
         faces = high + (low - high) * (y - levels[0]) / (levels[1] - levels[0])
         x = faces[:, :1] + ACROSS * np.diff(faces)
-        walls.append(np.stack(np.broadcast_arrays(x, -y), axis=-1) + found.origin)
+        fall = np.array([deck.below(one, 0.0)[1] for one in x[0]]) - deck.below(high.mean(), 0.0)[1]
+        walls.append(np.stack([x, -y - fall], axis=-1) + found.origin)
     return walls
 
 
@@ -63,7 +65,7 @@ def _is_one_pour(drawn: Shape) -> bool:
     if drawn.template == "u_girder_deck":
         return not p["cell_bottom_haunch_height"]
     family = TEMPLATES[drawn.template].family
-    return family == "box" or (family == "t" and p["web_width"] > BROAD * p["depth"])
+    return family == "box" or (family == "t" and p["web_width"] + 2 * p["web_taper"] > BROAD * p["depth"])
 
 
 def may_be_plated(image: Image, found: Found) -> bool:
@@ -79,7 +81,7 @@ def may_be_plated(image: Image, found: Found) -> bool:
     for probes in walls:
         x, y = (probes - 0.5).astype(np.float32).transpose(2, 0, 1)
         rows = cv2.remap(ink, x, y, cv2.INTER_LINEAR)
-        wall = min(np.array_split(rows[plain], 3), key=np.mean)
+        wall = np.median(min(np.array_split(rows[plain], 3), key=np.mean), axis=1)  # past lettering
         slab = np.median(rows[under_slab.start // 3 : under_slab.start + 1])
         bare.append(wall.mean() < BLANK or (wall.std() < BLANK and abs(wall.mean() - slab) > SHADED))
         thick = cv2.dilate(rows, np.ones((3, 1), np.uint8))  # so that a line on a slope is whole

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
+from infra_gis.geometry.plausible import with_size_checked
 from infra_gis.geometry.templates import TEMPLATES
 from infra_gis.geometry.templates.parameters import Values
-from infra_gis.model.section import Box, Shape
+from infra_gis.model.section import Box, Section, Shape
 from infra_gis.sections.snap import Lines
 from infra_gis.sections.trace import Trace
 
@@ -42,6 +44,12 @@ LOPSIDED = 0.3
 SLENDER = 0.025
 """The share of a deck's width that its webs take together, under which they are not concrete's."""
 
+STUB = 2.0
+"""Slab thicknesses. Webs that give a deck less depth than this may be the haunches on steel girders."""
+
+MASSIVE = (1.6, 1.9)
+"""Metres of mean width and of depth, past both of which a web is seldom built solid."""
+
 MIRRORED = "only half is drawn, and it was mirrored about its centre line"
 SLAB_BROKEN_OFF = "the slab on this girder seems to be broken off, so it is left out"
 ROUGH_SLAB = "the slab is hard to tell from its kerbs and bars, so its outline is rough"
@@ -53,6 +61,7 @@ TWO_TIPS = "more than one line may be the tip of a cantilever"
 LINED = "a second line runs round the outline, which may have followed a stirrup"
 PART_UNSURE = "part of the drawing may or may not be structure"
 AT_AXIS = "the view ends at a centre line, so this may be half of a section"
+HOLLOW = "a web this wide and deep is seldom solid, so it may be a box whose cell is not drawn"
 
 _MEMBERS = ("web_width", "flange_thickness", "slab_thickness", "top_slab_thickness", "bottom_slab_thickness")
 
@@ -72,6 +81,8 @@ def fit_reasons(drawn: Shape, trace: Trace, astray: float, lines: Lines) -> Iter
         yield f"{' and '.join(thin)} cannot be measured at under {THINNEST:g} pixels"
     elif TEMPLATES[drawn.template].webs == 1 and p.count("girders") * p["web_width"] < SLENDER * drawn.width:
         yield "the webs are too few or too thin for the deck, so they may be steel girders"
+    elif TEMPLATES[drawn.template].family == "t" and p["depth"] < STUB * p["slab_thickness"]:
+        yield "the webs are shallower than the slab, so they may be haunches over steel girders"
     tips = sorted((p["flange_thickness"], p["flange_thickness_right"]))
     if tips[1] > UNEQUAL * tips[0] + 1:
         yield "the two tips differ in thickness, so one may include a cap"
@@ -94,6 +105,16 @@ def _girder_reasons(p: Values, width: float) -> Iterator[str]:
         yield "the girders differ in depth by more than the crossfall explains"
     if len(girders) > 2 and max(spacings[:-1]) > UNEQUAL**2 * min(spacings[:-1]):
         yield "the girders are unevenly spaced, so one may have been missed"
+
+
+def with_size_doubted(section: Section) -> Section:
+    """A find with the doubts about its present size, in place of any about an earlier one."""
+    reasons, shape = [reason for reason in section.reasons if reason != HOLLOW], section.shape
+    if shape and shape.template in ("t", "tapered_t"):
+        p = Values(shape.parameters)
+        if p["web_width"] + p["web_taper"] > MASSIVE[0] and shape.depth > MASSIVE[1]:
+            reasons.append(HOLLOW)
+    return with_size_checked(replace(section, reasons=tuple(reasons)))
 
 
 def place_reasons(box: Box, window: Box) -> Iterator[str]:

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from infra_gis.errors import GeometryError
-from infra_gis.geometry.plausible import with_size_checked
 from infra_gis.geometry.templates import scale_shape
 from infra_gis.model.section import Dimension, Provenance, Scale, Section
 from infra_gis.model.sheet import Sheet
@@ -32,6 +31,7 @@ from infra_gis.sections.printed.ties import (
 )
 from infra_gis.sections.printed.titles import find_title
 from infra_gis.sections.printed.view import cut_view
+from infra_gis.sections.review import with_size_doubted
 
 INK_NOISE = 0.45
 PATH_NOISE = 0.05
@@ -155,7 +155,7 @@ def _sized(gathered: Gathered, verdict: Verdict, scale: Scale, *, fine: bool) ->
         provenance=result.provenance,
         dimensions=tuple(_dimensions(gathered, readings, result.governing, list(conflicts))),
     )
-    return with_size_checked(sized)
+    return with_size_doubted(sized)
 
 
 def read_printed(sheet: Sheet, sections: Sequence[Section], *, unit: str | None = None) -> list[Section]:
