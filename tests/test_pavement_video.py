@@ -49,16 +49,17 @@ def test_blur_does_not_widen_what_is_real_and_mismatches_are_not_distress(tmp_pa
     assert (crack.width_m, crack.depth_m) == (pytest.approx(0.007, abs=0.002), None)
 
 
+@pytest.mark.parametrize(("spacing", "noise"), [(0.008, 0.0028), (0.004, 0.002)])
 @pytest.mark.parametrize(("tone", "count"), [(0.8, 1), (1.0, 0)])
-def test_a_wide_shallow_pothole_in_noise_is_found_where_its_colour_agrees(tmp_path, tone, count):
+def test_a_wide_shallow_pothole_is_found_where_its_colour_agrees(tmp_path, tone, count, spacing, noise):
     def inside(x, y):
         return np.clip((0.28 - np.hypot(x, y)) / 0.05, 0, 1)
 
     def tones(x, y):
         return 1 - (1 - tone) * inside(x, y) - 0.2 * inside(x - 1, y)  # The second is a stain.
 
-    points = filmed(3.2, 2.4, 0.008, lambda x, y: 0.015 * inside(x, y), tones, noise=0.0028)
-    scan = Scan("road", Frame(), len(points), lambda: iter([points]), video=FromVideo(0.0028))
+    points = filmed(3.2, 2.4, spacing, lambda x, y: 0.015 * inside(x, y), tones, noise=noise)
+    scan = Scan("road", Frame(), len(points), lambda: iter([points]), video=FromVideo(noise))
     holes = found(survey_scan(scan, tmp_path), "pothole")
     assert [hole.geometry.contains(shapely.Point(0, 0)) for hole in holes] == [True] * count
 

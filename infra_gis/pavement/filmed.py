@@ -100,10 +100,10 @@ def is_mismatch(patch: Patch, depths: Image, body: Mask, spacing: float) -> bool
 
 
 def is_seconded(patch: Patch, points: Points, mask: Mask, spacing: float) -> bool:
-    """Whether a wide hollow in a noisy video differs from its rim in colour, as a bared base does."""
+    """Whether a wide hollow in a video differs from its rim in colour, as a bared base does."""
     window = patch.window
     wide = 2 * radius(mask) * window.size >= WIDE * spacing
-    if points.colour is None or not (wide and is_noisy(spacing, patch.shared)):
+    if points.colour is None or not (wide and patch.shared):
         return False
     rim = ring_about(grids.grow(mask, 0.2 * radius(mask)), window.size)[0]
     inside, about = (points.colour[part.ravel()[window.index(points.xyz)]] for part in (mask, rim))

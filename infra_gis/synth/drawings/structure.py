@@ -115,7 +115,8 @@ def _reinforce(s: Scene, outline: Geometry, members: Sequence[Polygon]) -> None:
     cover, size = max(r(0.035, 0.06), 2.5 * s.px), max(2.0, r(0.012, 0.035) / s.px)
     pen = r.choice((s.style.fine, s.style.light, s.style.heavy, s.dashed()))
     for body in members if r.chance(0.5) else [outline]:
-        cage = body.buffer(-cover, join_style="mitre")
+        with np.errstate(divide="ignore", invalid="ignore"):  # GEOS mitres a corner that is a straight line
+            cage = body.buffer(-cover, join_style="mitre")
         if not cage.is_empty:
             s.outline(cage, pen)
             bars = cage.buffer(-size * s.px / 2, join_style="mitre")
