@@ -238,7 +238,8 @@ def register(before: Points, after: Points, *, placed: bool, fit: bool = True) -
         found = Registration(given, "shape", facets)
     if found is None:
         raise InputError(
-            "the scans could not be registered: they do not overlap enough, or fit in more than one way; "
-            "check that they show the same structure, or align them and give --no-register"
+            "the scans could not be registered: they do not overlap enough, fit in more than one way, or "
+            "differ in shape by over about 0.1 m; check that they show the same structure, or align them "
+            "and give --no-register"
         )
     return replace(found, pose=pair.fit(found.pose.matrix, max(pair.tolerance, 2 * found.pose.misfit), 8000))
