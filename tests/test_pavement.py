@@ -200,6 +200,25 @@ def test_part_of_the_joint_of_a_sunken_cover_is_no_crack(tmp_path):
     assert len(scanned.survey.components) == 1
 
 
+def test_a_sunken_cover_with_a_deep_joint_is_no_pothole(tmp_path):
+    x, y = lattice(2.0, 2.0, 0.004)
+    away = np.hypot(x, y)
+    joint = np.abs(away - 0.26) < 0.008
+    scanned = look(points_of(x, y, -0.013 * (away < 0.29) - 0.013 * joint), tmp_path)
+    assert (len(scanned.survey.distresses), len(scanned.survey.components)) == (0, 1)
+
+
+@pytest.mark.parametrize(("seen", "count"), [(0.0, 0), (0.5, 1)])
+def test_a_dark_line_that_the_laser_does_not_see_is_a_shadow(tmp_path, seen, count):
+    x, y = lattice(1.5, 1.0, 0.004)
+    line = wavy_crack(x, y, 0.012)
+    points = points_of(x, y, 0 * x, np.where(line, 0.5, 1))
+    laser = (1 - seen * line) * np.random.default_rng(2).normal(100, 8, len(x))
+    points = Points(points.xyz, laser.astype("f4"), points.colour)
+    scanned = look(points, tmp_path, model=lambda photo: np.ones(photo.shape[:2], "f4"))
+    assert len(found(scanned, "crack")) == count
+
+
 def test_a_smear_and_a_groove_along_the_very_edge_are_no_cracks(tmp_path):
     x, y = lattice(1.5, 0.8, 0.004)
     smear, brink = (np.abs(x) < 0.17) & (np.abs(y) < 0.018), np.abs(y - 0.35) < 0.006

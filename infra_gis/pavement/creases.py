@@ -163,6 +163,7 @@ def _judge(lines: _Lines, cues: Cues, noise: Floats, model: CrackModel | None) -
     darkness = stretch @ tones
     dark = narrow & (darkness.max(1) > DARK) & (tones.max(1) > DARK / 2)
     confirmed = grooved | (dark & (contrast[:, 0] > 0.6 * least))
+    dark &= (darkness[:, -1] > DARK / 2) | (not cues.shadeless)  # what the laser does not see is a shadow
     doubtful = np.flatnonzero(dark & ~confirmed & (np.diff(stretch.indptr) > STRETCH))
     if model and len(doubtful):
         chances = confirmed.astype(float)

@@ -70,7 +70,7 @@ SUNK = 0.5
 
 COVER_ACROSS, COVER_DEPTH, COVER_FIT = (0.4, 1.0), 0.025, 0.93
 """A sunken cover is this many metres across and at most this deep. It fills this share of its circle or
-rectangle, and its floor is flat."""
+rectangle, and its floor is flat but for its joint."""
 
 FLOOR_SMOOTHING = 36.0
 """Pixels for a noise as great as the depth. It leaves 1% of the depth as noise on the deepest place."""
@@ -159,10 +159,10 @@ def _is_pothole(patch: Patch, mask: Mask, surface: Image, hollow: Hollow, share:
 def _cover(patch: Patch, mask: Mask, surface: Image) -> Pothole | None:
     if not COVER_ACROSS[0] < 2 * radius(mask) * patch.window.size < COVER_ACROSS[1]:
         return None
-    floor, deepest = np.quantile((surface - patch.smooth)[mask], [0.5, 0.995])
+    floor, low, deepest = np.quantile((surface - patch.smooth)[mask], [0.5, 0.9, 0.995])
     pixels = cv2.findNonZero(mask.view(np.uint8))
     frame = min(np.pi * cv2.minEnclosingCircle(pixels)[1] ** 2, float(np.prod(cv2.minAreaRect(pixels)[1])))
-    if deepest > COVER_DEPTH or floor < 0.6 * deepest or mask.sum() < COVER_FIT * frame or not fits(mask, 3):
+    if deepest > COVER_DEPTH or floor < 0.6 * low or mask.sum() < COVER_FIT * frame or not fits(mask, 3):
         return None
     shape = shapely.transform(outline(mask).convex_hull, patch.window.place)
     return Pothole(Distress("pothole", shape), np.empty(0, np.uint32), cover=True)
