@@ -1,10 +1,10 @@
 """Score `infra-gis pavement` on generated roads, from their files to the PCI.
 
-    python benchmarks/roads.py accuracy [--source scan|model|photo] [--seed 7000 --count 24]
+    python benchmarks/roads.py accuracy [--source scan|model|photo] [--seed 8000 --count 24]
     python benchmarks/roads.py speed [--length 1000]
     python benchmarks/roads.py profiles FOLDER
 
-Thresholds were set on seeds under 5020. FOLDER holds `iri_reference` and `rut_profiles`.
+Thresholds were set on seeds under 8000. FOLDER holds `iri_reference` and `rut_profiles`.
 """
 
 import argparse
@@ -220,7 +220,7 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=["accuracy", "speed", "profiles"])
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--source", choices=SOURCES, default="scan")
-    parser.add_argument("--seed", type=int, default=7000)
+    parser.add_argument("--seed", type=int, default=8000)
     parser.add_argument("--count", type=int, default=24)
     parser.add_argument("--jobs", type=int, default=1)
     parser.add_argument("--minutes", type=float, default=np.inf, help="after which no more roads are scored")
