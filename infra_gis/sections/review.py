@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from infra_gis.geometry.plausible import with_size_checked
+from infra_gis.geometry.plausible import is_bridge_sized, with_size_checked
 from infra_gis.geometry.templates import TEMPLATES
 from infra_gis.geometry.templates.parameters import Values
 from infra_gis.model.section import Box, Section, Shape
@@ -110,7 +110,7 @@ def _girder_reasons(p: Values, width: float) -> Iterator[str]:
 def with_size_doubted(section: Section) -> Section:
     """A find with the doubts about its present size, in place of any about an earlier one."""
     reasons, shape = [reason for reason in section.reasons if reason != HOLLOW], section.shape
-    if shape and shape.template in ("t", "tapered_t"):
+    if shape and shape.template in ("t", "tapered_t") and is_bridge_sized(shape):
         p = Values(shape.parameters)
         if p["web_width"] + p["web_taper"] > MASSIVE[0] and shape.depth > MASSIVE[1]:
             reasons.append(HOLLOW)
