@@ -115,6 +115,13 @@ def test_a_haunch_that_the_trace_lacks_is_found_in_the_ink(page):
     assert fitted(page((shape.outline, PEN)), BOX.outline, shape)[0] < 0.02
 
 
+@pytest.mark.parametrize("taper", [0.5, 0.9, 1.6])
+def test_a_box_with_leaning_webs_gets_no_stub_of_a_cantilever(taper, page):
+    shape = build_shape("box", {"depth": 2.0, "bottom_width": 5.0, "web_taper": taper} | CELL)
+    blunt = shape.outline & shapely.box(0.1 - shape.width / 2, -9, shape.width / 2 - 0.1, 9)
+    assert fitted(page((shape.outline, Pen(3))), blunt, shape)[0] < 0.01
+
+
 def test_a_corner_that_is_drawn_two_ways_is_for_review(page):
     corner = {"cell_bottom_haunch_height": 0.15, "cell_bottom_haunch_length": 0.15}
     haunched = build_shape("box", BOX.parameters | corner).outline

@@ -2,10 +2,14 @@
 
 import numpy as np
 import pytest
+from dimensioned import DECK
 
+from infra_gis.geometry.templates import build_shape, scale_shape
 from infra_gis.model.sheet import Word
 from infra_gis.sections.printed.agreement import agree
 from infra_gis.sections.printed.candidates import Candidate
+from infra_gis.sections.printed.doubts import measuring_reasons, moved
+from infra_gis.sections.printed.reconcile import Reconciled
 from infra_gis.sections.printed.spans import Span
 
 ON_DECK = (0, 0, 0.0), (1, 1, 0.0)
@@ -41,3 +45,21 @@ def test_one_height_stretches_a_view_only_a_little(text, up):
     widths = [one for at in (0, 200, 400) for one in number("2000", (at, at + 200, 1.0))]
     (found,) = agree(widths + number(text, (0, 100, 1.0), row=700, axis=1, features=ON_DECK), "mm", 1.0)
     assert found.scales == pytest.approx([0.01, up])
+
+
+@pytest.mark.parametrize(("short", "pixels", "doubted"), [("110", 10, True), ("880", 80, False)])
+def test_a_short_height_does_not_bear_out_a_view_that_is_out_of_proportion(short, pixels, doubted):
+    widths = [one for at in (0, 200, 400) for one in number("2000", (at, at + 200, 1.0))]
+    heights = number("1100", (0, 100, 1.0), row=700, axis=1, features=ON_DECK)
+    heights += number(short, (0, pixels, 1.0), row=800, axis=1, features=ON_DECK)
+    (found,) = agree(widths + heights, "mm", 1.0)
+    assert found.scales == pytest.approx([0.01, 0.011], rel=0.001)
+    assert bool(list(measuring_reasons(Reconciled(DECK), found, exact=False))) == doubted
+
+
+@pytest.mark.parametrize(("slab", "reasons"), [(0.27, 0), (0.35, 1)])
+def test_any_length_that_the_numbers_move_from_its_outline_is_doubted(slab, reasons):
+    shape = build_shape("t", DECK.parameters | {"slab_thickness": slab})
+    result = Reconciled(shape, axes={"depth": 1, "slab_thickness": 1, "cantilever_left": 0})
+    found = list(moved(scale_shape(DECK, 100), result, np.array([0.01, 0.01])))
+    assert ["slab_thickness" in reason for reason in found] == [True] * reasons

@@ -11,7 +11,7 @@ from infra_gis.geometry.templates import TEMPLATES, accepted_names
 from infra_gis.geometry.templates.parameters import PARAMETERS, Values
 from infra_gis.sections.evidence import Evidence, match
 from infra_gis.sections.guide import Guide, Placed
-from infra_gis.sections.simplify import RARE
+from infra_gis.sections.simplify import OF_CANTILEVERS, RARE
 from infra_gis.sections.snap import STRETCH
 from infra_gis.sections.solver import Fit
 from infra_gis.sections.strokes import STEP
@@ -32,6 +32,9 @@ CORNERS = ((4.0, 4.0), (9.0, 9.0), (4.0, 12.0))
 
 SEATS = {"haunch_height": "girders", "cantilever_haunch_height": "flange_thickness"}
 """What a section must have in order to have each of these haunches."""
+
+STUB = 6.0
+"""Units past a leaning web's own top within which a tip may be only its corner."""
 
 ROUNDS = 4
 TRIALS = 4
@@ -113,6 +116,17 @@ def _square_edges(fit: Fit) -> Iterator[Trial]:
         yield Trial("square", _changed(fit, values))
 
 
+def _plain_webs(fit: Fit, unit: float) -> Iterator[Trial]:
+    """A box without cantilevers: a trace rounds the sharp corner of a leaning web into a stub of one."""
+    p = Values(fit.values)
+    if TEMPLATES[fit.template].family != "box" or "web_taper" not in p or "flange_thickness" not in p:
+        return
+    taper = p["web_taper"] * p["depth"] / max(p["depth"] - p["flange_root_thickness"], unit)
+    if max(p["cantilever_left"], p["cantilever_right"]) < taper - p["web_taper"] + STUB * unit:
+        values = {name: p[name] for name in p if not name.startswith(OF_CANTILEVERS)}
+        yield Trial("plain", _changed(fit, values | {"web_taper": taper}))
+
+
 def _precast(fit: Fit) -> Iterator[Trial]:
     """Boxes as U girders under a slab; a bulb T's haunches as top flanges, whose edges a trace rounds."""
     p = Values(fit.values)
@@ -137,7 +151,7 @@ def climb(best: Placed, is_sound: Callable[[Fit], bool]) -> list[Placed]:
     for _ in range(ROUNDS):
         fit, before, unit = best.fit, best.cost, guide.strokes.unit
         trials = [*_other_lines(fit, guide), *_other_features(fit, unit), *_square_edges(fit), *_precast(fit)]
-        trials.append(Trial("again", fit.under(fit.rules, fit.x)))
+        trials += [*_plain_webs(fit, unit), Trial("again", fit.under(fit.rules, fit.x))]
         hopes = {
             trial: guide.cost(trial.fit) - trial.roughness for trial in trials if trial.name not in tried
         }

@@ -69,9 +69,9 @@ def conflicts(odd: Sequence[Reading], result: Reconciled, scales: Array, zoom: f
 
 
 def moved(drawn: Shape, result: Reconciled, scales: Array) -> Iterator[str]:
-    """Main lengths that the numbers take far from their drawn values, as one tied to a wrong corner does."""
-    for name in (name for name in MAIN_LENGTHS if name in drawn.parameters):
-        scale, value = scales[int(name != "web_width")], result.shape.parameters[name]
+    """Lengths that the numbers take far from their drawn values, as one tied to a wrong corner does."""
+    for name, axis in result.axes.items():
+        scale, value = scales[axis], result.shape.parameters[name]
         if abs((measured := drawn.parameters[name] * scale) - value) > max(allowed(value), MOVED * scale):
             yield f"the printed dimensions make {name} {value:.3f} m, but its outline has {measured:.3f} m"
 
@@ -113,8 +113,11 @@ def disagreement(candidates: Sequence[Candidate], agreement: Agreement) -> Itera
 def measuring_reasons(result: Reconciled, agreement: Agreement, *, exact: bool) -> Iterator[str]:
     """Doubts about the lengths that are not printed."""
     for axis, lengths in enumerate(("width", "height")):
+        # A number that is too short to tell the two scales apart bears out neither.
         plain = sum(
-            1 for one, _ in agreement.readings if one.span.axis == axis and one.telling and one.likeliest
+            abs(metres / agreement.scales[1 - axis] - one.span.length) > one.slack
+            for one, metres in agreement.readings
+            if one.span.axis == axis and one.telling and one.likeliest
         )
         if not agreement.count(axis) and not exact:
             yield f"no printed {lengths} confirms the scale, and many views are drawn out of proportion"

@@ -74,12 +74,16 @@ class Gauge:
 
 @dataclass
 class Reconciled:
-    """The shape in metres, the readings that govern it, and each relation that it misses with its value."""
+    """The shape in metres, the readings that govern it, and each relation that it misses with its value.
+
+    ``axes`` has 0 for each of its lengths that is a width, and 1 for each height.
+    """
 
     shape: Shape
     provenance: dict[str, Provenance] = field(default_factory=dict)
     governing: list[Reading] = field(default_factory=list)
     unmet: list[tuple[Relation, float]] = field(default_factory=list)
+    axes: dict[str, int] = field(default_factory=dict)
 
 
 def rounded_lengths(readings: Sequence[Reading], scales: Array) -> frozenset[Reading]:
@@ -107,7 +111,7 @@ class _Lengths:
         self._gauge, self._vertices, step = gauge, features.vertices(drawn.parameters), 1e-3
         moved = [features.vertices({**drawn.parameters, name: at + step}) for name, at in self.pixels.items()]
         self._moves = (np.array(moved) - self._vertices) / step
-        self._axes = axes = np.abs(self._moves).max(axis=1).argmax(axis=1)
+        self.axes = axes = np.abs(self._moves).max(axis=1).argmax(axis=1)
         sizes = np.array(list(self.pixels.values()))
         self._measured = self.mean = sizes * gauge.scales[axes]
         # A length near zero is held there, lest it be pushed below.
@@ -123,7 +127,7 @@ class _Lengths:
         axis, weights = relation.axis, np.zeros(len(self._vertices))
         for sign, (a, b, share) in zip((-1, 1), relation.features, strict=True):
             np.add.at(weights, [a, b], np.array([1 - share, share]) * sign * (1 - 2 * axis))
-        row = self._moves[:, :, axis] @ weights * (self._axes == axis)
+        row = self._moves[:, :, axis] @ weights * (self.axes == axis)
         halves, scale = np.round(2 * row) / 2, self._gauge.scales[axis]
         length = self._vertices[:, axis] @ weights * scale
         across_web = INCLINE * relation.metres * (axis == 0 and np.count_nonzero(halves) == 1)
@@ -252,4 +256,5 @@ def reconcile(
         values[name] = round(value if kind_of(name) == "offset" else max(value, 0.0), LENGTH_DECIMALS) + 0.0
         provenance[name] = _PRINTED if name in printed else Provenance("measured", error)
     provenance |= {name: source for name, _, source in sloped}
-    return Reconciled(build_shape(drawn.template, values), provenance, governing, unmet)
+    axes = dict(zip(rows, lengths.axes.tolist(), strict=True))
+    return Reconciled(build_shape(drawn.template, values), provenance, governing, unmet, axes)
