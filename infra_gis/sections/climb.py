@@ -11,7 +11,7 @@ from infra_gis.geometry.templates import TEMPLATES, accepted_names
 from infra_gis.geometry.templates.parameters import PARAMETERS, Values
 from infra_gis.sections.evidence import Evidence, match
 from infra_gis.sections.guide import Guide, Placed
-from infra_gis.sections.simplify import OF_CANTILEVERS, RARE
+from infra_gis.sections.simplify import RARE, without_cantilevers
 from infra_gis.sections.snap import STRETCH
 from infra_gis.sections.solver import Fit
 from infra_gis.sections.strokes import STEP
@@ -123,8 +123,7 @@ def _plain_webs(fit: Fit, unit: float) -> Iterator[Trial]:
         return
     taper = p["web_taper"] * p["depth"] / max(p["depth"] - p["flange_root_thickness"], unit)
     if max(p["cantilever_left"], p["cantilever_right"]) < taper - p["web_taper"] + STUB * unit:
-        values = {name: p[name] for name in p if not name.startswith(OF_CANTILEVERS)}
-        yield Trial("plain", _changed(fit, values | {"web_taper": taper}))
+        yield Trial("plain", _changed(fit, without_cantilevers(p) | {"web_taper": taper}))
 
 
 def _precast(fit: Fit) -> Iterator[Trial]:

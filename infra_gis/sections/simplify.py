@@ -38,7 +38,7 @@ LONG_EDGE = 150.0
 """Pixels of edge, moved by the tolerance. A feature goes if it explains less than the first, or the second
 if it is rare; and up to the third if it moves no point by the tolerance."""
 
-OF_CANTILEVERS = ("cantilever_", "flange_", "edge_")
+_OF_CANTILEVERS = ("cantilever_", "flange_", "edge_")
 
 _KEPT = (
     "cantilever_left",
@@ -55,6 +55,10 @@ _KEPT = (
     "top_flange_taper",
     *DEPENDENT,
 )
+
+
+def without_cantilevers(values: dict[str, float]) -> dict[str, float]:
+    return {name: value for name, value in values.items() if not name.startswith(_OF_CANTILEVERS)}
 
 
 def _candidates(fit: Fit) -> list[Rule]:
@@ -114,7 +118,7 @@ def simplified(fit: Fit, evidence: Evidence, noise: float, tolerance: float) -> 
             del values[f"{end}_fillet_width"]
     reach = max(values.get("cantilever_left", 0.0), values.get("cantilever_right", 0.0))
     if reach < 2 * tolerance and "flange_thickness" not in TEMPLATES[fit.template].required:
-        values = {name: value for name, value in values.items() if not name.startswith(OF_CANTILEVERS)}
+        values = without_cantilevers(values)
     feature, simpler = TEMPLATES[fit.template].simpler
     template = simpler if feature and feature not in values else fit.template
     ties = [rule for rule in rules if rule in TIES and {rule.name, rule.other} <= {*values, None}]

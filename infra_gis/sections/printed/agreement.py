@@ -56,9 +56,7 @@ class Agreement:
 
 
 def _agreeing(readings: Sequence[Reading], scale: float) -> list[Reading]:
-    misses = {
-        reading: abs(reading[1] / scale - reading[0].span.length) / reading[0].slack for reading in readings
-    }
+    misses = {(one, metres): one.miss(metres, scale) for one, metres in readings}
     close = [reading for reading, miss in misses.items() if miss < 1]
     return apart(sorted(close, key=lambda reading: -reading[0].weight * (1 - misses[reading] ** 2 / 2)))
 

@@ -46,6 +46,10 @@ class Candidate:
     likeliest: bool
     near: bool
 
+    def miss(self, metres: float, scale: float) -> float:
+        """How far its span is from a length at a scale, in slacks."""
+        return abs(metres / scale - self.span.length) / self.slack
+
     @property
     def tied(self) -> bool:
         return None not in self.features

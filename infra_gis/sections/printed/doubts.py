@@ -115,7 +115,7 @@ def measuring_reasons(result: Reconciled, agreement: Agreement, *, exact: bool) 
     for axis, lengths in enumerate(("width", "height")):
         # A number that is too short to tell the two scales apart bears out neither.
         plain = sum(
-            abs(metres / agreement.scales[1 - axis] - one.span.length) > one.slack
+            one.miss(metres, agreement.scales[1 - axis]) > 1
             for one, metres in agreement.readings
             if one.span.axis == axis and one.telling and one.likeliest
         )
