@@ -116,10 +116,10 @@ def altered(folder):
     print(f"Sections found: {sum(map(bool, matched))} of {len(matched)}")
 
 
-def generated(count, listed):
+def generated(first, count, listed):
     values = {"pdf": [], "png": []}
     with tempfile.TemporaryDirectory() as scratch:
-        for seed in range(9000, 9000 + count):
+        for seed in range(first, first + count):
             drawing = make_test_drawing(seed)
             for kind, content in (
                 ("pdf", drawing.pdf),
@@ -138,6 +138,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--generated", type=int, default=0, metavar="N")
+    parser.add_argument("--seed", type=int, default=9000, help="of the first generated drawing")
     parser.add_argument("--altered", action="store_true")
     parser.add_argument("--list", action="store_true", help="name each miss on the generated drawings too")
     arguments = parser.parse_args()
@@ -147,4 +148,4 @@ if __name__ == "__main__":
         read(min(arguments.folder.glob("*.png")))  # start-up is not timed
         real(arguments.folder)
     if arguments.generated:
-        generated(arguments.generated, arguments.list)
+        generated(arguments.seed, arguments.generated, arguments.list)
